@@ -1,0 +1,1 @@
+"""The application: settings, wiring, use cases and the chat."""

@@ -1,0 +1,1 @@
+"""One command table and pure rendering, carried by Telegram or the terminal."""

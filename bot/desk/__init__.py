@@ -1,0 +1,1 @@
+"""Use cases. Drivers call them; they never sleep, schedule or know about Telegram."""
