@@ -1,0 +1,123 @@
+"""A run of closed, checked candles."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from decimal import Decimal
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from market.clock import Timeframe, from_ms, to_ms
+from market.errors import Unavailable
+from market.pairs import exact
+
+Floats = NDArray[np.float64]
+
+
+class Bar(NamedTuple):
+    """One candle in exact prices, for the code that handles money."""
+
+    opened_at: datetime
+    open: Decimal
+    high: Decimal
+    low: Decimal
+    close: Decimal
+
+
+@dataclass(frozen=True, eq=False)
+class Candles:
+    """Oldest first. `time` is each candle's opening, in milliseconds UTC. Gaps are allowed."""
+
+    timeframe: Timeframe
+    time: NDArray[np.int64]
+    open: Floats
+    high: Floats
+    low: Floats
+    close: Floats
+    volume: Floats
+
+    @staticmethod
+    def from_rows(timeframe: Timeframe, rows: ArrayLike) -> "Candles":
+        """From rows of time, open, high, low, close and volume. Every candle enters through here."""
+        try:
+            table = np.asarray(rows, dtype=np.float64).reshape(-1, 6).T.copy()
+        except (TypeError, ValueError) as error:
+            raise Unavailable("candles are not rows of six numbers") from error
+        time, open_, high, low, close, volume = table
+        # One NaN would leave RSI at a believable 50 for fifty bars, so nothing doubtful gets in.
+        faults = {
+            "has a missing value": ~np.isfinite(table).all(axis=0),
+            "has a price of zero or less": low <= 0,
+            "has a negative volume": volume < 0,
+            "opens or closes outside its high and low": (high < np.maximum(open_, close))
+            | (low > np.minimum(open_, close)),
+            "is repeated or out of order": np.diff(time, prepend=-1) <= 0,
+        }
+        for fault, found in faults.items():
+            if found.any():
+                ms = time[found.argmax()]
+                when = f"of {from_ms(ms):%Y-%m-%d %H:%M} UTC" if 0 <= ms < 1e14 else "with no valid time"
+                raise Unavailable(f"the candle {when} {fault}")
+        return Candles(timeframe, time.astype(np.int64), open_, high, low, close, volume)
+
+    def __len__(self) -> int:
+        return len(self.time)
+
+    def __getitem__(self, rows: slice | NDArray[np.bool_]) -> "Candles":
+        prices = (column[rows] for column in (self.open, self.high, self.low, self.close, self.volume))
+        return Candles(self.timeframe, self.time[rows], *prices)
+
+    @property
+    def rows(self) -> Floats:
+        return np.column_stack((self.time, self.open, self.high, self.low, self.close, self.volume))
+
+    @property
+    def start(self) -> datetime:
+        return from_ms(self.time[0])
+
+    @property
+    def end(self) -> datetime:
+        return from_ms(self.time[-1]) + self.timeframe.span
+
+    def bar(self, index: int) -> Bar:
+        prices = (exact(column.item(index)) for column in (self.open, self.high, self.low, self.close))
+        return Bar(from_ms(self.time.item(index)), *prices)
+
+    def bars(self) -> Iterator[Bar]:
+        return map(self.bar, range(len(self)))
+
+    def count_closed(self, now: datetime) -> int:
+        # By opening time plus interval: some exchanges send the running candle and some do not.
+        return int(self.time.searchsorted(to_ms(now) - self.timeframe.ms, side="right"))
+
+    def closed_by(self, now: datetime) -> "Candles":
+        return self[: self.count_closed(now)]
+
+    def since(self, moment: datetime) -> "Candles":
+        return self[int(self.time.searchsorted(to_ms(moment))) :]
+
+    def then(self, newer: "Candles") -> "Candles":
+        """These candles followed by `newer`, which wins where the two overlap."""
+        if not len(newer):
+            return self
+        return Candles.from_rows(self.timeframe, np.vstack((self.closed_by(newer.start).rows, newer.rows)))
+
+    def resample(self, timeframe: Timeframe) -> "Candles":
+        """Longer candles. One at either end that these cover only in part is left out."""
+        if timeframe == self.timeframe or not len(self):
+            return self
+        slots = self.time - self.time % timeframe.ms
+        first = np.flatnonzero(np.diff(slots, prepend=-1))
+        last = np.append(first[1:], len(self)) - 1
+        longer = Candles(
+            timeframe,
+            slots[first],
+            self.open[first],
+            np.maximum.reduceat(self.high, first),
+            np.minimum.reduceat(self.low, first),
+            self.close[last],
+            np.add.reduceat(self.volume, first),
+        )
+        return longer.since(self.start).closed_by(self.end)

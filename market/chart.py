@@ -1,0 +1,138 @@
+"""The candlestick chart, drawn to be read on a phone."""
+
+from collections.abc import Mapping
+from datetime import tzinfo
+from decimal import Decimal
+from io import BytesIO
+
+import matplotlib
+
+matplotlib.use("Agg")
+
+import mplfinance as mpf
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, MaxNLocator
+
+from market.clock import from_ms
+from market.study import View
+from market.text import rounded
+
+BARS = 200
+PAPER, GRID, INK, FAINT = "#11151c", "#222936", "#e6eaf2", "#8b95a7"
+GREEN, RED, BLUE, AMBER, VIOLET = "#26b99a", "#f0566a", "#5aa9ff", "#f5b942", "#b18cff"
+_MARKS = {"Entry": INK, "Stop": RED, "Target": GREEN}
+_STYLE = mpf.make_mpf_style(marketcolors=mpf.make_marketcolors(up=GREEN, down=RED, inherit=True))
+_LEFT, _WIDTH = 0.015, 0.83
+
+
+def new_figure(width: float = 9.0, height: float = 8.0) -> Figure:
+    return Figure(figsize=(width, height), dpi=120, facecolor=PAPER)
+
+
+def new_panel(figure: Figure, bottom: float, height: float) -> Axes:
+    axes = figure.add_axes((_LEFT, bottom, _WIDTH, height), facecolor=PAPER, frameon=False)
+    axes.yaxis.tick_right()
+    axes.tick_params(colors=FAINT, labelsize=15, length=0, pad=6)
+    axes.set_axisbelow(True)
+    return axes
+
+
+def png(figure: Figure) -> bytes:
+    image = BytesIO()
+    figure.savefig(image, format="png", pil_kwargs={"compress_level": 2})
+    return image.getvalue()
+
+
+def draw(view: View, marks: Mapping[str, Decimal], zone: tzinfo) -> bytes:
+    """`marks` may hold an Entry, a Stop and a Target. Not thread-safe: call from one thread."""
+    figure = new_figure()
+    shown = slice(max(0, view.index + 1 - BARS), view.index + 1)
+    price, volume, rsi = (new_panel(figure, *box) for box in ((0.28, 0.62), (0.175, 0.09), (0.05, 0.11)))
+    _price_panel(price, view, shown, marks)
+    _lower_panels(volume, rsi, view, shown)
+
+    times = view.study.candles.time[shown]
+    ticks = np.linspace(len(times) * 0.08, len(times) * 0.94, 4).astype(int)
+    pattern = "%d %b" if view.timeframe.minutes >= 60 else "%a %H:%M"
+    for axes in (price, volume, rsi):
+        axes.set_xlim(-1, len(times) + 8)
+        axes.set_xticks([])
+    rsi.set_xticks(ticks, [from_ms(times.item(tick)).astimezone(zone).strftime(pattern) for tick in ticks])
+
+    title = f"{view.pair} · {view.timeframe}"
+    figure.text(_LEFT, 0.955, title, color=INK, size=22, weight="bold", parse_math=False)
+    figure.text(0.985, 0.957, f"{view.regime} · daily {view.daily_trend}", color=FAINT, size=16, ha="right")
+    legend = (("EMA 21", AMBER), ("EMA 50", BLUE), ("EMA 200", VIOLET), ("Bollinger", FAINT))
+    for left, (name, colour) in zip((_LEFT, 0.145, 0.275, 0.42), legend, strict=True):
+        figure.text(left, 0.915, name, color=colour, size=15)
+    return png(figure)
+
+
+def _price_panel(axes: Axes, view: View, shown: slice, marks: Mapping[str, Decimal]) -> None:
+    candles, series = view.study.candles[shown], view.study.indicators
+    x = np.arange(len(candles))
+    prices = {"Open": candles.open, "High": candles.high, "Low": candles.low, "Close": candles.close}
+    frame = pd.DataFrame(prices, index=pd.to_datetime(candles.time, unit="ms"))
+    widths = {"candle_linewidth": 0.8, "candle_width": 0.6}
+    mpf.plot(frame, ax=axes, type="candle", style=_STYLE, ylabel="", update_width_config=widths)
+    axes.fill_between(x, series.band_low[shown], series.band_high[shown], color=FAINT, alpha=0.13, lw=0)
+    for line, colour in ((series.ema21, AMBER), (series.ema50, BLUE), (series.ema200, VIOLET)):
+        axes.plot(x, line[shown], color=colour, lw=1.6)
+
+    marked = {name: float(price) for name, price in marks.items()}
+    low, high = min([candles.low.min(), *marked.values()]), max([candles.high.max(), *marked.values()])
+    span = high - low or high * 0.01
+    axes.set_ylim(low - span * 0.06, high + span * 0.06)
+    levels = view.levels
+    for name, prices_ in (("S", levels.support), ("R", levels.resistance)):
+        for level in prices_:
+            axes.axhline(level, color=FAINT, lw=1, ls=(0, (2, 4)))
+            axes.text(0, level, f"{name} {rounded(level)}", color=FAINT, size=13, va="bottom")
+
+    tags = [(price, f"{name}\n{marks[name]:f}", _MARKS[name]) for name, price in marked.items()]
+    taken: list[float] = []
+    for price, label, colour in sorted(tags) or [(view.close, rounded(view.close, 6), INK)]:
+        axes.axhline(price, color=colour, lw=1.4, ls="--" if marks else ":")
+        if colour != INK and "Entry" in marked:
+            axes.fill_between(
+                (len(x) - 1, len(x) + 8), marked["Entry"], price, color=colour, alpha=0.25, lw=0
+            )
+        # Tags of close prices are pushed apart so that each stays legible.
+        taken.append(max([price, *(below + span * 0.125 for below in taken[-1:])]))
+        axes.text(
+            *(1.012, taken[-1], label),
+            transform=axes.get_yaxis_transform(),
+            bbox={"boxstyle": "round,pad=0.2", "fc": colour, "lw": 0},
+            color=PAPER,
+            size=14,
+            weight="bold",
+            va="center",
+        )
+
+    def tick_label(price: float, _: int) -> str:
+        return "" if any(abs(price - tag) < span * 0.085 for tag in taken) else rounded(price, 6)
+
+    axes.yaxis.tick_right()  # mplfinance moved them
+    axes.yaxis.set_major_locator(MaxNLocator(6))
+    axes.yaxis.set_major_formatter(FuncFormatter(tick_label))
+    axes.grid(axis="y", color=GRID)
+
+
+def _lower_panels(volume: Axes, rsi: Axes, view: View, shown: slice) -> None:
+    candles = view.study.candles[shown]
+    x = np.arange(len(candles))
+    colours = np.where(candles.close >= candles.open, GREEN, RED).tolist()
+    volume.vlines(x, 0, candles.volume, colors=colours, lw=440 / len(x), alpha=0.7)
+    volume.set_ylim(0, candles.volume.max() or 1)
+    volume.set_yticks([])
+    volume.text(1.012, 0.3, "Volume", color=FAINT, size=15, transform=volume.transAxes)
+
+    values = view.study.indicators.rsi[shown]
+    rsi.axhspan(30, 70, color=VIOLET, alpha=0.1, lw=0)
+    rsi.plot(x, values, color=VIOLET, lw=1.6)
+    rsi.set_ylim(5, 95)
+    rsi.set_yticks([])
+    rsi.text(1.012, 0.4, f"RSI {values[-1]:.0f}", color=VIOLET, size=15, transform=rsi.transAxes)

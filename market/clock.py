@@ -1,0 +1,83 @@
+"""Time: where it comes from, and the grid that candles stand on."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta, tzinfo
+from typing import Protocol, Self
+
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MILLISECOND = timedelta(milliseconds=1)
+
+
+def to_ms(moment: datetime) -> int:
+    return (moment - EPOCH) // _MILLISECOND
+
+
+def from_ms(ms: int) -> datetime:
+    return EPOCH + int(ms) * _MILLISECOND
+
+
+def start_of_day(moment: datetime, zone: tzinfo) -> datetime:
+    return moment.astimezone(zone).replace(hour=0, minute=0, second=0, microsecond=0).astimezone(UTC)
+
+
+def start_of_month(moment: datetime, zone: tzinfo) -> datetime:
+    return start_of_day(moment.astimezone(zone).replace(day=1), zone)
+
+
+class Clock(Protocol):
+    def now(self) -> datetime: ...
+
+
+class SystemClock:
+    """The host's clock, moved by its measured difference from the exchange's."""
+
+    def __init__(self) -> None:
+        self.offset = timedelta()
+
+    def now(self) -> datetime:
+        return datetime.now(UTC) + self.offset
+
+
+@dataclass
+class ManualClock:
+    """Stands still until a replay moves it."""
+
+    time: datetime
+
+    def now(self) -> datetime:
+        return self.time
+
+
+@dataclass(frozen=True, order=True)
+class Timeframe:
+    minutes: int
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        for minutes in _MINUTES:
+            if text.strip().lower() == str(cls(minutes)):
+                return cls(minutes)
+        raise ValueError(f"{text!r} is not a timeframe. Use one of {', '.join(map(str, TIMEFRAMES))}")
+
+    def __str__(self) -> str:
+        for size, unit in ((1440, "d"), (60, "h")):
+            if self.minutes % size == 0:
+                return f"{self.minutes // size}{unit}"
+        return f"{self.minutes}m"
+
+    @property
+    def span(self) -> timedelta:
+        return timedelta(minutes=self.minutes)
+
+    @property
+    def ms(self) -> int:
+        return self.minutes * 60_000
+
+    def floor(self, moment: datetime) -> datetime:
+        """When the latest candle closed, which is when the running one opened."""
+        return moment - (moment - EPOCH) % self.span
+
+
+_MINUTES = (1, 3, 5, 15, 30, 60, 120, 240, 360, 480, 720, 1440)
+TIMEFRAMES = tuple(map(Timeframe, _MINUTES))
+MINUTE, DAY = TIMEFRAMES[0], TIMEFRAMES[-1]

@@ -1,0 +1,29 @@
+"""One bounded download from a public feed."""
+
+from collections.abc import Mapping
+
+import aiohttp
+
+from market.errors import Unavailable
+
+
+async def download(
+    url: str, *, max_bytes: int = 2_000_000, seconds: float = 10, headers: Mapping[str, str] | None = None
+) -> bytes:
+    try:
+        async with (
+            aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=seconds)) as session,
+            session.get(url, headers=headers) as response,
+        ):
+            if response.status != 200:
+                raise Unavailable(f"it answered with status {response.status}")
+            body = bytearray()
+            async for chunk in response.content.iter_chunked(1 << 16):
+                body += chunk
+                if len(body) > max_bytes:
+                    raise Unavailable(f"it is larger than {max_bytes / 1e6:g} MB")
+            return bytes(body)
+    except TimeoutError as error:
+        raise Unavailable(f"it did not answer within {seconds:g} s") from error
+    except aiohttp.ClientError as error:
+        raise Unavailable("it cannot be reached") from error

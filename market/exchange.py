@@ -1,0 +1,113 @@
+"""The home of ccxt: builds its client and reads its market descriptions."""
+
+import re
+from collections.abc import Collection, Mapping
+from decimal import Decimal
+from difflib import get_close_matches
+from typing import Any
+
+import ccxt.async_support
+import ccxt.pro
+from ccxt.base import errors
+from ccxt.base.decimal_to_precision import TICK_SIZE
+
+from market.errors import Mistake, Unavailable
+from market.pairs import Instrument, Pair, exact
+
+__all__ = ["Client", "connect", "errors", "explain", "instrument_of"]
+
+Client = Any  # ccxt's clients are untyped
+_ORIGIN = re.compile(r"^(http|ws)s?://[^/]+")
+_USUAL_FEE = 0.001
+
+
+def connect(
+    exchange: str,
+    pairs: Collection[Pair],
+    *,
+    url: str | None = None,
+    testnet: bool = False,
+    credentials: Mapping[str, str] | None = None,
+) -> Client:
+    """A client that has made no request yet. Without credentials it cannot place an order."""
+    if exchange not in ccxt.async_support.exchanges:
+        near = get_close_matches(exchange, ccxt.async_support.exchanges, n=1)
+        hint = f" Did you mean {near[0]}?" if near else ""
+        raise Mistake(f"VETODESK_EXCHANGE: ccxt knows no exchange called {exchange!r}.{hint}")
+    kind = getattr(ccxt.pro, exchange, None) or getattr(ccxt.async_support, exchange)
+    client = kind(dict(credentials or {}))
+
+    # Only the market lists that we trade: Binance would otherwise make seven requests.
+    client.has["fetchCurrencies"] = False
+    client.options |= {"fetchCurrencies": False, "fetchMargins": False}
+    if isinstance(lists := client.options.get("fetchMarkets"), dict) and "types" in lists:
+        wanted = {"linear", "swap"} if any(pair.perpetual for pair in pairs) else set()
+        lists["types"] = [name for name in lists["types"] if name in wanted | {"spot"}] or lists["types"]
+
+    if testnet:
+        _use_test_account(client)
+    elif exchange == "binance" and not credentials:
+        # These hosts also answer in regions where the trading hosts refuse.
+        client.urls["api"]["public"] = "https://data-api.binance.vision/api/v3"
+        client.urls["api"]["ws"]["spot"] = "wss://data-stream.binance.vision/ws"
+    if url:
+        client.urls["api"] = _redirect(client.urls["api"], url.rstrip("/"))
+    return client
+
+
+def _use_test_account(client: Client) -> None:
+    try:
+        if client.id == "binance":  # only its demo accounts cover both spot and futures
+            client.enable_demo_trading(True)
+        else:
+            client.set_sandbox_mode(True)
+    except errors.NotSupported as error:
+        raise Mistake(f"VETODESK_EXCHANGE_TESTNET: {client.id} has no test accounts.") from error
+
+
+def _redirect(address: Any, origin: str) -> Any:
+    if isinstance(address, dict):
+        return {name: _redirect(value, origin) for name, value in address.items()}
+    return _ORIGIN.sub(lambda old: old[1] + origin.removeprefix("http"), address)
+
+
+def instrument_of(client: Client, pair: Pair) -> Instrument:
+    market = client.markets.get(str(pair))
+    if market is None or market["active"] is False:
+        raise Unavailable(f"{client.id} does not trade {pair}")
+    precision, limits = market["precision"], market["limits"]
+    coins = exact(market["contractSize"] or 1)
+
+    def step(name: str) -> Decimal:
+        if client.precisionMode == TICK_SIZE and precision[name]:
+            return exact(precision[name]).normalize()
+        return Decimal("1e-8")  # a few exchanges count significant digits; on paper this is close enough
+
+    def bounds(end: str) -> list[Decimal]:
+        found = (limits.get(kind, {}).get(end) for kind in ("amount", "market"))
+        return [exact(bound) * coins for bound in found if bound]
+
+    return Instrument(
+        pair=pair,
+        tick=step("price"),
+        step=(step("amount") * coins).normalize(),
+        min_quantity=max(bounds("min"), default=Decimal(0)),
+        max_quantity=min(bounds("max"), default=None),
+        min_value=exact(limits["cost"]["min"] or 0),
+        fee=exact(_USUAL_FEE if market["taker"] is None else market["taker"]),
+    )
+
+
+def explain(error: BaseException) -> str:
+    """The cause in the owner's words. ccxt's own text can hold a signed address, so it is not used."""
+    if isinstance(error, errors.ExchangeNotAvailable) and " 451 " in str(error):
+        return "the exchange refuses this region"
+    causes = (
+        (errors.OnMaintenance, "the exchange is under maintenance"),
+        ((errors.RateLimitExceeded, errors.DDoSProtection), "the exchange is limiting requests"),
+        ((errors.RequestTimeout, TimeoutError), "the exchange did not answer in time"),
+        (errors.NetworkError, "the exchange cannot be reached"),
+        (errors.BadSymbol, "the exchange does not know the pair"),
+    )
+    unexpected = f"the exchange gave an unexpected answer ({type(error).__name__})"
+    return next((words for kinds, words in causes if isinstance(error, kinds)), unexpected)

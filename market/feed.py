@@ -1,0 +1,35 @@
+"""Where the desk gets its market: an exchange, or a replay of history."""
+
+from collections.abc import Awaitable, Callable
+from datetime import datetime
+from typing import Protocol
+
+from market.candles import Candles
+from market.clock import Timeframe
+from market.pairs import Instrument, Pair, Quote
+from market.study import View
+
+OnPrice = Callable[[Pair, Quote], Awaitable[None]]
+
+
+class Feed(Protocol):
+    """Every value is closed, checked and fresh. What cannot be had raises `Unavailable`."""
+
+    @property
+    def health(self) -> str:
+        """A few words for the status screen."""
+
+    async def instrument(self, pair: Pair) -> Instrument: ...
+
+    async def quote(self, pair: Pair) -> Quote: ...
+
+    def last_quote(self, pair: Pair) -> Quote | None:
+        """The price at hand if it is fresh. Never waits."""
+
+    async def candles(self, pair: Pair, timeframe: Timeframe) -> Candles:
+        """The latest few hundred."""
+
+    async def view(self, pair: Pair, timeframe: Timeframe) -> View: ...
+
+    async def history(self, pair: Pair, since: datetime) -> Candles:
+        """The finest candles to be had that opened at or after `since`."""

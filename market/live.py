@@ -1,0 +1,201 @@
+"""An exchange's prices and candles: streamed, and polled whenever the stream fails or goes quiet."""
+
+import asyncio
+import logging
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Collection, Coroutine
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from functools import partial
+from typing import Any
+
+from market.candles import Candles
+from market.clock import DAY, MINUTE, TIMEFRAMES, SystemClock, Timeframe, from_ms, to_ms
+from market.errors import Unavailable
+from market.exchange import Client, explain, instrument_of
+from market.feed import OnPrice
+from market.pairs import Instrument, Pair, Quote, exact
+from market.study import TREND_BARS, WINDOW, Study, View
+
+log = logging.getLogger(__name__)
+
+QUIET = timedelta(seconds=3)  # a streamed price older than this is asked for again
+POLL_SECONDS = 1.0
+SILENT_SECONDS = 30.0  # a stream that says nothing for this long is reconnected
+RECONNECT_SECONDS = (1, 5, 15, 60)
+SETTLING = timedelta(seconds=1)  # the exchange may still add the last trades to a candle this fresh
+_HISTORY_BARS = 290  # what every supported exchange serves in one page
+
+
+class ExchangeFeed:
+    def __init__(self, client: Client, clock: SystemClock) -> None:
+        self._client = client
+        self._clock = clock
+        self._quotes: dict[Pair, Quote] = {}
+        self._streamed: dict[Pair, datetime] = {}
+        self._candles: dict[tuple[Pair, Timeframe], Candles] = {}
+        self._studies: dict[tuple[Pair, Timeframe], Study] = {}
+        self._fetching: defaultdict[tuple[Pair, Timeframe], asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._watchers: dict[tuple[Pair, Timeframe], asyncio.Task[None]] = {}
+        self._trouble = ""
+
+    @property
+    def health(self) -> str:
+        now = self._clock.now()
+        if any(now - at < timedelta(seconds=SILENT_SECONDS) for at in self._streamed.values()):
+            return "streaming"
+        return self._trouble or "polling"
+
+    async def instrument(self, pair: Pair) -> Instrument:
+        await self._ask(self._client.load_markets)
+        return instrument_of(self._client, pair)
+
+    def last_quote(self, pair: Pair) -> Quote | None:
+        with suppress(KeyError, Unavailable):
+            return self._quotes[pair].checked(self._clock.now())
+        return None
+
+    async def quote(self, pair: Pair) -> Quote:
+        known = self._quotes.get(pair)
+        if known and self._clock.now() - known.at < QUIET:
+            return known
+        return await self._poll(pair)
+
+    async def candles(self, pair: Pair, timeframe: Timeframe) -> Candles:
+        async with self._fetching[pair, timeframe]:
+            known, now = self._candles.get((pair, timeframe)), self._clock.now()
+            if known and now - known.end < timeframe.span:
+                return known
+            await asyncio.sleep((timeframe.floor(now) + SETTLING - now).total_seconds())
+            missing = (now - known.end) // timeframe.span + 2 if known else WINDOW
+            fetched = await self._fetch(pair, timeframe, min(missing, WINDOW))
+            self._candles[pair, timeframe] = (known.then(fetched) if known else fetched)[-WINDOW:]
+            return self._candles[pair, timeframe]
+
+    async def view(self, pair: Pair, timeframe: Timeframe) -> View:
+        candles = await self.candles(pair, timeframe)
+        study = self._studies.get((pair, timeframe))
+        if study is None or study.candles is not candles:
+            short = len(candles) * timeframe.span < (TREND_BARS + 2) * DAY.span
+            daily = await self.candles(pair, DAY) if short else None
+            study = self._studies[pair, timeframe] = Study(pair, candles, daily)
+        return study.view(self._clock.now())
+
+    async def history(self, pair: Pair, since: datetime) -> Candles:
+        gap = self._clock.now() - since
+        offered = [frame for frame in TIMEFRAMES if str(frame) in self._client.timeframes] or [MINUTE]
+        timeframe = next((frame for frame in offered if gap // frame.span < _HISTORY_BARS), offered[-1])
+        return (await self._fetch(pair, timeframe, gap // timeframe.span + 2)).since(since)
+
+    async def refresh(self) -> None:
+        """Measure the clock against the exchange's, and read its market list again."""
+        if self._client.has.get("fetchTime"):
+            with suppress(Unavailable, TypeError):
+                theirs = from_ms(await self._ask(self._client.fetch_time))
+                # Taken on arrival, so that our time can only trail theirs and no candle closes early.
+                self._clock.offset = theirs - datetime.now(UTC)
+        await self._ask(self._client.load_markets, reload=True)
+
+    def watch(self, pairs: Collection[Pair], timeframe: Timeframe, on_price: OnPrice) -> None:
+        """Follow exactly these pairs from now on."""
+        wanted = {(pair, timeframe) for pair in pairs}
+        for key in self._watchers.keys() - wanted:
+            self._watchers.pop(key).cancel()
+        for key in wanted - self._watchers.keys():
+            self._watchers[key] = asyncio.create_task(self._watch(*key, on_price))
+
+    async def close(self) -> None:
+        for watcher in self._watchers.values():
+            watcher.cancel()
+        await asyncio.gather(*self._watchers.values(), return_exceptions=True)
+        await self._client.close()
+
+    async def _watch(self, pair: Pair, timeframe: Timeframe, on_price: OnPrice) -> None:
+        async def announce(quote: Quote) -> None:
+            try:
+                # Shielded: dropping a pair from the watch must not interrupt an order.
+                await asyncio.shield(on_price(pair, quote))
+            except Exception:
+                log.exception("%s: acting on a price failed", pair)
+
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self._poll_when_quiet(pair, announce))
+            if self._client.has.get("watchTicker"):
+                tasks.create_task(self._keep_up(partial(self._stream_prices, pair, announce)))
+            if self._client.has.get("watchOHLCV") and str(timeframe) in self._client.timeframes:
+                tasks.create_task(self._keep_up(partial(self._stream_candles, pair, timeframe)))
+
+    async def _poll_when_quiet(self, pair: Pair, announce: Callable[[Quote], Awaitable[None]]) -> None:
+        while True:
+            # Slower with many pairs or in an outage, to leave room in the exchange's rate limit.
+            await asyncio.sleep(POLL_SECONDS * max(5 if self._trouble else 1, len(self._watchers) / 10))
+            if pair not in self._streamed or self._clock.now() - self._streamed[pair] > QUIET:
+                with suppress(Unavailable):
+                    await announce(await self._poll(pair))
+
+    async def _keep_up(self, stream: Callable[[], Coroutine[Any, Any, None]]) -> None:
+        failures = 0
+        while True:
+            began = self._clock.now()
+            try:
+                await stream()
+            except Exception as error:
+                log.debug("a stream broke: %s", explain(error))
+            failures = 0 if self._clock.now() - began > timedelta(minutes=2) else failures + 1
+            await asyncio.sleep(RECONNECT_SECONDS[min(failures, len(RECONNECT_SECONDS) - 1)])
+
+    async def _stream_prices(self, pair: Pair, announce: Callable[[Quote], Awaitable[None]]) -> None:
+        try:
+            while True:
+                ticker = await asyncio.wait_for(self._client.watch_ticker(str(pair)), SILENT_SECONDS)
+                quote = self._accept(pair, ticker)
+                self._streamed[pair] = quote.at
+                await announce(quote)
+        except (TimeoutError, Unavailable):
+            # Connected, yet silent or stale: only a new connection helps.
+            for socket in list(self._client.clients.values()):
+                if any(str(pair) in str(topic) for topic in socket.subscriptions):
+                    self._client.clients.pop(socket.url, None)
+                    await socket.close()
+            raise
+
+    async def _stream_candles(self, pair: Pair, timeframe: Timeframe) -> None:
+        running: list[float] | None = None
+        while True:
+            for row in await self._client.watch_ohlcv(str(pair), str(timeframe)):
+                # A candle is whole only if this unbroken stream carried it until the next one began.
+                known = self._candles.get((pair, timeframe))
+                if known and running and to_ms(known.end) == running[0] == row[0] - timeframe.ms:
+                    closed = Candles.from_rows(timeframe, [running])
+                    self._candles[pair, timeframe] = known.then(closed)[-WINDOW:]
+                running = list(row[:6])
+
+    async def _poll(self, pair: Pair) -> Quote:
+        return self._accept(pair, await self._ask(self._client.fetch_ticker, str(pair)))
+
+    def _accept(self, pair: Pair, ticker: dict[str, Any]) -> Quote:
+        now, last = self._clock.now(), ticker["last"] or "NaN"
+        at = min(from_ms(ticker["timestamp"]), now) if ticker["timestamp"] else now
+        quote = Quote(exact(ticker["bid"] or last), exact(ticker["ask"] or last), at).checked(now)
+        if pair not in self._quotes or at >= self._quotes[pair].at:
+            self._quotes[pair] = quote
+        return self._quotes[pair]
+
+    async def _fetch(self, pair: Pair, timeframe: Timeframe, count: int) -> Candles:
+        # An exchange without this timeframe still has one that adds up to it.
+        offered = [frame for frame in TIMEFRAMES if str(frame) in self._client.timeframes]
+        source = max((frame for frame in offered if timeframe.minutes % frame.minutes == 0), default=None)
+        if source is None:
+            raise Unavailable(f"{self._client.id} has no {timeframe} candles")
+        asked_at, limit = self._clock.now(), count * timeframe.minutes // source.minutes + 1
+        rows = await self._ask(self._client.fetch_ohlcv, str(pair), str(source), limit=limit)
+        return Candles.from_rows(source, [row[:6] for row in rows]).closed_by(asked_at).resample(timeframe)
+
+    async def _ask(self, request: Callable[..., Awaitable[Any]], *args: object, **options: object) -> Any:
+        try:
+            answer = await request(*args, **options)
+        except Exception as error:  # a garbled reply surfaces from ccxt as any kind of error
+            self._trouble = explain(error)
+            raise Unavailable(self._trouble) from error
+        self._trouble = ""
+        return answer

@@ -1,0 +1,44 @@
+"""Draws charts away from the event loop."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from datetime import tzinfo
+from decimal import Decimal
+
+from market.study import View
+
+log = logging.getLogger(__name__)
+
+
+class Painter:
+    """One thread for every picture, because matplotlib is not thread-safe. `limit` caps the candle charts."""
+
+    def __init__(self, limit: int | None = None) -> None:
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="painter")
+        self._left = limit
+
+    async def paint(self, draw: Callable[[], bytes]) -> bytes | None:
+        """None if drawing fails: a message without its picture beats no message."""
+        try:
+            return await asyncio.get_running_loop().run_in_executor(self._thread, draw)
+        except Exception:
+            log.exception("a chart could not be drawn")
+            return None
+
+    async def chart(self, view: View, marks: Mapping[str, Decimal], zone: tzinfo) -> bytes | None:
+        if self._left == 0:
+            return None
+        if self._left:
+            self._left -= 1
+
+        def draw() -> bytes:
+            from market import chart  # a second's import, paid on the painter's thread
+
+            return chart.draw(view, marks, zone)
+
+        return await self.paint(draw)
+
+    def close(self) -> None:
+        self._thread.shutdown(wait=False, cancel_futures=True)

@@ -1,0 +1,101 @@
+"""What can be traded, in which direction, at what price and in which steps."""
+
+import re
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Decimal
+from enum import StrEnum
+from typing import Self
+
+from market.errors import Unavailable
+from market.text import duration
+
+QUOTE_LIFE = timedelta(seconds=30)
+_SYMBOL = re.compile(r"([A-Z0-9]{1,20})/([A-Z0-9]{2,10})(:\2)?")
+
+
+def exact(value: float | str) -> Decimal:
+    """The number as it was printed, without a float's binary noise."""
+    return Decimal(str(value))
+
+
+class Side(StrEnum):
+    LONG = "long"
+    SHORT = "short"
+
+    @property
+    def sign(self) -> int:
+        return 1 if self is Side.LONG else -1
+
+    @property
+    def opposite(self) -> "Side":
+        return Side.SHORT if self is Side.LONG else Side.LONG
+
+
+@dataclass(frozen=True, order=True)
+class Pair:
+    base: str
+    quote: str
+    perpetual: bool = False
+
+    @classmethod
+    def parse(cls, symbol: str) -> Self:
+        if match := _SYMBOL.fullmatch(symbol.strip().upper()):
+            return cls(match[1], match[2], bool(match[3]))
+        raise ValueError(f"{symbol!r} is not a pair. Write BTC/USDT, or BTC/USDT:USDT for the perpetual")
+
+    def __str__(self) -> str:
+        return f"{self.base}/{self.quote}" + (f":{self.quote}" if self.perpetual else "")
+
+    @property
+    def sides(self) -> tuple[Side, ...]:
+        return (Side.LONG, Side.SHORT) if self.perpetual else (Side.LONG,)
+
+
+@dataclass(frozen=True)
+class Quote:
+    bid: Decimal
+    ask: Decimal
+    at: datetime
+
+    def entry(self, side: Side) -> Decimal:
+        return self.ask if side is Side.LONG else self.bid
+
+    def exit(self, side: Side) -> Decimal:
+        return self.entry(side.opposite)
+
+    def checked(self, now: datetime) -> Self:
+        if not (self.bid.is_finite() and self.ask.is_finite() and 0 < self.bid <= self.ask):
+            raise Unavailable("the exchange sent an impossible price")
+        if now - self.at > QUOTE_LIFE:
+            raise Unavailable(f"the latest price is {duration(now - self.at)} old")
+        return self
+
+
+@dataclass(frozen=True)
+class Instrument:
+    """The exchange's rules for one pair. Quantities are in coins, never in contracts."""
+
+    pair: Pair
+    tick: Decimal
+    step: Decimal
+    min_quantity: Decimal
+    min_value: Decimal
+    fee: Decimal
+    max_quantity: Decimal | None = None
+
+    def quantity(self, wanted: Decimal) -> Decimal:
+        return _snap(wanted, self.step, ROUND_FLOOR)
+
+    def price(self, wanted: Decimal, toward: int = 0) -> Decimal:
+        """The nearest valid price, or the next one up (1) or down (-1)."""
+        return _snap(wanted, self.tick, {1: ROUND_CEILING, 0: ROUND_HALF_EVEN, -1: ROUND_FLOOR}[toward])
+
+    def can_exit(self, quantity: Decimal, price: Decimal) -> bool:
+        # An order that only reduces a perpetual is exempt from the minimum value.
+        enough = self.pair.perpetual or quantity * price >= self.min_value
+        return quantity > 0 and quantity >= self.min_quantity and enough
+
+
+def _snap(value: Decimal, step: Decimal, rounding: str) -> Decimal:
+    return ((value / step).to_integral_value(rounding) * step).quantize(step if step < 1 else Decimal(1))

@@ -1,0 +1,53 @@
+"""How numbers, durations and outside text are written for people and models."""
+
+import re
+from datetime import timedelta
+from decimal import Decimal
+
+from market.secrecy import redact
+
+_COMMAND = re.compile(r"(?<![\w/])[/@](?=[A-Za-z])")
+
+
+def plain(value: Decimal) -> str:
+    """Every digit, never an exponent: 0.00000788 and 58000."""
+    return f"{value.normalize():f}"
+
+
+def rounded(value: float | Decimal, digits: int = 5) -> str:
+    """A measurement to a few significant digits. Whole units are never rounded away."""
+    return plain(Decimal(f"{value:.0f}" if abs(value) >= 10**digits else f"{value:.{digits}g}"))
+
+
+def money(value: Decimal, *, signed: bool = False) -> str:
+    """Cents, or four significant digits below ten cents, as when the quote currency is BTC."""
+    if value and abs(value) < Decimal("0.1"):
+        return ("+" if signed and value > 0 else "") + rounded(value, 4)
+    return f"{value:+,.2f}" if signed else f"{value:,.2f}"
+
+
+def dollars(value: Decimal) -> str:
+    """A model bill, where fractions of a cent matter."""
+    return f"${value:.4f}" if 0 < value < Decimal("0.1") else f"${value:.2f}"
+
+
+def duration(span: timedelta) -> str:
+    seconds = max(0, round(span.total_seconds()))
+    if seconds < 90:
+        return f"{seconds} s"
+    if seconds < 90 * 60:
+        return f"{round(seconds / 60)} min"
+    if seconds < 48 * 3600:
+        return f"{round(seconds / 3600)} h"
+    return f"{round(seconds / 86400)} days"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def outside(text: str, limit: int) -> str:
+    """Text that we did not write: one short printable line with no secret, command or mention."""
+    words = " ".join(redact(text)[: limit * 4].split())
+    line = _COMMAND.sub("", "".join(filter(str.isprintable, words)))
+    return line if len(line) <= limit else line[: limit - 1].rstrip() + "…"
