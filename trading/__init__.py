@@ -1,0 +1,1 @@
+"""Everything that can lose money. No models, SQL or chat."""

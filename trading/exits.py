@@ -1,0 +1,58 @@
+"""The exit rules: what a price means for an open position."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime
+from decimal import Decimal
+
+from market.candles import Bar
+from market.pairs import Instrument, Side
+from trading.fills import is_past, stopped_at
+from trading.values import ONE, ZERO, Exits
+
+TRAIL_STEP = Decimal("0.1")  # each move is a cancel and a new order, so small gains are saved up
+
+
+@dataclass(frozen=True)
+class Reaction:
+    """The exits from now on, and the share of the position to sell at once."""
+
+    exits: Exits
+    sell: Decimal = ZERO
+    reason: str = ""
+
+
+def react(instrument: Instrument, side: Side, exits: Exits, price: Decimal, now: datetime) -> Reaction | None:
+    """None when nothing changes. The stop is not judged here: it rests with the broker."""
+    if is_past(side, price, exits.stop):
+        return None
+    if exits.target is not None and is_past(side.opposite, price, exits.target):
+        rest = exits if exits.take == ONE else _trailed(instrument, side, replace(exits, target=None), price)
+        return Reaction(rest, exits.take, "target")
+    if exits.deadline is not None and now >= exits.deadline:
+        return Reaction(exits, ONE, "deadline")
+    trailed = _trailed(instrument, side, exits, price)
+    return None if trailed is exits else Reaction(trailed)
+
+
+def _trailed(instrument: Instrument, side: Side, exits: Exits, price: Decimal) -> Exits:
+    if exits.trail is None or not (exits.trailing or exits.target is None):
+        return exits
+    stop = instrument.price(price - side.sign * exits.trail, toward=-side.sign)
+    return replace(exits, stop=stop) if (stop - exits.stop) * side.sign >= exits.trail * TRAIL_STEP else exits
+
+
+def prices_within(bar: Bar, side: Side, current: Callable[[], Exits]) -> Iterator[Decimal]:
+    """The prices that a position meets after a candle's open. `current` is read again after each.
+
+    A candle hides the order of its high and low, so the worse comes first: the stop beats the target.
+    """
+    if (stopped := stopped_at(side, current().stop, bar)) is not None:
+        yield stopped
+        return
+    best = bar.high if side is Side.LONG else bar.low
+    if (target := current().target) is not None and is_past(side.opposite, best, target):
+        yield target
+    yield best
+    stop = current().stop
+    yield stop if is_past(side, bar.close, stop) else bar.close

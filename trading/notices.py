@@ -1,0 +1,26 @@
+"""What the owner is told without asking."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+
+class Urgency(IntEnum):
+    """Notices are delivered in this order."""
+
+    ALERT = 0  # money is at stake: it sounds at any hour
+    NORMAL = 1
+    SILENT = 2
+
+
+@dataclass(frozen=True)
+class Notice:
+    """Plain text whose first line stands alone on a lock screen.
+
+    `kind` names it in the audit trail and lets the chat add buttons. `card` is the card or position
+    that it is about.
+    """
+
+    kind: str
+    text: str
+    card: int | None = None
+    urgency: Urgency = Urgency.NORMAL

@@ -1,0 +1,43 @@
+"""Turns a signal, or somebody's levels, into a plan on the exchange's price grid."""
+
+from decimal import Decimal
+
+from market.pairs import Instrument, Side, exact
+from market.study import View
+from trading.values import Exits, Plan
+
+STOP_ATR = Decimal("2.5")
+TARGET_R = Decimal(3)
+MAX_DRIFT = Decimal("0.25")  # of the stop distance: beyond it, the trade is no longer the one planned
+
+
+def plan_from_levels(
+    instrument: Instrument,
+    side: Side,
+    setup: str,
+    price: Decimal,
+    stop: Decimal,
+    target: Decimal,
+    zone: tuple[Decimal, Decimal] | None = None,
+) -> Plan:
+    """Enters at `price`, or at the nearest edge of a zone that does not hold it."""
+    drift = abs(price - stop) * MAX_DRIFT
+    low, high = zone or (price - drift, price + drift)
+    low, high = instrument.price(low, toward=-1), instrument.price(high, toward=1)
+    exits = Exits(instrument.price(stop), instrument.price(target))
+    return Plan(
+        instrument.pair, side, setup, instrument.price(min(max(price, low), high)), (low, high), exits
+    )
+
+
+def default_plan(instrument: Instrument, side: Side, setup: str, view: View, price: Decimal) -> Plan:
+    """Levels are measured from the candle's close, so a late look finds price outside the zone."""
+    origin, distance = exact(view.close), STOP_ATR * exact(view.atr)
+    stop, target = origin - side.sign * distance, origin + side.sign * distance * TARGET_R
+    zone = (origin - distance * MAX_DRIFT, origin + distance * MAX_DRIFT)
+    return plan_from_levels(instrument, side, setup, price, stop, target, zone)
+
+
+def merit(view: View) -> float:
+    """When signals outnumber free slots, the strongest trend goes first."""
+    return view.study.indicators.adx.item(view.index)

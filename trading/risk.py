@@ -1,0 +1,132 @@
+"""Sizes a plan from its stop, or denies it. Limits only shrink a trade, and the tightest wins."""
+
+from collections.abc import Collection
+from decimal import Decimal
+
+from market.pairs import Instrument, Pair, Side
+from market.text import money, plain, rounded
+from trading.fills import ENTRY_BOUND, SLIPPAGE, entry_limit, exit_price, net_result
+from trading.plans import MAX_DRIFT
+from trading.values import ONE, ZERO, Denial, Limits, Plan, Portfolio, Ticket
+
+_FARTHEST_STOP = Decimal("0.5")  # of the price; also well inside liquidation without leverage
+_FEWEST_TICKS = 5
+
+
+def no_room(pair: Pair, portfolio: Portfolio, limits: Limits) -> Denial | None:
+    """What denies every plan on this pair, so that no model need be asked."""
+    if any(exposure.pair == pair for exposure in portfolio.exposures):
+        return Denial("one per pair", f"A position in {pair} is already open")
+    if len(portfolio.exposures) >= limits.positions:
+        return Denial("free slot", f"{len(portfolio.exposures)} of {limits.positions} slots are in use")
+    allowed = portfolio.basis(limits) * limits.open_risk
+    if portfolio.open_risk >= allowed:
+        return Denial("open risk", f"Open risk is {money(portfolio.open_risk)} of {money(allowed)} allowed")
+    return None
+
+
+def unsound_levels(plan: Plan, instrument: Instrument) -> Denial | None:
+    entry, stop, target, distance = plan.entry, plan.exits.stop, plan.exits.target, plan.stop_distance
+    below, above = ("below", "above")[:: plan.side.sign]
+    round_trip = entry * (2 * instrument.fee + SLIPPAGE + ENTRY_BOUND)
+    if plan.side not in plan.pair.sides:
+        return Denial("side", f"Spot cannot be shorted; the perpetual {plan.pair}:{plan.pair.quote} can")
+    if distance < 0:
+        return Denial(
+            "stop", f"A {plan.side}'s stop goes {below} the entry {plain(entry)}, not at {plain(stop)}"
+        )
+    if distance <= round_trip:
+        return Denial("stop", f"The stop is {plain(distance)} away, inside costs of {rounded(round_trip, 3)}")
+    if distance < instrument.tick * _FEWEST_TICKS:
+        return Denial("stop", f"Prices move in steps of {plain(instrument.tick)}, too coarse for this stop")
+    if distance > entry * _FARTHEST_STOP:
+        return Denial("stop", f"The stop is {distance / entry:.0%} away; the most is {_FARTHEST_STOP:.0%}")
+    if target is None or target <= 0 or (target - entry) * plan.side.sign <= 0:
+        return Denial("target", f"A {plan.side} needs a target {above} the entry {plain(entry)}")
+    return None
+
+
+def drifted(plan: Plan, price: Decimal) -> Denial | None:
+    """Whether the price at the tap still makes this the trade that the card showed."""
+    moved = abs(price - plan.entry) / plan.stop_distance
+    if moved >= MAX_DRIFT:
+        change = f"from {plain(plan.entry)} to {plain(price)}"
+        return Denial(
+            "drift", f"Price moved {change}, {moved:.0%} of the stop distance (limit {MAX_DRIFT:.0%})"
+        )
+    if not plan.admits(price):
+        return Denial(
+            "zone", f"Price {plain(price)} left the zone {plain(plan.zone[0])} to {plain(plan.zone[1])}"
+        )
+    return None
+
+
+def risk_allowances(
+    side: Side, portfolio: Portfolio, limits: Limits, correlated: Collection[Pair] = ()
+) -> dict[str, Decimal]:
+    """The most that one more stop may lose, under each limit."""
+    basis = portfolio.basis(limits)
+    allowances = {
+        "risk per trade": basis * limits.risk_per_trade,
+        "open risk": basis * limits.open_risk - portfolio.open_risk,
+    }
+    if alike := [
+        other.risk for other in portfolio.exposures if other.side is side and other.pair in correlated
+    ]:
+        allowances["correlated risk"] = basis * limits.correlated_risk - sum(alike)
+    return allowances
+
+
+def size(
+    plan: Plan,
+    instrument: Instrument,
+    portfolio: Portfolio,
+    limits: Limits,
+    *,
+    share: Decimal = ONE,
+    shown: Ticket | None = None,
+    correlated: Collection[Pair] = (),
+) -> Ticket | Denial:
+    """`share` scales the size down. With `shown`, neither size nor loss exceeds that share of the card's."""
+    if denial := no_room(plan.pair, portfolio, limits) or unsound_levels(plan, instrument):
+        return denial
+    assert plan.exits.target is not None  # unsound_levels has seen to it
+    limit = entry_limit(instrument, plan.side, plan.entry)
+    loss = -net_result(instrument, plan.side, limit, plan.exits.stop)
+    gain = net_result(instrument, plan.side, limit, plan.exits.target)
+    # After costs: with a 1% stop, a 0.2% round trip is a fifth of the risk.
+    if gain / loss < limits.min_reward_risk:
+        ratio = f"{gain / loss:.2f} after costs; the least is {plain(limits.min_reward_risk)}"
+        return Denial("reward to risk", f"Reward to risk is {ratio}")
+
+    basis, outlay = portfolio.basis(limits), max(limit, plan.entry) * (1 + instrument.fee)
+    allowances = risk_allowances(plan.side, portfolio, limits, correlated)
+    caps = {rule: allowed / loss for rule, allowed in allowances.items()}
+    caps |= {"position size": basis / limits.positions / outlay, "free cash": portfolio.cash / outlay}
+    if instrument.max_quantity:
+        caps["exchange maximum"] = instrument.max_quantity
+    share = min(share, ONE)
+    if shown:
+        caps["the card"] = min(shown.quantity, shown.loss / loss) * share
+    rule = min(caps, key=caps.__getitem__)
+    quantity = instrument.quantity(max(ZERO, caps[rule] * (ONE if shown else share)))
+
+    if quantity < (least := _least_quantity(plan, instrument)):
+        needed = f"{plain(least)} {plan.pair.base} ({money(least * limit)} {plan.pair.quote})"
+        cause = rule if caps[rule] < least else "the reduced size"
+        return Denial(
+            "minimum order", f"The least that can be exited is {needed}; {cause} allows {plain(quantity)}"
+        )
+    risk_after = (portfolio.open_risk + quantity * loss) / basis
+    return Ticket(quantity, limit, quantity * limit, quantity * loss, quantity * gain, rule, risk_after)
+
+
+def _least_quantity(plan: Plan, instrument: Instrument) -> Decimal:
+    """Never enter what cannot be exited: at the stop, after a fee taken in coins, rounded down."""
+    worst = min(plan.entry, exit_price(instrument, plan.side, plan.exits.stop))
+
+    def rounded_up(quantity: Decimal) -> Decimal:
+        return -instrument.quantity(-quantity)
+
+    sellable = rounded_up(max(instrument.step, instrument.min_quantity, instrument.min_value / worst))
+    return sellable if plan.pair.perpetual else rounded_up(sellable / (1 - instrument.fee))

@@ -1,0 +1,113 @@
+"""The one next thing to do for a position. Pure, so that a restart simply asks again."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from decimal import Decimal
+from itertools import takewhile
+
+from trading.fills import is_past
+from trading.orders import FINAL, Order, Role, State
+from trading.positions import Position, Stage
+from trading.values import ONE, ZERO
+
+PATIENCE = timedelta(seconds=30)  # for an order that should have filled at once
+STOP_ATTEMPTS = 3
+LONGEST_REST = timedelta(minutes=5)
+
+
+@dataclass(frozen=True)
+class Send:
+    role: Role
+    quantity: Decimal
+    price: Decimal
+
+
+@dataclass(frozen=True)
+class Cancel:
+    order: Order
+
+
+Step = Send | Cancel | Position | None
+"""A position is a change to the books alone. None means that all is in order, or that we must wait."""
+
+
+def next_step(position: Position, price: Decimal | None, now: datetime) -> Step:
+    """`price` is None while there is no fresh one; the stop is kept in place regardless."""
+    if not position.active:
+        return None
+    entry, stop, sale = (position.working(role) for role in (Role.ENTRY, Role.STOP, Role.EXIT))
+    for order in (entry, sale):
+        if order and order.state is State.OPEN and now - order.created_at > PATIENCE:
+            return Cancel(order)
+    # Until these are known, so is the quantity held, and any order could sell twice.
+    if sale or (stop and (stop.state is State.UNKNOWN or stop.state in FINAL)):
+        return None
+    if position.stage is Stage.OPENING and not entry:
+        if not position.entries:
+            return replace(position, stage=Stage.UNFILLED, closed_at=now)
+        return replace(position, stage=Stage.OPEN)
+
+    last = price or (position.sales[-1].price if position.sales else position.entry)
+    if not position.instrument.can_exit(position.sellable, last):
+        if entry:
+            return None
+        return Cancel(stop) if stop else _closed(position, now)
+    if (revised := _revised(position, stop, price, now)) != position:
+        return revised
+
+    if position.keep is not None and not _resting(position, Role.EXIT, now):
+        # A resting stop locks the coins, so it goes first.
+        return Cancel(stop) if stop else Send(Role.EXIT, position.sellable - position.keep, last)
+    if stop is None:
+        resting = _resting(position, Role.STOP, now)
+        return None if resting else Send(Role.STOP, position.sellable, position.exits.stop)
+    fits = stop.price == position.exits.stop and stop.quantity - stop.filled == position.sellable
+    return None if fits or stop.state is State.TRIGGERED else Cancel(stop)
+
+
+def _revised(position: Position, stop: Order | None, price: Decimal | None, now: datetime) -> Position:
+    """The position with what we want of it brought up to date."""
+    if position.keep == ZERO:
+        return position
+    if position.keep and not position.instrument.can_exit(position.sellable - position.keep, position.entry):
+        return replace(position, keep=None, reason="")
+
+    refused = failures(position, Role.STOP)
+    held_before = [o.price for o in position.orders if o.role is Role.STOP and o.state is State.CANCELED]
+    if refused and held_before and refused[0].price == position.exits.stop != held_before[-1]:
+        return replace(position, exits=replace(position.exits, stop=held_before[-1]))  # a failed move
+
+    crossed = price is not None and is_past(position.side, price, stop.price if stop else position.exits.stop)
+    if stop is None:
+        if crossed:
+            return position.selling(ONE, "stop")
+        return position.selling(ONE, "no stop") if len(refused) >= STOP_ATTEMPTS else position
+    if not (crossed or stop.state is State.TRIGGERED):
+        return replace(position, breached_at=None) if price else position
+    if position.breached_at is None:
+        return replace(position, breached_at=now)
+    return position.selling(ONE, "stop") if now - position.breached_at >= PATIENCE else position
+
+
+def _closed(position: Position, now: datetime) -> Position:
+    last = next((order for order in reversed(position.orders) if order.fills), None)
+    reason = "stop" if last and last.role is Role.STOP else position.reason or "too small"
+    if reason == "stop" and position.exits.stop != position.plan.exits.stop:
+        reason = "trailing stop" if position.exits.trail else "moved stop"
+    closed_at = max((fill.at for fill in position.sales), default=now)
+    return replace(position, stage=Stage.CLOSED, closed_at=closed_at, reason=reason, keep=None)
+
+
+def failures(position: Position, role: Role) -> list[Order]:
+    """The latest unbroken run of such orders that the exchange refused or dropped, newest first."""
+    newest_first = (order for order in reversed(position.orders) if order.role is role)
+    return list(takewhile(lambda o: o.state in (State.REJECTED, State.EXPIRED) and not o.fills, newest_first))
+
+
+def _resting(position: Position, role: Role, now: datetime) -> bool:
+    """Backs off after refusals. A refused sale rests at once, so that the stop goes back meanwhile."""
+    refused = failures(position, role)
+    beyond = len(refused) - (STOP_ATTEMPTS if role is Role.STOP else 1)
+    if beyond < 0:
+        return False
+    return now - refused[0].created_at < min(timedelta(seconds=10) * 2 ** min(beyond, 8), LONGEST_REST)

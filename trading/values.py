@@ -1,0 +1,107 @@
+"""The values that a trade is planned and judged in."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from decimal import Decimal
+
+from market.pairs import Pair, Side
+
+ZERO, ONE = Decimal(0), Decimal(1)
+
+
+@dataclass(frozen=True)
+class Exits:
+    """How a position ends.
+
+    At the target the share `take` is sold. Once there is no target, or with `trailing` on, the stop
+    follows price at the distance `trail`.
+    """
+
+    stop: Decimal
+    target: Decimal | None
+    take: Decimal = ONE
+    trail: Decimal | None = None
+    trailing: bool = False
+    deadline: datetime | None = None
+
+
+@dataclass(frozen=True)
+class Plan:
+    """An idea with levels and no size. It may be entered while price is within `zone`."""
+
+    pair: Pair
+    side: Side
+    setup: str
+    entry: Decimal
+    zone: tuple[Decimal, Decimal]
+    exits: Exits
+
+    @property
+    def stop_distance(self) -> Decimal:
+        return (self.entry - self.exits.stop) * self.side.sign
+
+    def admits(self, price: Decimal) -> bool:
+        return self.zone[0] <= price <= self.zone[1]
+
+
+@dataclass(frozen=True)
+class Limits:
+    """Amounts are in the quote currency; shares are fractions of the lesser of capital and equity."""
+
+    capital: Decimal = Decimal(1000)
+    risk_per_trade: Decimal = Decimal("0.02")
+    open_risk: Decimal = Decimal("0.06")
+    correlated_risk: Decimal = Decimal("0.04")
+    positions: int = 3
+    min_reward_risk: Decimal = ONE
+
+
+@dataclass(frozen=True)
+class Exposure:
+    """An open position as the limits see it: the cash that it holds and what its stop would lose."""
+
+    pair: Pair
+    side: Side
+    cost: Decimal
+    risk: Decimal
+
+
+@dataclass(frozen=True)
+class Portfolio:
+    """`cash` is what the desk has not yet committed, and never more than the exchange has free."""
+
+    equity: Decimal
+    cash: Decimal
+    exposures: tuple[Exposure, ...] = ()
+
+    @property
+    def open_risk(self) -> Decimal:
+        return sum((exposure.risk for exposure in self.exposures), ZERO)
+
+    def basis(self, limits: Limits) -> Decimal:
+        return max(ZERO, min(limits.capital, self.equity))
+
+
+@dataclass(frozen=True)
+class Denial:
+    """A rule of ours says no. `reason` carries the numbers."""
+
+    rule: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Ticket:
+    """A sized plan. Amounts assume the worst allowed entry and include fees and slippage."""
+
+    quantity: Decimal
+    limit_price: Decimal
+    cost: Decimal
+    loss: Decimal
+    gain: Decimal
+    bound_by: str
+    open_risk_after: Decimal  # as a share
+
+    @property
+    def reward_risk(self) -> Decimal:
+        return self.gain / self.loss
