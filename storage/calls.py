@@ -1,0 +1,78 @@
+"""Every model call with its cost, and the replies that may be used again. Shared by all accounts."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from decimal import Decimal
+
+from market.secrecy import redact
+from storage.table import Table
+
+
+@dataclass(frozen=True)
+class Spending:
+    agent: str
+    model: str
+    calls: int
+    cost: Decimal
+    saved: Decimal
+
+
+class Calls(Table):
+    async def begin(self, agent: str, model: str, card: int | None, prompt: str, reserved: Decimal) -> int:
+        """The reservation counts as spent until `finish`, and for good if the process dies first."""
+        key: int = await self._db.value(
+            """INSERT INTO calls (at, agent, model, card, outcome, cost, prompt)
+            VALUES (?, ?, ?, ?, 'reserved', ?, ?) RETURNING id""",
+            *(self._clock.now(), agent, model, card, reserved, prompt),
+        )
+        return key
+
+    async def finish(
+        self,
+        call: int,
+        outcome: str,
+        answer: str,
+        *,
+        cost: Decimal = Decimal(0),
+        saved: Decimal = Decimal(0),
+        tokens: tuple[int, int] = (0, 0),
+        seconds: float = 0,
+    ) -> None:
+        await self._db.rows(
+            """UPDATE calls SET outcome = ?, answer = ?, cost = ?, saved = ?,
+            input_tokens = ?, output_tokens = ?, seconds = ? WHERE id = ?""",
+            *(outcome, redact(answer), cost, saved, *tokens, seconds, call),
+        )
+
+    async def spending(self, since: datetime) -> list[Spending]:
+        rows = await self._db.rows(
+            """SELECT agent, model, count(*), group_concat(cost), group_concat(saved)
+            FROM calls WHERE at >= ? GROUP BY agent, model""",
+            since,
+        )
+        return [
+            Spending(agent, model, n, _total(costs), _total(saved)) for agent, model, n, costs, saved in rows
+        ]
+
+    async def spent(self, since: datetime) -> Decimal:
+        return _total(
+            await self._db.value("SELECT group_concat(cost) FROM calls WHERE at >= ?", since) or "0"
+        )
+
+    async def recall(self, key: str) -> tuple[str, Decimal] | None:
+        """A stored answer, and what it cost the first time."""
+        sql = "SELECT answer, cost FROM replies WHERE key = ? AND expires_at > ?"
+        rows = await self._db.rows(sql, key, self._clock.now())
+        return (rows[0]["answer"], Decimal(rows[0]["cost"])) if rows else None
+
+    async def keep(self, key: str, answer: str, cost: Decimal, until: datetime) -> None:
+        async with self._db.transaction():
+            await self._db.rows("DELETE FROM replies WHERE expires_at <= ?", self._clock.now())
+            await self._db.rows(
+                "INSERT OR REPLACE INTO replies VALUES (?, ?, ?, ?)", key, until, cost, redact(answer)
+            )
+
+
+def _total(amounts: str) -> Decimal:
+    """SQLite would add them as floats."""
+    return sum(map(Decimal, amounts.split(",")), Decimal(0))

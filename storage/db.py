@@ -1,0 +1,133 @@
+"""The connection: its lock, its migrations and its transactions."""
+
+import asyncio
+import sqlite3
+from collections.abc import AsyncIterator, Callable, Iterable
+from contextlib import asynccontextmanager
+from datetime import datetime
+from decimal import Decimal
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import aiosqlite
+from filelock import FileLock, Timeout
+
+from market.clock import to_ms
+from market.errors import Mistake
+from market.pairs import Pair
+
+Row = sqlite3.Row
+StorageError = sqlite3.Error
+BUSY_SECONDS = 15
+
+
+class Database:
+    """One connection shared by all tasks. A transaction has it to itself until it ends."""
+
+    def __init__(self, connection: aiosqlite.Connection, path: Path) -> None:
+        self.path = path
+        self._connection = connection
+        self._lock = asyncio.Lock()
+        self._owner: asyncio.Task[Any] | None = None
+        self._effects: list[Callable[[], None]] = []
+
+    @property
+    def in_transaction(self) -> bool:
+        return self._owner is asyncio.current_task()
+
+    @asynccontextmanager
+    async def transaction(self) -> AsyncIterator[None]:
+        """Joins the one that this task already has. Never hold it across a network call."""
+        if self.in_transaction:
+            yield
+            return
+        async with self._lock:
+            self._owner = asyncio.current_task()
+            try:
+                await self.rows("BEGIN IMMEDIATE")
+                yield
+                await self._connection.commit()
+                for effect in self._effects:
+                    effect()
+            except BaseException:
+                await self._connection.rollback()
+                raise
+            finally:
+                self._owner = None
+                self._effects.clear()
+
+    def after_commit(self, effect: Callable[[], None]) -> None:
+        """For what is kept in memory, which must not run ahead of a transaction that may yet fail."""
+        self._effects.append(effect)
+
+    async def rows(self, sql: str, *values: object) -> list[Row]:
+        """Runs any statement. Money goes in as text, and time as milliseconds."""
+        if self.in_transaction:
+            return list(await self._connection.execute_fetchall(sql, _bound(values)))
+        async with self._lock:
+            return list(await self._connection.execute_fetchall(sql, _bound(values)))
+
+    async def value(self, sql: str, *values: object) -> Any:
+        """The first column of the first row, or None."""
+        rows = await self.rows(sql, *values)
+        return rows[0][0] if rows else None
+
+    async def many(self, sql: str, rows: Iterable[Iterable[object]]) -> None:
+        if bound := [_bound(row) for row in rows]:
+            async with self.transaction():
+                await self._connection.executemany(sql, bound)
+
+
+def _bound(values: Iterable[object]) -> list[object]:
+    return [
+        to_ms(value)
+        if isinstance(value, datetime)
+        else str(value)
+        if isinstance(value, Decimal | Pair)
+        else value
+        for value in values
+    ]
+
+
+@asynccontextmanager
+async def open_database(path: Path, *, durable: bool = True) -> AsyncIterator[Database]:
+    """Takes the database for this process alone, and brings it up to date."""
+    lock = FileLock(f"{path}.lock")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+        lock.acquire(timeout=0)
+    except Timeout:
+        raise Mistake(f"Another vetodesk is already running on {path}. Stop it first.") from None
+    except OSError as error:
+        raise Mistake(f"Cannot keep the database in {path.parent}: {error.strerror}.") from error
+    try:
+        async with aiosqlite.connect(path, isolation_level=None, timeout=BUSY_SECONDS) as connection:
+            connection.row_factory = Row
+            await _prepare(connection, path, durable)
+            yield Database(connection, path)
+    finally:
+        lock.release()
+
+
+def migrations() -> dict[int, str]:
+    scripts = files("storage").joinpath("migrations").iterdir()
+    return dict(sorted((int(script.name[:3]), script.read_text(encoding="utf-8")) for script in scripts))
+
+
+async def _prepare(connection: aiosqlite.Connection, path: Path, durable: bool) -> None:
+    try:
+        # FULL, because an order is sent on the strength of the commit before it.
+        sync = "FULL" if durable else "OFF"
+        await connection.executescript(
+            f"PRAGMA synchronous={sync}; PRAGMA journal_mode=WAL; PRAGMA foreign_keys=1"
+        )
+    except sqlite3.DatabaseError as error:
+        raise Mistake(f"Cannot open {path}: {error}.") from error
+    [(version,)] = await connection.execute_fetchall("PRAGMA user_version")
+    scripts = migrations()
+    if version > max(scripts):
+        raise Mistake(f"{path} was written by a newer vetodesk. Upgrade before using it.")
+    for number, script in scripts.items():
+        if number > version:
+            await connection.executescript(f"BEGIN; {script}; PRAGMA user_version={number}; COMMIT")

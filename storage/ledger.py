@@ -1,0 +1,145 @@
+"""Positions, orders and fills."""
+
+import logging
+from collections import defaultdict
+from contextlib import AbstractAsyncContextManager
+from dataclasses import replace
+from decimal import Decimal
+
+from pydantic import TypeAdapter
+
+from market.clock import Clock, from_ms
+from storage.db import Database, Row
+from storage.outbox import Outbox
+from storage.table import Table
+from trading.notices import Notice
+from trading.orders import Fill, Order
+from trading.positions import Position, Stage
+
+log = logging.getLogger("trades")
+_POSITION, _ORDER = TypeAdapter(Position), TypeAdapter(Order)
+_ACTIVE = "stage IN ('opening', 'open')"
+
+
+class Ledger(Table):
+    """Active positions are also kept in memory, since every streamed price is held against them."""
+
+    def __init__(self, db: Database, account: str, clock: Clock, outbox: Outbox) -> None:
+        super().__init__(db, account, clock)
+        self._outbox = outbox
+        self._active: dict[int, Position] | None = None
+        self._realised: Decimal | None = None
+
+    def transaction(self) -> AbstractAsyncContextManager[None]:
+        return self._db.transaction()
+
+    async def active(self) -> list[Position]:
+        if self._active is None:
+            async with self._db.transaction():
+                self._active = {position.id: position for position in await self._load(_ACTIVE)}
+        return list(self._active.values())
+
+    async def position(self, position_id: int) -> Position | None:
+        if self._active and position_id in self._active:
+            return self._active[position_id]
+        return next(iter(await self._load("p.id = ?", position_id)), None)
+
+    async def latest_closed(self, count: int) -> list[Position]:
+        latest = (
+            "SELECT id FROM positions WHERE account = ? AND stage = 'closed' ORDER BY closed_at DESC LIMIT ?"
+        )
+        return await self._load(f"p.id IN ({latest})", self._account, count)
+
+    async def realised(self) -> Decimal:
+        """The sum of all closed positions' results."""
+        if self._realised is None:
+            sql = "SELECT result FROM positions WHERE account = ? AND stage = 'closed'"
+            async with self._db.transaction():
+                rows = await self._db.rows(sql, self._account)
+                self._realised = sum((Decimal(result) for (result,) in rows), Decimal(0))
+        return self._realised
+
+    async def other_accounts(self) -> list[str]:
+        """The other books that have an active position."""
+        sql = f"SELECT DISTINCT account FROM positions WHERE account != ? AND {_ACTIVE}"
+        return [account for (account,) in await self._db.rows(sql, self._account)]
+
+    async def save(self, position: Position, *notices: Notice) -> None:
+        stored = self._active.get(position.id) if self._active else None
+        changed = [order for order in position.orders if stored is None or order not in stored.orders]
+        result = position.result if position.stage is Stage.CLOSED else None
+        async with self._db.transaction():
+            await self._db.rows(
+                """INSERT INTO positions VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
+                stage = excluded.stage, closed_at = excluded.closed_at,
+                result = excluded.result, body = excluded.body""",
+                *(
+                    position.id,
+                    self._account,
+                    position.pair,
+                    position.stage.value,
+                    position.closed_at,
+                    result,
+                ),
+                _POSITION.dump_json(position, exclude={"orders"}).decode(),
+            )
+            for order in changed:
+                await self._save_order(position.id, order)
+            for notice in notices:
+                await self._outbox.post(notice)
+            self._db.after_commit(lambda: self._remember(position, notices))
+
+    def _remember(self, position: Position, notices: tuple[Notice, ...]) -> None:
+        if self._active is not None:
+            self._active[position.id] = position
+            if not position.active:
+                del self._active[position.id]
+        if position.stage is Stage.CLOSED:
+            self._realised = None
+        for notice in notices:
+            log.info("%s", notice.text.replace("\n", " · "))
+
+    async def _save_order(self, position_id: int, order: Order) -> None:
+        await self._db.rows(
+            """INSERT INTO orders (client_id, position, body) VALUES (?, ?, ?)
+            ON CONFLICT DO UPDATE SET body = excluded.body""",
+            *(order.client_id, position_id, _ORDER.dump_json(order, exclude={"fills"}).decode()),
+        )
+        await self._db.many(
+            """INSERT INTO fills (account, pair, trade_id, client_id, at, quantity, price, fee, fee_coins)
+            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING""",
+            (
+                (
+                    self._account,
+                    order.pair,
+                    f.trade_id,
+                    order.client_id,
+                    f.at,
+                    f.quantity,
+                    f.price,
+                    f.fee,
+                    f.fee_coins,
+                )
+                for f in order.fills
+            ),
+        )
+
+    async def _load(self, where: str, *values: object) -> list[Position]:
+        async def select(columns: str, joins: str, order: str) -> list[Row]:
+            sql = (
+                f"SELECT {columns} FROM positions p {joins} WHERE p.account = ? AND {where} ORDER BY {order}"
+            )
+            return await self._db.rows(sql, self._account, *values)
+
+        with_orders = "JOIN orders o ON o.position = p.id"
+        fills: defaultdict[str, list[Fill]] = defaultdict(list)
+        orders: defaultdict[int, list[Order]] = defaultdict(list)
+        async with self._db.transaction():
+            for row in await select("f.*", f"{with_orders} JOIN fills f USING (client_id)", "f.id"):
+                amounts = (Decimal(row[name]) for name in ("quantity", "price", "fee", "fee_coins"))
+                fills[row["client_id"]].append(Fill(row["trade_id"], from_ms(row["at"]), *amounts))
+            for position_id, body in await select("p.id, o.body", with_orders, "o.id"):
+                order = _ORDER.validate_json(body)
+                orders[position_id].append(replace(order, fills=tuple(fills[order.client_id])))
+            rows = await select("p.id, p.body", "", "p.id")
+        return [replace(_POSITION.validate_json(body), orders=tuple(orders[key])) for key, body in rows]

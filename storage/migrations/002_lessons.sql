@@ -1,0 +1,10 @@
+CREATE TABLE lessons (
+    id INTEGER PRIMARY KEY,
+    at INTEGER NOT NULL,
+    card INTEGER NOT NULL,
+    kind TEXT NOT NULL,
+    regime TEXT NOT NULL,
+    text TEXT NOT NULL
+);
+
+CREATE TABLE reviews (card INTEGER PRIMARY KEY REFERENCES cards);

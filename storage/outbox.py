@@ -1,0 +1,59 @@
+"""The audit trail, and the notices that wait to be delivered."""
+
+import asyncio
+from dataclasses import dataclass
+from datetime import datetime
+
+from market.clock import Clock, from_ms
+from market.secrecy import redact
+from storage.db import Database
+from storage.table import Table
+from trading.notices import Notice, Urgency
+
+
+@dataclass(frozen=True)
+class Letter:
+    id: int
+    at: datetime
+    notice: Notice
+    picture: bytes | None
+
+
+class Outbox(Table):
+    def __init__(self, db: Database, account: str, clock: Clock) -> None:
+        super().__init__(db, account, clock)
+        self.posted = asyncio.Event()
+
+    async def record(self, kind: str, text: str, card: int | None = None) -> None:
+        """For the audit trail alone."""
+        await self._db.rows(
+            "INSERT INTO journal (account, at, kind, card, text) VALUES (?, ?, ?, ?, ?)",
+            *(self._account, self._clock.now(), kind, card, redact(text)),
+        )
+
+    async def post(self, notice: Notice, picture: bytes | None = None) -> None:
+        """For the audit trail and the owner. It commits with the caller's transaction, if there is one."""
+        async with self._db.transaction():
+            await self.record(notice.kind, notice.text, notice.card)
+            await self._db.rows(
+                "INSERT INTO outbox (account, at, kind, card, text, urgency, picture) VALUES (?,?,?,?,?,?,?)",
+                *(self._account, self._clock.now(), notice.kind, notice.card, redact(notice.text)),
+                *(notice.urgency.value, picture),
+            )
+        self.posted.set()
+
+    async def next(self) -> Letter | None:
+        """Alerts first. An alert takes its trade's earlier notices along, so that they read in order."""
+        rows = await self._db.rows(
+            """SELECT * FROM outbox WHERE id = (
+                SELECT id FROM outbox WHERE account = ?
+                ORDER BY min(urgency) OVER (PARTITION BY coalesce(card, -id)), id LIMIT 1)""",
+            self._account,
+        )
+        for row in rows:
+            notice = Notice(row["kind"], row["text"], row["card"], Urgency(row["urgency"]))
+            return Letter(row["id"], from_ms(row["at"]), notice, row["picture"])
+        return None
+
+    async def delivered(self, letter: Letter) -> None:
+        await self._db.rows("DELETE FROM outbox WHERE id = ?", letter.id)
