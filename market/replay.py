@@ -15,7 +15,7 @@ from market.study import WINDOW, Study, View
 def typical_instrument(pair: Pair, candles: Candles) -> Instrument:
     """Rules like a large exchange's, for history that comes without any."""
     scale = exact(candles.close.item(0)).adjusted()
-    step = Decimal(10) ** min(0, -scale - 3)
+    step = Decimal(10) ** min(0, -scale - 1)
     fee = Decimal("0.0005" if pair.perpetual else "0.001")
     min_value = Decimal(5 if "USD" in pair.quote or pair.quote == "EUR" else 0)
     return Instrument(pair, Decimal(10) ** min(-2, scale - 4), step, step, min_value, fee)

@@ -1,0 +1,73 @@
+"""Decision weighs the others and says go or hold. At depth `deep` it first argues the opposite case."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from agents.answers import Answer, Fraction, Prose
+from agents.case import Case, plan_line
+from agents.runner import Agent
+from storage.cards import Opinion
+from trading.values import Plan, Ticket
+
+INSTRUCTIONS = """\
+You are the head trader on a crypto swing-trading desk. Open this plan as it stands, or HOLD.
+Nobody has vetoed it, but agreement among colleagues who read the same chart is not independent evidence. \
+Weigh their doubts and any disagreement, and treat a skipped review as unknown. A missed trade costs \
+nothing; a marginal one costs fees and risk. Confidence is 0 to 1: your probability that the trade ends \
+in profit. The owner reads your explanation on a phone, so use plain words."""
+
+OPPOSITE_INSTRUCTIONS = """\
+You are the desk's devil's advocate. Make the strongest honest case that this trade loses, from the data \
+given: what the others overlooked, and how price would get to the stop."""
+
+
+class Decision(Answer):
+    explanation: Prose
+    action: Literal["OPEN_LONG", "OPEN_SHORT", "HOLD"]
+    confidence: Fraction
+
+
+class Objection(Answer):
+    objection: Prose
+
+
+@dataclass(frozen=True)
+class Brief:
+    case: Case
+    plan: Plan
+    ticket: Ticket
+    opinions: tuple[Opinion, ...]
+    objection: str = ""
+
+
+def prompt(brief: Brief) -> str:
+    views = (f"{o.agent}: {o.verdict}. {' '.join((o.detail, *o.warnings))}" for o in brief.opinions)
+    tensions = "; ".join(_tensions(brief))
+    return brief.case.prompt(
+        "decision",
+        f"Plan: {plan_line(brief.plan)}, {brief.ticket.reward_risk:.1f} to 1 after costs.",
+        *views,
+        tensions and f"Disagreement: {tensions}.",
+        brief.objection and f"The case against: {brief.objection}",
+    )
+
+
+def _tensions(brief: Brief) -> list[str]:
+    view, against = brief.case.view, "down" if brief.plan.side.sign > 0 else "up"
+    found = {
+        "the plan opposes the daily trend": view.daily_trend == against,
+        "the plan opposes the higher timeframe": brief.case.policy.higher_timeframe
+        and view.higher_trend == against,
+        "the analyst is unsure": any(o.confidence is not None and o.confidence < 0.6 for o in brief.opinions),
+        "risk has reservations": any(o.warnings for o in brief.opinions),
+    }
+    return [tension for tension, present in found.items() if present]
+
+
+def follows_plan(brief: Brief, decision: Decision) -> str | None:
+    opening = f"OPEN_{brief.plan.side.upper()}"
+    return None if decision.action in (opening, "HOLD") else f"action must be {opening} or HOLD"
+
+
+DECISION = Agent("decision", Decision, INSTRUCTIONS, prompt, follows_plan)
+OPPOSITE_CASE = Agent("decision", Objection, OPPOSITE_INSTRUCTIONS, prompt)

@@ -1,0 +1,198 @@
+"""The five agents in their order. It stops at the first veto, HOLD or failure."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from decimal import Decimal
+
+from agents import compliance, decision, risk_officer, strategist
+from agents.analyst import ANALYST, Observation
+from agents.answers import A
+from agents.case import Case, plan_line
+from agents.policy import AGENTS
+from agents.runner import Answered, Failed, Runner, Skipped
+from market.pairs import Pair, Side, exact
+from storage.cards import CardState, Opinion, Stance
+from trading.plans import default_plan
+from trading.values import ONE, ZERO, Denial, Plan, Ticket
+
+PANEL = ("analyst", "strategist", "risk", "compliance", "decision")
+BARELY_MOVED_ATR = Decimal("0.1")
+
+
+@dataclass
+class Advice:
+    """PENDING means that nobody objected. `barred_from` is when a bar by Compliance next begins."""
+
+    plan: Plan | None
+    state: CardState = CardState.PENDING
+    denial: Denial | None = None
+    share: Decimal = ONE
+    barred_from: datetime | None = None
+    opinions: list[Opinion] = field(default_factory=list)
+
+    def stop(self, state: CardState, denial: Denial) -> None:
+        if self.denial is None:
+            self.state, self.denial = state, denial
+
+    def hear(
+        self, agent: str, result: Answered[A] | Skipped | Failed, read: Callable[[A], Opinion]
+    ) -> A | None:
+        """Notes the agent's opinion, and stops the trade if it is against or missing through failure."""
+        if isinstance(result, Skipped):
+            self.opinions.append(Opinion(agent, Stance.SKIPPED, "skipped", result.reason, cost=result.cost))
+            return None
+        if isinstance(result, Failed):
+            failure = Opinion(
+                agent, Stance.FAILED, "failed", result.cause, model=result.model, cost=result.cost
+            )
+            self.opinions.append(failure)
+            self.stop(CardState.FAILED, Denial(agent, f"{AGENTS[agent]}: {result.cause}"))
+            return None
+        opinion = replace(read(result.answer), agent=agent, model=result.model, cost=result.cost)
+        self.opinions.append(opinion)
+        if opinion.stance is Stance.AGAINST:
+            state = CardState.REJECTED if agent in ("risk", "compliance") else CardState.HELD
+            self.stop(state, Denial(agent, f"{AGENTS[agent]}: {opinion.detail or opinion.verdict}"))
+        return result.answer
+
+
+@dataclass(frozen=True)
+class _Memory:
+    case: Case
+    report: Answered[Observation]
+
+
+class Pipeline:
+    def __init__(self, runner: Runner) -> None:
+        self._runner = runner
+        self._observed: dict[Pair, _Memory] = {}
+        self._clearing = asyncio.Lock()
+
+    async def advise(
+        self, case: Case, chart: Callable[[], Awaitable[bytes | None]], on_plan: Callable[[Plan], object]
+    ) -> Advice:
+        """`on_plan` is told as soon as the levels are settled, so that their chart can be drawn meanwhile."""
+        advice = Advice(case.idea)
+        observed, cleared = await asyncio.gather(self._observe(case, chart), self._clear(case))
+        observation = advice.hear("analyst", observed, lambda seen: _analyst(case, seen))
+        clearance = advice.hear("compliance", cleared, lambda answer: _compliance(case, answer))
+        if advice.denial:
+            return advice
+        if clearance:
+            starts = (bar.start for bar in clearance.bars_on(case.pair) if bar.start > case.now)
+            advice.barred_from = min(starts, default=None)
+
+        await self._plan(case, observation, advice)
+        if advice.denial or advice.plan is None:
+            advice.stop(CardState.HELD, Denial("signal", "No setup on the latest candle"))
+            return advice
+        on_plan(advice.plan)
+        if not advice.plan.admits(case.price):
+            advice.stop(CardState.WAITING, Denial("zone", "Price is outside the entry zone"))
+        elif isinstance(ticket := case.size(advice.plan), Denial):
+            advice.stop(CardState.BLOCKED, ticket)
+        else:
+            await self._judge(case, advice.plan, ticket, advice)
+        return advice
+
+    async def _observe(
+        self, case: Case, chart: Callable[[], Awaitable[bytes | None]]
+    ) -> Answered[Observation] | Skipped | Failed:
+        if reason := self._runner.off("analyst"):
+            return Skipped(reason)
+        if (memory := self._observed.get(case.pair)) and _still_holds(memory.case, case):
+            return replace(memory.report, cost=ZERO)
+        image = await chart() if case.policy.vision else None
+        report = await self._runner.ask(ANALYST, case, card=case.card, image=image)
+        if isinstance(report, Answered):
+            readings = report.answer.readings[: case.policy.max_indicators]
+            report = replace(report, answer=report.answer.model_copy(update={"readings": readings}))
+            self._observed[case.pair] = _Memory(case, report)
+        return report
+
+    async def _clear(self, case: Case) -> Answered[compliance.Clearance] | Skipped | Failed:
+        async with self._clearing:  # pairs that close together share one answer through the cache
+            brief = compliance.Brief(case.now, case.outlook)
+            return await self._runner.ask(compliance.COMPLIANCE, brief, card=case.card)
+
+    async def _plan(self, case: Case, observation: Observation | None, advice: Advice) -> None:
+        side = case.idea.side if case.idea else None
+        if observation:
+            side = Side(observation.recommendation.lower())
+        result = await self._runner.ask(
+            strategist.STRATEGIST, strategist.Brief(case, observation), card=case.card
+        )
+        strategy = advice.hear("strategist", result, lambda answer: _strategist(case, side, answer))
+        if strategy and not advice.denial:
+            advice.plan = strategy.plan(case)
+        elif side and advice.plan is None and not advice.denial:
+            advice.plan = default_plan(case.instrument, side, "discretionary", case.view, case.price)
+
+    async def _judge(self, case: Case, plan: Plan, ticket: Ticket, advice: Advice) -> None:
+        ask = self._runner.ask
+        assessed = await ask(
+            risk_officer.RISK_OFFICER, risk_officer.Brief(case, plan, ticket), card=case.card
+        )
+        if assessment := advice.hear("risk", assessed, _risk):
+            advice.share = exact(assessment.size_factor) if assessment.approves else ONE
+        if advice.denial:
+            return
+        brief, spent = decision.Brief(case, plan, ticket, tuple(advice.opinions)), ZERO
+        if case.policy.depth == "deep":
+            argued = await ask(decision.OPPOSITE_CASE, brief, card=case.card)
+            if not isinstance(argued, Answered):
+                advice.hear("decision", argued, _decision)
+                return
+            brief, spent = replace(brief, objection=argued.answer.objection), argued.cost
+        decided = await ask(decision.DECISION, brief, card=case.card)
+        advice.hear("decision", replace(decided, cost=decided.cost + spent), _decision)
+
+
+def _still_holds(then: Case, now: Case) -> bool:
+    def subject(case: Case) -> object:
+        return case.view.closed_at, case.idea and case.idea.side, case.fixed, case.policy
+
+    moved = abs(now.price - then.price) > BARELY_MOVED_ATR * exact(now.view.atr)
+    return subject(then) == subject(now) and not moved and now.now - then.now < now.policy.observation_life
+
+
+def _opinion(agrees: bool, verdict: str, detail: str, confidence: float | None = None) -> Opinion:
+    return Opinion("", Stance.FOR if agrees else Stance.AGAINST, verdict, detail, confidence=confidence)
+
+
+def _analyst(case: Case, seen: Observation) -> Opinion:
+    wanted = (case.idea.side,) if case.idea else case.pair.sides
+    verdict = f"{seen.recommendation}, {seen.setup}, {seen.trend_strength} {seen.trend} trend"
+    detail = seen.explanation + (f" ({'; '.join(seen.readings)})" if seen.readings else "")
+    return _opinion(seen.recommendation.lower() in wanted, verdict, detail, seen.confidence)
+
+
+def _compliance(case: Case, clearance: compliance.Clearance) -> Opinion:
+    for bar in clearance.bars_on(case.pair):
+        if bar.start <= case.now < bar.end:
+            return _opinion(
+                False, "barred", f"{bar.event}, until {bar.end.astimezone(case.policy.zone):%a %H:%M}"
+            )
+    return _opinion(True, "no bar known" if case.outlook.unknown else "no bar", clearance.explanation)
+
+
+def _strategist(case: Case, side: Side | None, strategy: strategist.Strategy) -> Opinion:
+    if strategy.bias not in ((side,) if side else case.pair.sides):
+        return _opinion(False, strategy.bias, strategy.explanation)
+    return _opinion(True, plan_line(strategy.plan(case)), strategy.explanation)
+
+
+def _risk(assessment: risk_officer.Assessment) -> Opinion:
+    verdict = f"{'approved' if assessment.approves else 'rejected'}, {assessment.risk_level}"
+    if assessment.approves and assessment.size_factor < 1:
+        verdict += f", {assessment.size_factor:.0%} size"
+    opinion = _opinion(assessment.approves, verdict, assessment.explanation)
+    return replace(opinion, warnings=tuple(filter(None, assessment.warnings[:2])))
+
+
+def _decision(answer: decision.Decision) -> Opinion:
+    return _opinion(
+        answer.action != "HOLD", answer.action.replace("_", " "), answer.explanation, answer.confidence
+    )

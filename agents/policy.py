@@ -1,0 +1,54 @@
+"""What the owner has decided about models: who answers for each agent, and within what limits."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import timedelta, tzinfo
+from decimal import Decimal
+from typing import Literal
+
+AGENTS = {
+    "analyst": "Analyst",
+    "strategist": "Strategist",
+    "risk": "Risk",
+    "compliance": "Compliance",
+    "decision": "Decision",
+    "reviewer": "Reviewer",
+    "sentiment": "Sentiment",
+    "filings": "Filings",
+    "briefing": "Briefing",
+}
+PROVIDERS = ("anthropic", "bedrock", "openai", "openrouter", "gemini", "local")
+
+Depth = Literal["fast", "standard", "deep"]
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    """`setting` names where the model was chosen. `prices` is the owner's, in USD per million tokens."""
+
+    provider: str
+    model: str
+    setting: str
+    url: str | None = None
+    key: str | None = field(default=None, repr=False)
+    prices: tuple[Decimal, Decimal] | None = None
+    region: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.provider}:{self.model}"
+
+
+@dataclass(frozen=True)
+class Policy:
+    endpoints: Mapping[str, Endpoint]
+    enabled: bool
+    daily_budget: Decimal
+    monthly_budget: Decimal
+    zone: tzinfo
+    cache_life: timedelta
+    observation_life: timedelta
+    analyses_per_hour: int
+    max_indicators: int
+    higher_timeframe: bool
+    vision: bool
+    depth: Depth

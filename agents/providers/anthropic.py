@@ -1,0 +1,55 @@
+"""Anthropic, directly or through Amazon Bedrock."""
+
+from base64 import b64encode
+from typing import Any
+
+import anthropic
+
+from agents.policy import Endpoint
+from agents.providers import CallFailed, Completion, Question, Usage, refusal
+
+_UNFINISHED = {"max_tokens": "it was cut off at the token limit", "refusal": "the model refused"}
+
+
+class Client:
+    def __init__(self, endpoint: Endpoint) -> None:
+        self._sdk: anthropic.AsyncAnthropic | anthropic.AsyncAnthropicBedrock
+        if endpoint.provider == "bedrock":
+            self._sdk = anthropic.AsyncAnthropicBedrock(
+                api_key=endpoint.key, base_url=endpoint.url, aws_region=endpoint.region, max_retries=0
+            )
+        else:
+            # A key is always passed, or the SDK would look for credentials of its own.
+            self._sdk = anthropic.AsyncAnthropic(
+                api_key=endpoint.key or "none", base_url=endpoint.url, max_retries=0
+            )
+        self._messages = self._sdk.messages
+
+    async def complete(self, endpoint: Endpoint, question: Question) -> Completion:
+        content: list[Any] = [{"type": "text", "text": question.prompt}]
+        if question.image:
+            source = {"type": "base64", "media_type": "image/png", "data": b64encode(question.image).decode()}
+            content.insert(0, {"type": "image", "source": source})
+        try:
+            reply = await self._messages.create(
+                model=endpoint.model,
+                max_tokens=question.max_tokens,
+                system=question.instructions,
+                messages=[{"role": "user", "content": content}],
+                output_config={"format": {"type": "json_schema", "schema": question.schema}},
+            )
+        except anthropic.APIStatusError as error:
+            wait = error.response.headers.get("retry-after")
+            raise refusal(endpoint, error.status_code, error.message, wait) from error
+        except anthropic.APIError as error:
+            raise CallFailed(f"{endpoint.provider} cannot be reached", retry_after=0.5) from error
+
+        used = reply.usage
+        read, written = used.cache_read_input_tokens or 0, used.cache_creation_input_tokens or 0
+        usage = Usage(used.input_tokens + read + written, used.output_tokens, read, written)
+        text = "".join(block.text for block in reply.content if block.type == "text")
+        unfinished = _UNFINISHED.get(str(reply.stop_reason), f"it ended with {reply.stop_reason}")
+        return Completion(text, usage, "" if reply.stop_reason == "end_turn" else unfinished)
+
+    async def close(self) -> None:
+        await self._sdk.close()

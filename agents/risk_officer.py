@@ -1,0 +1,59 @@
+"""The Risk Officer may veto a sized plan or shrink it, and nothing more."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from agents.answers import Answer, Fraction, Phrase, Prose
+from agents.case import Case, plan_line
+from agents.runner import Agent
+from market.text import money
+from trading.values import Plan, Ticket
+
+INSTRUCTIONS = """\
+You are the risk officer on a crypto swing-trading desk, and your rejection is final. Code has sized the \
+trade and checked the hard limits, so do not redo the sums. Look for what they miss: a stop inside normal \
+noise or just short of a level, a target behind a strong level, a trade against the higher timeframe, a \
+volatility spike, thin volume, or positions that amount to one bet.
+Reject a flawed plan. For a sound but exposed one, lower size_factor (above 0, at most 1; 1 is full size). \
+Give at most two specific warnings of a few words, or none."""
+
+
+class Assessment(Answer):
+    explanation: Prose
+    warnings: list[Phrase]
+    risk_level: Literal["low", "medium", "high"]
+    verdict: Literal["approve", "reject"]
+    size_factor: Fraction
+
+    @property
+    def approves(self) -> bool:
+        return self.verdict == "approve" and self.size_factor > 0
+
+
+@dataclass(frozen=True)
+class Brief:
+    case: Case
+    plan: Plan
+    ticket: Ticket
+
+
+def prompt(brief: Brief) -> str:
+    case, plan, ticket = brief.case, brief.plan, brief.ticket
+    held = ", ".join(
+        f"{other.side} {other.pair} risking {money(other.risk)}" for other in case.portfolio.exposures
+    )
+    stop_atr, volume = (
+        float(plan.stop_distance) / case.view.atr,
+        case.view.readings.get("volume_ratio", "unknown"),
+    )
+    return case.prompt(
+        "risk",
+        case.levels_line(),
+        f"Plan: {plan_line(plan)}. The stop is {stop_atr:.1f} ATR away. Volume ratio {volume}.",
+        f"After costs: lose {money(ticket.loss)} or make {money(ticket.gain)}.",
+        f"Equity {money(case.portfolio.equity)}. Open: {held or 'nothing'}.",
+        f"Open risk with it: {ticket.open_risk_after:.1%} of {case.limits.open_risk:.1%} allowed.",
+    )
+
+
+RISK_OFFICER = Agent("risk", Assessment, INSTRUCTIONS, prompt)
