@@ -1,0 +1,38 @@
+"""The command table. Typed commands, buttons, the help and Telegram's menu all come from it."""
+
+from bot.chat.commands import agents, cards, entries, lessons, positions, status
+from bot.chat.replies import Bold, Command, Reply, Request
+from bot.desk.desk import Desk
+
+_PROMISES = (
+    "Agents advise, code sizes, you approve.",
+    "Stops and targets need no model, no chat and no further approval. Targets need the bot running.",
+    "A stop loses no more than its card showed, unless price gaps past it.",
+)
+
+
+async def help_(desk: Desk, request: Request) -> Reply:
+    lines: list[str] = [Bold("vetodesk"), *_PROMISES]
+    for title, commands in SECTIONS.items():
+        lines += ["", Bold(title)]
+        lines += [f"/{c.name} {c.usage}".strip() + f" · {c.summary}" for c in commands if c.summary]
+    return Reply(lines)
+
+
+async def start(desk: Desk, request: Request) -> Reply:
+    screen = await status.status(desk, request)
+    return Reply(
+        [*screen.lines, "", "A card arrives when a signal fires. /help lists the commands."], screen.buttons
+    )
+
+
+SECTIONS = {
+    "The desk": (
+        *status.COMMANDS,
+        Command("start", start, "Say hello"),
+        Command("help", help_, "This list"),
+    ),
+    "Trading": (*cards.COMMANDS, *positions.COMMANDS, *entries.COMMANDS),
+    "Agents": (*agents.COMMANDS, *lessons.COMMANDS),
+}
+COMMANDS = {command.name: command for commands in SECTIONS.values() for command in commands}

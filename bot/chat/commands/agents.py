@@ -1,0 +1,80 @@
+"""The agents, their switches and their bill."""
+
+from calendar import monthrange
+from collections.abc import Callable, Iterator
+from decimal import Decimal
+from functools import partial
+
+from agents.budget import allowances
+from agents.policy import AGENTS
+from bot.chat.arguments import in_rows
+from bot.chat.replies import Bold, Button, Command, Mono, Reply, Request
+from bot.desk.desk import Desk
+from market.clock import start_of_month
+from market.errors import Mistake
+from market.text import dollars, outside
+from storage.calls import Spending
+from trading.values import ZERO
+
+
+async def agents(desk: Desk, request: Request) -> Reply:
+    runner = desk.runner
+    spending = await desk.store.calls.spending(start_of_month(runner.clock.now(), runner.policy.zone))
+    lines: list[str] = [Bold("Agents · cost this month")]
+    buttons = []
+    for name, title in AGENTS.items():
+        off, cost = runner.off(name), sum((row.cost for row in spending if row.agent == name), ZERO)
+        lines.append(f"{'⏭' if off else '✅'} {title} · {off or dollars(cost)}")
+        if name in runner.policy.endpoints:
+            lines.append(Mono(f"   {runner.policy.endpoints[name]}"))
+            buttons.append(
+                Button(f"{'⏭' if off else '✅'} {title}", f"{'enable' if off else 'disable'} {name}")
+            )
+    if not runner.policy.endpoints:
+        how = "Set VETODESK_MODEL" if runner.policy.enabled else "Set VETODESK_AGENTS_ENABLED=true"
+        lines += ["", f"Cards are signals only. {how} to add the agents."]
+    return Reply(lines, in_rows(buttons), replaces=request.tapped)
+
+
+async def switch(desk: Desk, request: Request, on: bool) -> Reply:
+    names = list(AGENTS) if request.text.lower() == "all" else request.text.lower().replace(",", " ").split()
+    for name in names:
+        if name not in AGENTS:
+            raise Mistake(
+                f"There is no agent called {outside(name, 30)}. Use all, or one of {', '.join(AGENTS)}."
+            )
+    for name in names:
+        await desk.runner.switch(name, on=on)
+    return await agents(desk, request)
+
+
+async def budget(desk: Desk, request: Request) -> Reply:
+    now = desk.runner.clock.now()
+    today, month = await allowances(desk.store, desk.runner.policy, now)
+    spending, local = await desk.store.calls.spending(month.since), now.astimezone(desk.settings.timezone)
+    days_gone = max(Decimal(1), Decimal((now - month.since).total_seconds()) / 86400)
+    lines = [
+        Bold("Model budget"),
+        Mono(f"Today     {dollars(today.spent)} of {dollars(today.cap)}"),
+        Mono(f"Month     {dollars(month.spent)} of {dollars(month.cap)}"),
+        Mono(f"Projected {dollars(month.spent / days_gone * monthrange(local.year, local.month)[1])}"),
+        f"The cache saved {dollars(sum((row.saved for row in spending), ZERO))} this month",
+        *_breakdown("By agent", spending, lambda row: row.agent),
+        *_breakdown("By model", spending, lambda row: row.model),
+    ]
+    return Reply(lines, [[Button("🔄 Refresh", "budget")]], replaces=request.tapped)
+
+
+def _breakdown(title: str, spending: list[Spending], key: Callable[[Spending], str]) -> Iterator[str]:
+    if spending:
+        yield from ("", Bold(title))
+    for name in dict.fromkeys(map(key, spending)):
+        yield Mono(f"{dollars(sum((row.cost for row in spending if key(row) == name), ZERO)):<8}{name}")
+
+
+COMMANDS = (
+    Command("agents", agents, "Each agent's state, model and cost"),
+    Command("enable", partial(switch, on=True), "Turn an agent on", "NAME|all"),
+    Command("disable", partial(switch, on=False), "Turn an agent off", "NAME|all"),
+    Command("budget", budget, "Model spending against its caps"),
+)

@@ -1,0 +1,47 @@
+"""Runs one command line from an owner, typed or tapped."""
+
+import logging
+from datetime import timedelta
+from difflib import get_close_matches
+
+from bot.chat.commands import COMMANDS
+from bot.chat.replies import File, Reply, Request
+from bot.desk.desk import Desk
+from market.errors import Mistake, Unavailable
+from market.secrecy import redact
+from market.text import duration
+from storage.db import StorageError
+
+log = logging.getLogger(__name__)
+
+LATE = timedelta(minutes=2)  # Telegram holds commands for a day while the bot is down
+
+
+async def dispatch(
+    desk: Desk, line: str, *, tapped: bool = False, age: timedelta = timedelta(), file: File | None = None
+) -> Reply | None:
+    name, text = [*redact(line).strip().removeprefix("/").split(maxsplit=1), "", ""][:2]
+    command = COMMANDS.get(name.lower())
+    if command is None or not (tapped or command.summary):
+        near = get_close_matches(name.lower()[:32], [c.name for c in COMMANDS.values() if c.summary], n=1)
+        return Reply(
+            [f"Did you mean /{near[0]}?" if near else "I don't know that command. /help lists them."]
+        )
+    if command.trades and age > LATE:
+        return Reply(
+            [f"That /{command.name} was sent {duration(age)} ago, so it was not run. Send it again."]
+        )
+    try:
+        return await command.handler(desk, Request(text, tapped, file))
+    except Mistake as mistake:
+        return Reply(str(mistake).splitlines())
+    except Unavailable as error:
+        return Reply([f"Not done: {error}."])
+    except StorageError as error:
+        log.exception("/%s could not use the database", command.name)
+        return Reply(
+            [f"🚨 The database failed: {error}.", "Stops stay in place. Check /positions before retrying."]
+        )
+    except Exception:
+        log.exception("/%s failed", command.name)
+        return Reply([f"⚠️ /{command.name} met a fault in vetodesk. The log has the details."])

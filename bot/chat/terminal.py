@@ -1,0 +1,60 @@
+"""The chat in a terminal: the same replies, with numbered buttons."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from rich.console import Console
+from rich.panel import Panel
+from rich.text import Text
+
+from bot.chat.replies import Bold, Button, Reply
+from market.secrecy import redact
+
+_WIDTH = 48  # about a phone's
+
+
+class Terminal:
+    """`buttons` are those of the latest message that had any."""
+
+    def __init__(self, folder: Path, stamp: Callable[[], str]) -> None:
+        self.console = Console(highlight=False, markup=False)
+        self.buttons: list[Button] = []
+        self.messages = 0
+        self._folder, self._stamp = folder, stamp
+
+    async def send(self, reply: Reply, about: int | None = None) -> int:
+        self.messages += 1
+        lines = [Text(redact(line), style="bold" if isinstance(line, Bold) else "") for line in reply.lines]
+        if reply.buttons:
+            self.buttons = [button for row in reply.buttons for button in row]
+            labels = (
+                f"[{number} {button.label}]".replace(" ", "\N{NO-BREAK SPACE}")
+                for number, button in enumerate(self.buttons, 1)
+            )
+            lines += [Text(), Text(" ".join(labels), style="cyan")]
+        self.console.print(
+            Panel(Text("\n").join(lines), width=_WIDTH, title=self._stamp(), title_align="right")
+        )
+        if reply.picture:
+            self._save("Chart", f"chart-{self.messages}.png", reply.picture)
+        if reply.file:
+            self._save("File", reply.file.name, reply.file.content)
+        return self.messages
+
+    async def edit(self, message_id: int, reply: Reply) -> None:
+        self.say(reply.lines[0])
+
+    def say(self, text: str) -> None:
+        self.console.print(redact(text), soft_wrap=True)
+
+    def button(self, typed: str) -> Button | None:
+        """By its number, or by the start of its label."""
+        for number, button in enumerate(self.buttons, 1):
+            words = "".join(c for c in button.label.lower() if c.isascii()).strip()
+            if typed == str(number) or words.startswith(typed.lower()):
+                return button
+        return None
+
+    def _save(self, what: str, name: str, content: bytes) -> None:
+        (self._folder / name).write_bytes(content)
+        self.say(f"{what}: {self._folder / name}")

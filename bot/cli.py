@@ -1,0 +1,64 @@
+"""The command line. Each command imports what it needs, so that --help stays instant."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from market.errors import Mistake
+
+app = typer.Typer(
+    help="A trading desk in a Telegram chat: agents advise, code sizes, you approve.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,  # they print local variables, and so secrets
+)
+
+
+@app.command()
+def demo(
+    files: Annotated[list[Path] | None, typer.Argument(metavar="[FILE]...", show_default=False)] = None,
+    candles: Annotated[
+        bool, typer.Option("--candles", help="Replay the files, not a simulated market.")
+    ] = False,
+    auto: Annotated[bool, typer.Option("--auto", help="Approve every card and show the results.")] = False,
+    agents: Annotated[bool, typer.Option("--agents", help="Call the configured models.")] = False,
+) -> None:
+    """Try the desk in the terminal, on paper. Needs no key."""
+    import asyncio
+
+    from bot.demo import demo
+    from bot.logs import start_logging
+
+    if candles and not files:
+        raise Mistake("--candles needs at least one file.")
+    start_logging(None)
+    asyncio.run(demo(files or [], auto=auto, agents=agents))
+
+
+@app.command()
+def run() -> None:
+    """Run the Telegram bot."""
+    import asyncio
+
+    from bot.logs import start_logging
+    from bot.settings import load_settings
+
+    settings = load_settings()
+    start_logging(settings.verbosity)
+
+    from bot.serve import serve
+
+    asyncio.run(serve(settings))
+
+
+def main() -> None:
+    try:
+        app(prog_name="vetodesk")
+    except Mistake as mistake:
+        from market.secrecy import redact
+
+        print(redact(str(mistake)), file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,176 @@
+"""From a market and perhaps an idea, to a card."""
+
+import asyncio
+import logging
+from dataclasses import replace
+from datetime import timedelta
+from decimal import Decimal
+
+from agents.case import Case
+from agents.pipeline import PANEL, Advice
+from bot.desk.desk import Desk
+from bot.desk.gates import barred, sizer
+from bot.desk.portfolio import portfolio
+from bot.desk.review import lessons_for
+from market.pairs import Instrument, Pair, Side
+from market.study import View
+from storage.cards import Card, CardState, Opinion, Origin, Stance
+from trading.notices import Notice, Urgency
+from trading.plans import default_plan, plan_from_levels
+from trading.risk import unsound_levels
+from trading.values import Denial, Plan
+
+log = logging.getLogger(__name__)
+
+CARD_LIFE = timedelta(minutes=60)
+_HEADLINES = {Origin.OWNER: "Your own idea", Origin.OUTSIDE: "Alert from TradingView"}
+
+
+async def analyse(desk: Desk, pair: Pair, origin: Origin) -> Card | Denial:
+    """The latest candle, with its signal's plan if it has one."""
+    view, instrument = await desk.feed.view(pair, desk.settings.timeframe), await desk.feed.instrument(pair)
+    quote, idea = await desk.feed.quote(pair), None
+    price = quote.entry(view.signal.side if view.signal else Side.LONG)
+    if view.signal:
+        idea = default_plan(instrument, view.signal.side, view.signal.setup.value, view, price)
+        if origin is Origin.SIGNAL and not idea.admits(price):
+            return Denial("zone", "Price has moved away since the signal")
+    return await _review(desk, view, instrument, price, idea, origin)
+
+
+async def propose(
+    desk: Desk, pair: Pair, side: Side, stop: Decimal | None, target: Decimal | None, origin: Origin
+) -> Card | Denial:
+    """Somebody's own idea, through the same review. A level left out takes its default."""
+    view, instrument = await desk.feed.view(pair, desk.settings.timeframe), await desk.feed.instrument(pair)
+    price = (await desk.feed.quote(pair)).entry(side)
+    usual = default_plan(instrument, side, origin.value, view, price)
+    stop = price - side.sign * usual.stop_distance if stop is None else stop
+    if target is None:
+        assert usual.exits.target is not None
+        target = price + (price - stop) * abs(usual.exits.target - usual.entry) / usual.stop_distance
+    idea = plan_from_levels(instrument, side, origin.value, price, stop, target)
+    return unsound_levels(idea, instrument) or await _review(desk, view, instrument, price, idea, origin)
+
+
+async def _review(
+    desk: Desk, view: View, instrument: Instrument, price: Decimal, idea: Plan | None, origin: Origin
+) -> Card | Denial:
+    pair, now, held = view.pair, desk.clock.now(), await portfolio(desk)
+    if denial := await barred(desk, pair, held):
+        return denial
+    if pair in desk.analysing:
+        return Denial("analysing", f"{pair} is being analysed already")
+    desk.analysing.add(pair)
+    try:
+        limited = await _rate_limited(desk)
+        if limited and origin is not Origin.SIGNAL:
+            return limited
+        headline = _HEADLINES.get(origin) or str(view.signal or f"No signal; the market is {view.regime}")
+        card = await desk.store.cards.add(
+            Card(
+                pair,
+                str(view.timeframe),
+                origin,
+                now,
+                now,
+                price,
+                headline,
+                view.regime,
+                view.readings,
+                idea=idea,
+            )
+        )
+        case = Case(
+            card=card.id,
+            now=now,
+            view=view,
+            instrument=instrument,
+            price=price,
+            idea=idea,
+            fixed=origin in _HEADLINES,
+            portfolio=held,
+            limits=desk.settings.limits,
+            size=await sizer(desk, instrument, held),
+            outlook=desk.calendar.outlook(),
+            policy=desk.runner.policy,
+            lessons=await lessons_for(desk, card),
+        )
+        return await _post(desk, card, case, limited)
+    finally:
+        desk.analysing.discard(pair)
+
+
+async def _rate_limited(desk: Desk) -> Denial | None:
+    if all(map(desk.runner.off, PANEL)):
+        return None
+    per_hour = desk.runner.policy.analyses_per_hour
+    if retry_at := await desk.store.rates.take("analysis", per_hour):
+        return Denial(
+            "rate limit",
+            f"The limit of {per_hour} analyses an hour is reached. Retry at {desk.local(retry_at)}",
+        )
+    return None
+
+
+async def _post(desk: Desk, card: Card, case: Case, limited: Denial | None) -> Card:
+    charts: dict[Plan | None, asyncio.Task[bytes | None]] = {}
+
+    def chart(plan: Plan | None = None) -> asyncio.Task[bytes | None]:
+        if plan not in charts:
+            charts[plan] = asyncio.create_task(
+                desk.painter.chart(case.view, marks(plan), desk.settings.timezone)
+            )
+        return charts[plan]
+
+    if limited:
+        advice = Advice(
+            case.idea, opinions=[Opinion(name, Stance.SKIPPED, "skipped", limited.reason) for name in PANEL]
+        )
+    else:
+        try:
+            advice = await desk.pipeline.advise(case, chart, on_plan=chart)
+        except Exception:
+            log.exception("%s: the analysis broke", card.pair)
+            advice = Advice(case.idea, CardState.FAILED, Denial("fault", "A fault in vetodesk; see the log"))
+    picture = await chart(advice.plan)
+    card = await _judged(desk, card, case, advice)
+    urgency = Urgency.NORMAL if card.state is CardState.PENDING else Urgency.SILENT
+    outcome = card.denial.reason if card.denial else card.headline
+    async with desk.store.transaction():
+        await desk.store.cards.save(card)
+        await desk.store.outbox.post(
+            Notice("card", f"{card.pair} {card.state}: {outcome}", card.id, urgency), picture
+        )
+    return card
+
+
+async def _judged(desk: Desk, card: Card, case: Case, advice: Advice) -> Card:
+    """Code has the last word, on the account as it is now that the models have answered."""
+    ticket = None
+    if advice.plan and not advice.denial:
+        held = await portfolio(desk)
+        size = await sizer(desk, case.instrument, held, advice.share)
+        sized = await barred(desk, card.pair, held) or size(advice.plan)
+        if isinstance(sized, Denial):
+            advice.stop(CardState.BLOCKED, sized)
+        else:
+            ticket = sized
+    expires_at = desk.clock.now() + min(CARD_LIFE, case.view.timeframe.span)
+    return replace(
+        card,
+        state=advice.state,
+        plan=advice.plan,
+        share=advice.share,
+        ticket=ticket,
+        denial=advice.denial,
+        opinions=tuple(sorted(advice.opinions, key=lambda opinion: PANEL.index(opinion.agent))),
+        calendar_unknown=case.outlook.unknown,
+        expires_at=min(expires_at, advice.barred_from or expires_at),
+    )
+
+
+def marks(plan: Plan | None) -> dict[str, Decimal]:
+    """The levels to draw on a chart."""
+    levels = {"Entry": plan.entry, "Stop": plan.exits.stop, "Target": plan.exits.target} if plan else {}
+    return {name: price for name, price in levels.items() if price is not None}

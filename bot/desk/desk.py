@@ -1,0 +1,37 @@
+"""The parts that every use case works with."""
+
+import asyncio
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from agents.pipeline import Pipeline
+from agents.runner import Runner
+from bot.settings import Settings
+from market.calendar import Calendar
+from market.clock import Clock
+from market.feed import Feed
+from market.painter import Painter
+from market.pairs import Pair
+from storage.store import Store
+from trading.executor import Executor
+
+
+@dataclass
+class Desk:
+    settings: Settings
+    clock: Clock
+    feed: Feed
+    calendar: Calendar
+    painter: Painter
+    store: Store
+    executor: Executor
+    runner: Runner
+    pipeline: Pipeline
+    # Entries are judged one at a time, so that two taps cannot both spend the same allowance.
+    entering: asyncio.Lock = field(default_factory=asyncio.Lock)
+    analysing: set[Pair] = field(default_factory=set)
+
+    def local(self, moment: datetime) -> str:
+        """In the owner's zone, with the day if it is not today."""
+        there, today = (time.astimezone(self.settings.timezone) for time in (moment, self.clock.now()))
+        return there.strftime("%H:%M" if there.date() == today.date() else "%d %b %H:%M")

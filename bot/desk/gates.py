@@ -1,0 +1,47 @@
+"""What must be true before any entry. Nothing here is ever asked before an exit."""
+
+from collections.abc import Callable
+from decimal import Decimal
+from functools import partial
+
+from bot.desk.desk import Desk
+from market.pairs import Instrument, Pair
+from trading import risk
+from trading.values import ONE, Denial, Plan, Portfolio, Ticket
+
+PAUSED = "paused"
+
+
+async def pause(desk: Desk, why: str) -> None:
+    async with desk.store.transaction():
+        await desk.store.controls.set(PAUSED, why)
+        await desk.store.outbox.record("pause", f"Paused {why}")
+
+
+async def resume(desk: Desk) -> None:
+    async with desk.store.transaction():
+        await desk.store.controls.set(PAUSED, None)
+        await desk.store.outbox.record("pause", "Resumed")
+
+
+async def barred(desk: Desk, pair: Pair, portfolio: Portfolio) -> Denial | None:
+    """Why no plan on this pair can be entered now. Asked before the models, and again at the tap."""
+    if why := desk.store.controls.get(PAUSED):
+        return Denial(PAUSED, f"Entries are paused {why}. /resume lifts it")
+    if event := desk.calendar.outlook().blackout(desk.clock.now()):
+        return Denial("blackout", f"Blackout for {event.title} until {desk.local(event.blackout_ends)}")
+    return risk.no_room(pair, portfolio, desk.settings.limits)
+
+
+async def sizer(
+    desk: Desk,
+    instrument: Instrument,
+    portfolio: Portfolio,
+    share: Decimal = ONE,
+    shown: Ticket | None = None,
+) -> Callable[[Plan], Ticket | Denial]:
+    """Sizes plans on this pair under every limit as it stands now."""
+    limits = desk.settings.limits
+    return partial(
+        risk.size, instrument=instrument, portfolio=portfolio, limits=limits, share=share, shown=shown
+    )

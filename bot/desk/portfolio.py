@@ -1,0 +1,22 @@
+"""What the account is worth and what it has at stake."""
+
+from decimal import Decimal
+
+from bot.desk.desk import Desk
+from trading.positions import Position
+from trading.values import ZERO, Portfolio
+
+
+def open_result(desk: Desk, position: Position) -> Decimal:
+    """If it were sold now. Without a fresh price it counts as stopped out, never as unchanged."""
+    quote = desk.feed.last_quote(position.pair)
+    return position.result_if_sold(quote.exit(position.side) if quote else position.exits.stop)
+
+
+async def portfolio(desk: Desk) -> Portfolio:
+    positions, capital = await desk.store.ledger.active(), desk.settings.capital
+    settled = capital + await desk.store.ledger.realised()
+    exposures = tuple(position.exposure for position in positions)
+    equity = settled + sum((open_result(desk, position) for position in positions), ZERO)
+    committed = sum((position.exposure.cost + position.fees for position in positions), ZERO)
+    return Portfolio(equity, min(capital, settled) - committed, exposures)

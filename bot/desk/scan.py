@@ -1,0 +1,100 @@
+"""The cycle: looks at each newly closed candle and sends the best signals for analysis."""
+
+import asyncio
+import logging
+from datetime import datetime, timedelta
+
+from bot.desk.analyse import analyse
+from bot.desk.desk import Desk
+from bot.desk.gates import barred
+from bot.desk.portfolio import portfolio
+from market.clock import EPOCH
+from market.errors import Unavailable
+from market.pairs import Pair
+from market.study import Trend, View
+from storage.cards import CardState, Origin
+from storage.scans import Scan
+from trading.plans import merit
+from trading.values import Denial
+
+log = logging.getLogger("cycles")
+
+RETRY = timedelta(seconds=10)
+NO_DATA, NO_SIGNAL, CARD = "no data", "no signal", "card"
+
+
+async def scan(desk: Desk) -> None:
+    """Does nothing until a pair has a close that has not been looked at, so it may be called at any time."""
+    now, latest = desk.clock.now(), await desk.store.scans.latest()
+    close = desk.settings.timeframe.floor(now)
+    due = [pair for pair in desk.settings.pairs if _is_due(desk, latest.get(pair), close)]
+    if not due:
+        return
+    looks = dict(zip(due, await asyncio.gather(*(_look(desk, pair) for pair in due)), strict=True))
+    outcomes = {pair: look for pair, look in looks.items() if isinstance(look, Denial)}
+    candidates = [look for look in looks.values() if isinstance(look, View)]
+    outcomes |= await _analyse_best(desk, candidates) if candidates else {}
+
+    await desk.store.scans.record(
+        Scan(pair, EPOCH if outcome.rule == NO_DATA else close, now, outcome)
+        for pair, outcome in outcomes.items()
+    )
+    repeats = all(o.rule == NO_DATA and p in latest and latest[p].outcome == o for p, o in outcomes.items())
+    if not repeats:
+        summary = (
+            f"{pair} {o.reason if o.rule in (NO_DATA, CARD) else o.rule}" for pair, o in outcomes.items()
+        )
+        log.info("Scanned %s: %s", desk.settings.timeframe, ", ".join(summary))
+
+
+def _is_due(desk: Desk, last: Scan | None, close: datetime) -> bool:
+    if last is None or last.at < close:
+        return True
+    waited, every = desk.clock.now() - last.at, desk.settings.reanalyze_seconds
+    if last.outcome.rule == NO_DATA:
+        return waited >= RETRY
+    return every is not None and waited.total_seconds() >= every
+
+
+async def _look(desk: Desk, pair: Pair) -> View | Denial:
+    try:
+        view = await desk.feed.view(pair, desk.settings.timeframe)
+    except Unavailable as error:
+        return Denial(NO_DATA, f"No data: {error}")
+    if view.signal is None and desk.settings.analyze == "on_signal":
+        return Denial(NO_SIGNAL, _why_no_signal(view))
+    card = await desk.store.cards.latest(pair)
+    if card and card.state is CardState.PENDING and desk.clock.now() < card.expires_at:
+        return Denial(CARD, f"Card #{card.id} is waiting for you")
+    if card and card.created_at >= view.closed_at and card.state in (CardState.APPROVED, CardState.VETOED):
+        return Denial(CARD, f"Card #{card.id} was {card.state} on this candle")
+    return await barred(desk, pair, await portfolio(desk)) or view
+
+
+def _why_no_signal(view: View) -> str:
+    if view.daily_trend is Trend.UP or (view.daily_trend is Trend.DOWN and view.pair.perpetual):
+        return "No pullback or breakout on this candle"
+    return f"The daily trend is {view.daily_trend}"
+
+
+async def _analyse_best(desk: Desk, candidates: list[View]) -> dict[Pair, Denial]:
+    """One analysis at a time for each free slot, until the slot has a card to approve."""
+    queue = sorted(candidates, key=lambda view: (view.signal is None, -merit(view)))
+    outcomes = dict.fromkeys(
+        (view.pair for view in queue), Denial("free slot", "Stronger signals took the free slots")
+    )
+
+    async def fill_slot() -> None:
+        while queue:
+            view = queue.pop(0)
+            try:
+                card = await analyse(desk, view.pair, Origin.SIGNAL if view.signal else Origin.SCHEDULE)
+            except Unavailable as error:
+                card = Denial(NO_DATA, f"No data: {error}")
+            outcomes[view.pair] = card if isinstance(card, Denial) else Denial(CARD, f"Card #{card.id}")
+            if not isinstance(card, Denial) and card.state is CardState.PENDING:
+                return
+
+    free = desk.settings.max_positions - len(await desk.store.ledger.active())
+    await asyncio.gather(*(fill_slot() for _ in range(free)))
+    return outcomes

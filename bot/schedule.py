@@ -1,0 +1,28 @@
+"""What the desk does unasked, and how often. Telegram's job queue and the replay both follow this table."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from bot.desk.approve import expire_cards
+from bot.desk.desk import Desk
+from bot.desk.review import review
+from bot.desk.scan import scan
+
+
+@dataclass(frozen=True)
+class Duty:
+    """Each decides for itself whether anything is due, so a missed turn or a restart loses nothing."""
+
+    name: str
+    seconds: float
+    run: Callable[[Desk], Awaitable[object]]
+    at_start: bool = True
+
+
+DUTIES = (
+    Duty("protection", 5, lambda desk: desk.executor.tend_all()),
+    Duty("card expiry", 5, expire_cards),
+    Duty("calendar", 60, lambda desk: desk.calendar.refresh()),
+    Duty("review", 5, review),
+    Duty("scan", 1, scan),
+)

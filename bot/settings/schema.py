@@ -1,0 +1,159 @@
+"""Every setting. `.env.example` explains them."""
+
+import re
+from decimal import Decimal
+from pathlib import Path
+from typing import Annotated, Any, Literal, cast
+
+from platformdirs import user_data_path
+from pydantic import Field, model_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from agents.policy import Depth
+from bot.settings import fields as f
+from market.errors import Mistake
+from trading.values import Limits
+
+PREFIX = "VETODESK_"
+
+
+def typed(text: str) -> Any:
+    """A default, written as the owner would write it."""
+    return cast(Any, text)
+
+
+class Source(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix=PREFIX, env_file=".env", env_file_encoding="utf-8-sig", extra="ignore", frozen=True
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _clean(cls, given: dict[str, Any]) -> dict[str, Any]:
+        """Drops the quotes and comments that some hosts pass through. A blank never stands for a limit."""
+        optional = {
+            str(field.validation_alias or name).lower()
+            for name, field in cls.model_fields.items()
+            if not field.default
+        }
+        cleaned = {name: _bare(value) if isinstance(value, str) else value for name, value in given.items()}
+        return {name: value for name, value in cleaned.items() if value != "" or name.lower() not in optional}
+
+
+def _bare(text: str) -> str:
+    quoted = re.fullmatch(r"""\s*(["'])(.*?)\1\s*(#.*)?""", text)
+    return quoted[2] if quoted else re.split(r"(?:^|\s)#\s", text + " ")[0].split(" #")[0].strip()
+
+
+class AgentSettings(Source):
+    """Read once for each agent, as `VETODESK_<AGENT>_MODEL` and so on."""
+
+    model: f.Model | None = None
+    api_key: f.Secret | None = None
+    base_url: f.Url | None = None
+
+
+class Settings(Source):
+    telegram_bot_token: f.Secret | None = Field(None, validation_alias="TELEGRAM_BOT_TOKEN")
+    owner_ids: f.Owners = typed("")
+    chat_id: f.ChatId = None
+    telegram_url: f.Url = "https://api.telegram.org"
+
+    mode: Literal["paper", "live"] = "paper"
+    exchange: Annotated[str, f.AnyCase] = "binance"
+    exchange_key: f.Secret | None = None
+    exchange_secret: f.Secret | None = None
+    exchange_password: f.Secret | None = None
+    exchange_testnet: bool = typed("false")
+    exchange_url: f.Url | None = None
+
+    pairs: f.Pairs = typed("BTC/USDT,ETH/USDT,SOL/USDT")
+    timeframe: f.Frame = typed("4h")
+    analyze: Annotated[Literal["on_signal", "every_candle"], f.AnyCase] = "on_signal"
+    reanalyze_seconds: int | None = Field(None, ge=1)
+
+    capital: Decimal = Field(Decimal(1000), gt=0, le=10**9)
+    risk_per_trade_pct: f.Percent = Decimal(2)
+    max_open_risk_pct: f.Percent = Decimal(6)
+    max_positions: int = Field(3, ge=1, le=f.MOST_PAIRS)
+    max_correlated_risk_pct: f.Percent = Decimal(4)
+    max_daily_loss_pct: f.Percent = Decimal(4)
+    max_drawdown_pct: f.Percent = Decimal(15)
+    max_stop_streak: int = Field(4, ge=1)
+    cooldown_candles: int = Field(2, ge=0, le=1000)
+    min_reward_risk: Decimal = Field(Decimal("1.0"), ge=0, le=100)
+
+    model: f.Model | None = None
+    anthropic_api_key: f.Secret | None = Field(None, validation_alias="ANTHROPIC_API_KEY")
+    openai_api_key: f.Secret | None = Field(None, validation_alias="OPENAI_API_KEY")
+    openrouter_api_key: f.Secret | None = Field(None, validation_alias="OPENROUTER_API_KEY")
+    gemini_api_key: f.Secret | None = Field(None, validation_alias="GEMINI_API_KEY")
+    bedrock_api_key: f.Secret | None = Field(None, validation_alias="AWS_BEARER_TOKEN_BEDROCK")
+    aws_region: str | None = Field(None, validation_alias="AWS_REGION")
+    anthropic_base_url: f.Url | None = Field(None, validation_alias="ANTHROPIC_BASE_URL")
+    openai_base_url: f.Url | None = Field(None, validation_alias="OPENAI_BASE_URL")
+    local_url: f.Url = "http://localhost:11434/v1"
+    model_prices: f.Prices = typed("")
+    agents_enabled: bool = True
+    daily_budget_usd: Decimal = Field(Decimal(5), ge=0, le=10**6)
+    monthly_budget_usd: Decimal | None = Field(None, ge=0, le=10**6)
+    analyses_per_hour: int = Field(50, ge=1)
+    filings_per_hour: int = Field(10, ge=1)
+    cache_ttl_seconds: int = Field(14400, ge=0, le=10**8)
+    observation_ttl_seconds: int = Field(300, ge=0, le=10**8)
+    max_indicators: int = Field(5, ge=3, le=8)
+    higher_timeframe: bool = True
+    vision: bool = True
+    depth: Annotated[Depth, f.AnyCase] = "standard"
+    verbosity: Annotated[Literal["silent", "compact", "verbose"], f.AnyCase] = "compact"
+
+    calendar_url: f.FeedUrl = "https://nfs.faireconomy.media/ff_calendar_thisweek.json"
+    news_feeds: f.FeedUrls = typed(
+        "https://www.coindesk.com/arc/outboundfeeds/rss/ https://cointelegraph.com/rss https://decrypt.co/feed"
+    )
+    fear_greed_url: f.FeedUrl = "https://api.alternative.me/fng/"
+    timezone: f.Zone = typed("America/New_York")
+    data_dir: Path | None = None
+
+    @property
+    def folder(self) -> Path:
+        return (self.data_dir or user_data_path("vetodesk")).expanduser().resolve()
+
+    @property
+    def database(self) -> Path:
+        return self.folder / "vetodesk.db"
+
+    @property
+    def account(self) -> str:
+        """Names the books in use."""
+        return f"{self.mode} {self.exchange}" + (" testnet" if self.exchange_testnet else "")
+
+    @property
+    def label(self) -> str:
+        """Every card shows it."""
+        return "TESTNET" if self.mode == "live" and self.exchange_testnet else self.mode.upper()
+
+    @property
+    def currency(self) -> str:
+        return self.pairs[0].quote
+
+    @property
+    def limits(self) -> Limits:
+        return Limits(
+            capital=self.capital,
+            risk_per_trade=self.risk_per_trade_pct / 100,
+            open_risk=self.max_open_risk_pct / 100,
+            correlated_risk=self.max_correlated_risk_pct / 100,
+            positions=self.max_positions,
+            min_reward_risk=self.min_reward_risk,
+        )
+
+    def telegram(self) -> tuple[str, f.Chat]:
+        """The token, and the chat to post in."""
+        if not self.telegram_bot_token:
+            raise Mistake("TELEGRAM_BOT_TOKEN is not set. Get one from @BotFather and put it in .env.")
+        if not self.owner_ids:
+            raise Mistake(
+                "VETODESK_OWNER_IDS is not set, so nobody could be obeyed. Put your numeric id in .env."
+            )
+        return self.telegram_bot_token.get_secret_value(), self.chat_id or f.Chat(self.owner_ids[0])

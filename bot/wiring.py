@@ -1,0 +1,101 @@
+"""Puts a desk together. Only this file knows whether it is live, paper or a replay."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from dataclasses import replace
+
+from agents.pipeline import Pipeline
+from agents.providers import Models
+from agents.runner import Runner
+from bot.desk.desk import Desk
+from bot.schedule import DUTIES, Duty
+from bot.settings import Settings
+from bot.settings.models import policy_of
+from market.calendar import Calendar
+from market.clock import Clock, SystemClock
+from market.errors import Mistake, Unavailable
+from market.feed import Feed
+from market.painter import Painter
+from storage.cards import CardState
+from storage.db import open_database
+from storage.store import Store
+from trading.broker import Broker
+from trading.executor import Executor
+from trading.paper import PaperBroker
+from trading.values import Denial
+
+log = logging.getLogger(__name__)
+
+
+@asynccontextmanager
+async def open_desk(
+    settings: Settings,
+    clock: Clock,
+    feed: Feed,
+    broker: Broker | None = None,
+    *,
+    painter: Painter | None = None,
+    billing: Clock | None = None,
+    durable: bool = True,
+) -> AsyncIterator[Desk]:
+    """On paper unless given a broker. The database is locked before anything else happens."""
+    policy, billing, painter = policy_of(settings), billing or clock, painter or Painter()
+    async with AsyncExitStack() as stack:
+        db = await stack.enter_async_context(open_database(settings.database, durable=durable))
+        store, models = Store(db, settings.account, clock, billing), Models()
+        stack.callback(painter.close)
+        stack.push_async_callback(models.close)
+        await store.load()
+        for account in await store.ledger.other_accounts():
+            if account.startswith("live"):
+                raise Mistake(
+                    f"Positions are open on {account}. Close them before switching to {settings.account}."
+                )
+        for card in await store.cards.in_state(CardState.ANALYSING):
+            await store.cards.save(
+                replace(card, state=CardState.FAILED, denial=Denial("restart", "Cut short by a restart"))
+            )
+        runner = Runner(policy, models, store, billing)
+        yield Desk(
+            settings=settings,
+            clock=clock,
+            feed=feed,
+            calendar=Calendar(settings.calendar_url, settings.folder / "calendar.json", clock),
+            painter=painter,
+            store=store,
+            executor=Executor(broker or PaperBroker(feed, clock), store.ledger, feed, clock),
+            runner=runner,
+            pipeline=Pipeline(runner),
+        )
+
+
+@asynccontextmanager
+async def open_exchange_desk(settings: Settings) -> AsyncIterator[tuple[Desk, tuple[Duty, ...]]]:
+    """The desk on a real market, and all of its duties."""
+    from market.exchange import connect
+    from market.live import ExchangeFeed
+
+    if settings.mode == "live":
+        raise Mistake("VETODESK_MODE: no venue is supported for live trading.")
+    clock = SystemClock()
+    client = connect(
+        settings.exchange, settings.pairs, url=settings.exchange_url, testnet=settings.exchange_testnet
+    )
+    feed = ExchangeFeed(client, clock)
+
+    async def watch(desk: Desk) -> None:
+        held = [position.pair for position in await desk.store.ledger.active()]
+        feed.watch({*desk.settings.pairs, *held}, desk.settings.timeframe, desk.executor.on_price)
+
+    async def refresh(desk: Desk) -> None:
+        with suppress(Unavailable):
+            await feed.refresh()
+
+    async with open_desk(settings, clock, feed) as desk:
+        try:
+            await asyncio.gather(refresh(desk), desk.calendar.refresh())
+            yield desk, (Duty("prices", 1, watch), Duty("markets", 3600, refresh, at_start=False), *DUTIES)
+        finally:
+            await feed.close()
