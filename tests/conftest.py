@@ -1,0 +1,88 @@
+import os
+import socket
+
+import pytest
+from hypothesis import settings
+
+from bot.settings.loading import setting_names
+from tests.fakes.models import FakeModels
+from tests.fakes.server import Pages
+from tests.fakes.telegram import FakeTelegram
+from tests.harness import Chat
+
+settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
+settings.load_profile("quick")
+
+_PROVIDERS = ("VETODESK_", "TELEGRAM_", "ANTHROPIC_", "OPENAI_", "OPENROUTER_", "GEMINI_", "AWS_")
+_FEEDS = ("CALENDAR_URL", "NEWS_FEEDS", "FEAR_GREED_URL")
+_LOOPBACK = ("127.0.0.1", "::1", "localhost", None)
+
+
+@pytest.fixture(autouse=True)
+def isolated(monkeypatch, tmp_path):
+    """No key from the developer's environment, no real data folder and no outside connection."""
+    for name in list(os.environ):
+        if name.startswith(_PROVIDERS) or name.upper().endswith("_PROXY"):
+            monkeypatch.delenv(name)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("VETODESK_DATA_DIR", str(tmp_path / "data"))
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    for name in {f"VETODESK_{feed}" for feed in _FEEDS} & set(setting_names()):
+        monkeypatch.setenv(name, "off")
+    connect, resolve = socket.socket.connect, socket.getaddrinfo
+
+    def loopback_only(host):
+        if (host.decode() if isinstance(host, bytes) else host) not in _LOOPBACK:
+            pytest.fail(f"a test tried to reach {host}")
+
+    def guarded_connect(self, address):
+        if self.family != socket.AF_UNIX:
+            loopback_only(address[0])
+        return connect(self, address)
+
+    def guarded_resolve(host, *rest, **options):
+        loopback_only(host)
+        return resolve(host, *rest, **options)
+
+    monkeypatch.setattr(socket.socket, "connect", guarded_connect)
+    monkeypatch.setattr(socket, "getaddrinfo", guarded_resolve)
+
+
+@pytest.fixture
+async def telegram():
+    async with FakeTelegram() as fake:
+        yield fake
+    assert fake.violations == []
+
+
+@pytest.fixture
+async def models():
+    async with FakeModels() as fake:
+        yield fake
+    assert fake.violations == []
+
+
+@pytest.fixture
+async def pages():
+    async with Pages() as fake:
+        yield fake
+
+
+@pytest.fixture
+async def idle_chat(telegram, models, monkeypatch):
+    """Not started yet: call `start` with the settings that the test needs."""
+    chat = Chat(telegram, models, monkeypatch)
+    yield chat
+    await chat.stop()
+
+
+@pytest.fixture
+async def chat(idle_chat):
+    """Signals only, on paper, with SOL at 100."""
+    return await idle_chat.start()
+
+
+@pytest.fixture
+async def agent_chat(idle_chat):
+    """The same, with every agent on."""
+    return await idle_chat.start(agents=True)

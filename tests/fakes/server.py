@@ -1,0 +1,52 @@
+"""What every loopback fake shares."""
+
+import asyncio
+import time
+
+from aiohttp import web
+
+
+class Server:
+    """Serves `handle` on a free loopback port while it is entered."""
+
+    url: str
+
+    async def handle(self, request):
+        raise web.HTTPNotFound
+
+    async def __aenter__(self):
+        app = web.Application(client_max_size=60 * 2**20)
+        app.router.add_route("*", "/{path:.*}", self.handle)
+        self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.05, handler_cancellation=True)
+        await self._runner.setup()
+        await web.TCPSite(self._runner, "127.0.0.1", 0).start()
+        self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}"
+        return self
+
+    async def __aexit__(self, *error):
+        await self._runner.cleanup()
+
+
+class Pages(Server):
+    """A public feed. A page is its body, a (status, body) pair, or a handler."""
+
+    def __init__(self):
+        self.pages = {}
+        self.requests = []
+
+    async def handle(self, request):
+        self.requests.append(request)
+        page = self.pages.get(request.path, (404, ""))
+        if callable(page):
+            return await page(request)
+        status, body = page if isinstance(page, tuple) else (200, page)
+        return web.Response(status=status, body=body)
+
+
+async def until(condition, seconds=30):
+    """The first true value of `condition()`."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"still waiting after {seconds} s"
+        await asyncio.sleep(0.005)
+    return value

@@ -1,0 +1,27 @@
+"""Markets that the tests make up."""
+
+from datetime import UTC, datetime
+
+import numpy as np
+
+from market.candles import Candles
+from market.clock import Timeframe, to_ms
+
+NOW = datetime(2027, 1, 5, 12, tzinfo=UTC)
+FOUR_HOURS = Timeframe(240)
+
+
+def trending(price=100.0, *, end=NOW, timeframe=FOUR_HOURS, count=500, signal=False, slope=1):
+    """A steady trend that ends at `price`, with an ATR near 2%. With `signal` it ends on a breakout."""
+    steps = np.arange(-count, 1)
+    path = np.exp(slope * 0.001 * steps + 0.004 * np.sin(steps / 3))
+    path[-1] *= 1 + slope * 0.03 * signal
+    path *= price / path[-1]
+    opens, closes = path[:-1], path[1:]
+    highs, lows = np.maximum(opens, closes) * 1.01, np.minimum(opens, closes) * 0.99
+    volume = np.full(count, 1000.0)
+    volume[-1] *= 1 + signal
+    times = to_ms(timeframe.floor(end)) + steps[:-1] * timeframe.ms
+    digits = max(2, 4 - int(np.floor(np.log10(price))))
+    prices = np.round((opens, highs, lows, closes), digits)
+    return Candles.from_rows(timeframe, np.column_stack((times, *prices, volume)))
