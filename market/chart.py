@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from datetime import tzinfo
 from decimal import Decimal
-from io import BytesIO
 
 import matplotlib
 
@@ -13,37 +12,30 @@ import mplfinance as mpf
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
+from market.canvas import (
+    AMBER,
+    BLUE,
+    FAINT,
+    GREEN,
+    GRID,
+    INK,
+    LEFT,
+    PAPER,
+    RED,
+    VIOLET,
+    new_figure,
+    new_panel,
+    png,
+)
 from market.clock import from_ms
 from market.study import View
 from market.text import rounded
 
 BARS = 200
-PAPER, GRID, INK, FAINT = "#11151c", "#222936", "#e6eaf2", "#8b95a7"
-GREEN, RED, BLUE, AMBER, VIOLET = "#26b99a", "#f0566a", "#5aa9ff", "#f5b942", "#b18cff"
 _MARKS = {"Entry": INK, "Stop": RED, "Target": GREEN}
 _STYLE = mpf.make_mpf_style(marketcolors=mpf.make_marketcolors(up=GREEN, down=RED, inherit=True))
-_LEFT, _WIDTH = 0.015, 0.83
-
-
-def new_figure(width: float = 9.0, height: float = 8.0) -> Figure:
-    return Figure(figsize=(width, height), dpi=120, facecolor=PAPER)
-
-
-def new_panel(figure: Figure, bottom: float, height: float) -> Axes:
-    axes = figure.add_axes((_LEFT, bottom, _WIDTH, height), facecolor=PAPER, frameon=False)
-    axes.yaxis.tick_right()
-    axes.tick_params(colors=FAINT, labelsize=15, length=0, pad=6)
-    axes.set_axisbelow(True)
-    return axes
-
-
-def png(figure: Figure) -> bytes:
-    image = BytesIO()
-    figure.savefig(image, format="png", pil_kwargs={"compress_level": 2})
-    return image.getvalue()
 
 
 def draw(view: View, marks: Mapping[str, Decimal], zone: tzinfo) -> bytes:
@@ -63,10 +55,10 @@ def draw(view: View, marks: Mapping[str, Decimal], zone: tzinfo) -> bytes:
     rsi.set_xticks(ticks, [from_ms(times.item(tick)).astimezone(zone).strftime(pattern) for tick in ticks])
 
     title = f"{view.pair} · {view.timeframe}"
-    figure.text(_LEFT, 0.955, title, color=INK, size=22, weight="bold", parse_math=False)
+    figure.text(LEFT, 0.955, title, color=INK, size=22, weight="bold", parse_math=False)
     figure.text(0.985, 0.957, f"{view.regime} · daily {view.daily_trend}", color=FAINT, size=16, ha="right")
     legend = (("EMA 21", AMBER), ("EMA 50", BLUE), ("EMA 200", VIOLET), ("Bollinger", FAINT))
-    for left, (name, colour) in zip((_LEFT, 0.145, 0.275, 0.42), legend, strict=True):
+    for left, (name, colour) in zip((LEFT, 0.145, 0.275, 0.42), legend, strict=True):
         figure.text(left, 0.915, name, color=colour, size=15)
     return png(figure)
 

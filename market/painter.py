@@ -2,9 +2,9 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from datetime import tzinfo
+from datetime import datetime, tzinfo
 from decimal import Decimal
 
 from market.study import View
@@ -37,6 +37,20 @@ class Painter:
             from market import chart  # a second's import, paid on the painter's thread
 
             return chart.draw(view, marks, zone)
+
+        return await self.paint(draw)
+
+    async def curves(
+        self,
+        title: str,
+        named: Mapping[str, Sequence[tuple[datetime, Decimal | float]]],
+        zone: tzinfo,
+        note: str = "",
+    ) -> bytes | None:
+        def draw() -> bytes:
+            from market import curves
+
+            return curves.draw(title, named, zone, note)
 
         return await self.paint(draw)
 

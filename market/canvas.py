@@ -1,0 +1,28 @@
+"""The colours and frame that all pictures share. Matplotlib is not thread-safe: draw from one thread."""
+
+from io import BytesIO
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+PAPER, GRID, INK, FAINT = "#11151c", "#222936", "#e6eaf2", "#8b95a7"
+GREEN, RED, BLUE, AMBER, VIOLET = "#26b99a", "#f0566a", "#5aa9ff", "#f5b942", "#b18cff"
+LEFT, _WIDTH = 0.015, 0.83
+
+
+def new_figure(width: float = 9.0, height: float = 8.0) -> Figure:
+    return Figure(figsize=(width, height), dpi=120, facecolor=PAPER)
+
+
+def new_panel(figure: Figure, bottom: float, height: float) -> Axes:
+    axes = figure.add_axes((LEFT, bottom, _WIDTH, height), facecolor=PAPER, frameon=False)
+    axes.yaxis.tick_right()
+    axes.tick_params(colors=FAINT, labelsize=15, length=0, pad=6)
+    axes.set_axisbelow(True)
+    return axes
+
+
+def png(figure: Figure) -> bytes:
+    image = BytesIO()
+    figure.savefig(image, format="png", pil_kwargs={"compress_level": 2})
+    return image.getvalue()
