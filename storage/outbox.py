@@ -4,11 +4,15 @@ import asyncio
 from dataclasses import dataclass
 from datetime import datetime
 
+from pydantic import TypeAdapter
+
 from market.clock import Clock, from_ms
 from market.secrecy import redact
 from storage.db import Database
 from storage.table import Table
-from trading.notices import Notice, Urgency
+from trading.notices import Button, Notice, Urgency
+
+_BUTTONS = TypeAdapter(tuple[Button, ...])
 
 
 @dataclass(frozen=True)
@@ -36,9 +40,10 @@ class Outbox(Table):
         async with self._db.transaction():
             await self.record(notice.kind, notice.text, notice.card)
             await self._db.rows(
-                "INSERT INTO outbox (account, at, kind, card, text, urgency, picture) VALUES (?,?,?,?,?,?,?)",
+                "INSERT INTO outbox (account, at, kind, card, text, urgency, picture, buttons)"
+                " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
                 *(self._account, self._clock.now(), notice.kind, notice.card, redact(notice.text)),
-                *(notice.urgency.value, picture),
+                *(notice.urgency.value, picture, _BUTTONS.dump_json(notice.buttons).decode()),
             )
         self.posted.set()
 
@@ -51,7 +56,8 @@ class Outbox(Table):
             self._account,
         )
         for row in rows:
-            notice = Notice(row["kind"], row["text"], row["card"], Urgency(row["urgency"]))
+            buttons = _BUTTONS.validate_json(row["buttons"])
+            notice = Notice(row["kind"], row["text"], row["card"], Urgency(row["urgency"]), buttons)
             return Letter(row["id"], from_ms(row["at"]), notice, row["picture"])
         return None
 

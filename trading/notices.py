@@ -13,14 +13,22 @@ class Urgency(IntEnum):
 
 
 @dataclass(frozen=True)
+class Button:
+    """Pressing it runs `command`, a command line without its slash, of at most 64 bytes."""
+
+    label: str
+    command: str
+
+
+@dataclass(frozen=True)
 class Notice:
     """Plain text whose first line stands alone on a lock screen.
 
-    `kind` names it in the audit trail and lets the chat add buttons. `card` is the card or position
-    that it is about.
+    `kind` names it in the audit trail. `card` is the card or position that it is about.
     """
 
     kind: str
     text: str
     card: int | None = None
     urgency: Urgency = Urgency.NORMAL
+    buttons: tuple[Button, ...] = ()

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Protocol
 
+from bot.chat.arguments import in_rows
 from bot.chat.card import card_reply
 from bot.chat.replies import Bold, Reply
 from bot.desk.desk import Desk
@@ -37,7 +38,12 @@ async def deliver(desk: Desk, channel: Channel) -> None:
             await channel.edit(card.message_id, await _render(desk, card))
         if notice.kind != "card changed":
             headline, *rest = notice.text.split("\n")
-            reply = Reply([Bold(headline), *rest], silent=notice.urgency is Urgency.SILENT)
+            reply = Reply(
+                [Bold(headline), *rest],
+                in_rows(notice.buttons, 2),
+                letter.picture,
+                silent=notice.urgency is Urgency.SILENT,
+            )
             await channel.send(reply, about=card.message_id if card else None)
         await desk.store.outbox.delivered(letter)
 

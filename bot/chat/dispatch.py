@@ -1,11 +1,13 @@
 """Runs one command line from an owner, typed or tapped."""
 
 import logging
+import re
 from datetime import timedelta
 from difflib import get_close_matches
 
+from bot.chat.arguments import Ambiguous, in_rows
 from bot.chat.commands import COMMANDS
-from bot.chat.replies import File, Reply, Request
+from bot.chat.replies import PAGE_MARK, Button, File, Reply, Request
 from bot.desk.desk import Desk
 from market.errors import Mistake, Unavailable
 from market.secrecy import redact
@@ -31,8 +33,12 @@ async def dispatch(
         return Reply(
             [f"That /{command.name} was sent {duration(age)} ago, so it was not run. Send it again."]
         )
+    turn = re.fullmatch(rf"(.*?) ?{PAGE_MARK}([0-9]{{1,6}})", text) if tapped else None
+    request = Request(turn[1] if turn else text, tapped, file, command.name, int(turn[2]) if turn else None)
     try:
-        return await command.handler(desk, Request(text, tapped, file))
+        return await command.handler(desk, request)
+    except Ambiguous as doubt:
+        return _question(request, doubt)
     except Mistake as mistake:
         return Reply(str(mistake).splitlines())
     except Unavailable as error:
@@ -45,3 +51,10 @@ async def dispatch(
     except Exception:
         log.exception("/%s failed", command.name)
         return Reply([f"⚠️ /{command.name} met a fault in vetodesk. The log has the details."])
+
+
+def _question(request: Request, doubt: Ambiguous) -> Reply:
+    """Each button is the same command, with the doubtful word spelt out."""
+    word = re.compile(rf"(?<= ){re.escape(doubt.word)}(?= |$)", re.IGNORECASE)
+    buttons = [Button(label, word.sub(meant, request.line, 1)) for label, meant in doubt.meanings.items()]
+    return Reply([str(doubt)], in_rows(buttons))

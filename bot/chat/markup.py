@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from html import escape
 
-from bot.chat.replies import Bold, Mono
+from bot.chat.replies import Bold, Link, Mono
 from market.secrecy import redact
 
 TEXT_LIMIT, CAPTION_LIMIT = 4096, 1024
@@ -23,15 +23,25 @@ def parts(lines: Sequence[str], first_limit: int = TEXT_LIMIT) -> list[list[str]
             used = styled = 0
         messages[-1].append(line)
         used += _length(line) + 1
-        styled += isinstance(line, Bold | Mono) or "/" in line
+        styled += isinstance(line, Bold | Mono | Link) or "/" in line
     return [messages[0], *(message for message in messages[1:] if "".join(message).strip())]
 
 
 def html(lines: Sequence[str]) -> str:
-    tags = {Bold: "<b>{}</b>", Mono: "<code>{}</code>"}
-    return "\n".join(
-        tags.get(type(line), "{}").format(escape(line, quote=False)) if line else "" for line in lines
-    )
+    return "\n".join(_tagged(line) if line else "" for line in lines)
+
+
+def _tagged(line: str) -> str:
+    text = escape(line, quote=False)
+    if isinstance(line, Link):
+        return f'<a href="{escape(redact(line.url))}">{text}</a>'
+    return {Bold: "<b>{}</b>", Mono: "<code>{}</code>"}.get(type(line), "{}").format(text)
+
+
+def _restyled(line: str, text: str) -> str:
+    if isinstance(line, Link):
+        return Link(text, line.url)
+    return type(line)(text) if isinstance(line, Bold | Mono) else text
 
 
 def _safe(lines: Sequence[str]) -> Iterator[str]:
@@ -42,9 +52,9 @@ def _safe(lines: Sequence[str]) -> Iterator[str]:
         while _length(text) > TEXT_LIMIT:
             half = TEXT_LIMIT // 2
             cut = text.rfind(" ", half // 2, half) + 1 or half
-            yield type(line)(text[:cut])
+            yield _restyled(line, text[:cut])
             text = text[cut:]
-        yield type(line)(text)
+        yield _restyled(line, text)
 
 
 def _length(text: str) -> int:

@@ -5,8 +5,12 @@ A reply is lines of plain text. Markup is added last, by the carrier, so nothing
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 from bot.desk.desk import Desk
+from trading.notices import Button as Button
+
+PAGE_MARK = "~"  # ends a button's command line, before the number of a page
 
 
 class Bold(str):
@@ -17,12 +21,15 @@ class Mono(str):
     """A line in fixed width, for figures that align. A phone fits about 30 characters."""
 
 
-@dataclass(frozen=True)
-class Button:
-    """Pressing it runs `command`, a command line without its slash, of at most 64 bytes."""
+class Link(str):
+    """A line that opens `url`, which must be an address of our own making. No other address is clickable."""
 
-    label: str
-    command: str
+    url: str
+
+    def __new__(cls, text: str, url: str) -> Self:
+        line = super().__new__(cls, text)
+        line.url = url
+        return line
 
 
 @dataclass(frozen=True)
@@ -54,11 +61,17 @@ def toast(text: str) -> Reply:
 
 @dataclass(frozen=True)
 class Request:
-    """`text` is all that follows the command's name."""
+    """`text` is all that follows the command's name. `page` is set when a screen is to be redrawn in place."""
 
     text: str = ""
     tapped: bool = False
     file: File | None = None
+    name: str = ""
+    page: int | None = None
+
+    @property
+    def line(self) -> str:
+        return " ".join((self.name, *self.words))
 
     @property
     def words(self) -> list[str]:

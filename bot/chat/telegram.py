@@ -12,6 +12,7 @@ from telegram import (
     CallbackQuery,
     InlineKeyboardButton,
     InlineKeyboardMarkup,
+    InputMediaPhoto,
     LinkPreviewOptions,
     Message,
     ReplyParameters,
@@ -24,7 +25,7 @@ from bot.chat.commands import COMMANDS
 from bot.chat.courier import Undelivered
 from bot.chat.dispatch import dispatch
 from bot.chat.markup import CAPTION_LIMIT, TEXT_LIMIT, html, parts
-from bot.chat.replies import Reply
+from bot.chat.replies import File, Reply
 from bot.desk.desk import Desk
 from bot.desk.gates import PAUSED, pause
 from bot.settings.fields import Chat
@@ -35,6 +36,7 @@ from trading.notices import Notice, Urgency
 log = logging.getLogger(__name__)
 
 LASTING_CONFLICT = timedelta(seconds=45)  # a redeploy may overlap the old copy for 30 s
+LARGEST_FILE = 20 * 2**20  # the most that Telegram hands to a bot
 _TOAST_SECONDS = 2.0  # a button's query expires within a few more
 
 
@@ -121,12 +123,19 @@ class Telegram:
             log.warning("a reply was not delivered: %s", error)
 
     async def _typed(self, message: Message, where: Chat) -> None:
-        head, *rest = (message.text or "").split(maxsplit=1) or [""]
+        head, *rest = _command_line(message).split(maxsplit=1) or [""]
         name, _, addressee = head.partition("@")
         if not name.startswith("/") or addressee.lower() not in ("", self._bot.username.lower()):
             return
         line = " ".join((name, *rest))
-        if reply := await dispatch(self._desk, line, age=self._desk.clock.now() - message.date):
+        file, document = None, message.document
+        if document and (document.file_size or 0) > LARGEST_FILE:
+            await self._send(where, Reply([f"That file is over the limit of {LARGEST_FILE >> 20} MB."]))
+            return
+        if document:
+            content = await (await document.get_file()).download_as_bytearray()
+            file = File(document.file_name or "document", bytes(content))
+        if reply := await dispatch(self._desk, line, age=self._desk.clock.now() - message.date, file=file):
             await self._send(where, reply)
 
     async def _tapped(self, query: CallbackQuery, where: Chat) -> None:
@@ -172,6 +181,14 @@ class Telegram:
             "message_id": message_id,
             "reply_markup": _keyboard(reply),
         }
+        if picture := reply.picture:
+            await _styled(
+                lambda text, mode: self._bot.edit_message_media(
+                    InputMediaPhoto(picture, text, mode), **target
+                ),
+                parts(reply.lines, CAPTION_LIMIT)[0],
+            )
+            return
         edits = (
             (
                 CAPTION_LIMIT,
@@ -204,6 +221,11 @@ class Telegram:
         async with self._desk.store.transaction():
             await pause(self._desk, "because another copy uses this bot token")
             await self._desk.store.outbox.post(Notice("conflict", text, urgency=Urgency.ALERT))
+
+
+def _command_line(message: Message) -> str:
+    text = message.text or message.caption or ""
+    return f"/filing {text}" if message.document and not text.startswith("/") else text
 
 
 async def _styled(call: Callable[[str, str | None], Awaitable[Any]], lines: list[str]) -> Any:

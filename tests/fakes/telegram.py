@@ -69,6 +69,17 @@ class FakeTelegram(Server):
         message = self._wire(9000 + self._count, chat or user) | {"from": _user(user), "text": text} | fields
         return self.push({kind: {name: value for name, value in message.items() if value is not None}})
 
+    def upload(self, name, content, caption=None, *, size=None, **options):
+        key = f"file{len(self.files)}"
+        self.files[key] = content
+        document = {
+            "file_id": key,
+            "file_unique_id": key,
+            "file_name": name,
+            "file_size": size or len(content),
+        }
+        return self.type(None, caption=caption, document=document, **options)
+
     def press(self, message, label=None, *, user=OWNER, data=None):
         wire = self._wire_message(message)
         query = {"id": str(self._count + 1), "from": _user(user), "chat_instance": "1", "message": wire}
@@ -158,7 +169,7 @@ class FakeTelegram(Server):
         )
         if message is None:
             raise Refusal("Bad Request: message to edit not found")
-        if bool(message.photo or message.document) == (method == "editMessageText"):
+        if method == ("editMessageText" if message.photo or message.document else "editMessageCaption"):
             raise Refusal(
                 f"Bad Request: there is no {'text' if message.photo else 'caption'} in the message to edit"
             )
