@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import timedelta
 from decimal import Decimal
@@ -39,9 +40,18 @@ async def analyse(desk: Desk, pair: Pair, origin: Origin) -> Card | Denial:
 
 
 async def propose(
-    desk: Desk, pair: Pair, side: Side, stop: Decimal | None, target: Decimal | None, origin: Origin
+    desk: Desk,
+    pair: Pair,
+    side: Side,
+    stop: Decimal | None,
+    target: Decimal | None,
+    origin: Origin,
+    shape: Callable[[Plan], Plan] = lambda plan: plan,
 ) -> Card | Denial:
-    """Somebody's own idea, through the same review. A level left out takes its default."""
+    """Somebody's own idea, through the same review. A level left out takes its default.
+
+    `shape` adds what the levels do not say, such as a trail.
+    """
     view, instrument = await desk.feed.view(pair, desk.settings.timeframe), await desk.feed.instrument(pair)
     price = (await desk.feed.quote(pair)).entry(side)
     usual = default_plan(instrument, side, origin.value, view, price)
@@ -49,7 +59,7 @@ async def propose(
     if target is None:
         assert usual.exits.target is not None
         target = price + (price - stop) * abs(usual.exits.target - usual.entry) / usual.stop_distance
-    idea = plan_from_levels(instrument, side, origin.value, price, stop, target)
+    idea = shape(plan_from_levels(instrument, side, origin.value, price, stop, target))
     return unsound_levels(idea, instrument) or await _review(desk, view, instrument, price, idea, origin)
 
 

@@ -8,6 +8,7 @@ from agents.pipeline import Pipeline
 from agents.runner import Runner
 from bot.settings import Settings
 from market.calendar import Calendar
+from market.candles import Candles
 from market.clock import Clock
 from market.feed import Feed
 from market.painter import Painter
@@ -30,6 +31,8 @@ class Desk:
     # Entries are judged one at a time, so that two taps cannot both spend the same allowance.
     entering: asyncio.Lock = field(default_factory=asyncio.Lock)
     analysing: set[Pair] = field(default_factory=set)
+    # Kept at hand, so that a tap can judge correlation without asking the exchange.
+    daily: dict[Pair, Candles] = field(default_factory=dict)
 
     def local(self, moment: datetime) -> str:
         """In the owner's zone, with the day if it is not today."""

@@ -12,6 +12,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from agents.policy import Depth
 from bot.settings import fields as f
 from market.errors import Mistake
+from trading.breakers import Thresholds
 from trading.values import Limits
 
 PREFIX = "VETODESK_"
@@ -146,6 +147,17 @@ class Settings(Source):
             correlated_risk=self.max_correlated_risk_pct / 100,
             positions=self.max_positions,
             min_reward_risk=self.min_reward_risk,
+        )
+
+    @property
+    def thresholds(self) -> Thresholds:
+        return Thresholds(
+            capital=self.capital,
+            daily_loss=self.max_daily_loss_pct / 100,
+            drawdown=self.max_drawdown_pct / 100,
+            stop_streak=self.max_stop_streak,
+            cooldown=self.cooldown_candles * self.timeframe.span,
+            zone=self.timezone,
         )
 
     def telegram(self) -> tuple[str, f.Chat]:
