@@ -1,9 +1,51 @@
 """What the reports read: closed trades, the model bill and each card's journal."""
 
+from datetime import datetime
+from decimal import Decimal
+from typing import NamedTuple
+
+from market.clock import EPOCH, from_ms
 from market.text import plain, rounded
-from storage.db import Database
+from storage.db import Database, Row
 from storage.table import Table
 from trading.positions import Position
+
+_ISO = "strftime('%Y-%m-%dT%H:%M:%SZ', {0} / 1000, 'unixepoch')"
+_NANO = Decimal("1e-9")
+EXPORTED = (
+    *("id", "pair", "side", "setup", "reason", "opened_at", "closed_at", "quantity", "entry", "exit"),
+    *("fees", "funding", "result", "currency", "r_multiple", "dust"),
+)
+
+
+class Trade(NamedTuple):
+    """A closed position, light enough to read by the ten thousand."""
+
+    id: int
+    pair: str
+    side: str
+    setup: str
+    reason: str
+    closed_at: datetime
+    result: Decimal
+    r_multiple: Decimal
+
+
+class Totals(NamedTuple):
+    """`funding` is received, so it is negative when paid."""
+
+    trades: int
+    result: Decimal
+    fees: Decimal
+    funding: Decimal
+
+
+class Entry(NamedTuple):
+    """A line of the journal."""
+
+    at: datetime
+    kind: str
+    text: str
 
 
 async def record_trade(db: Database, account: str, position: Position) -> None:
@@ -19,4 +61,65 @@ async def record_trade(db: Database, account: str, position: Position) -> None:
 
 
 class Reports(Table):
-    """Read only."""
+    """Sums take one quote currency, since an account may have changed it."""
+
+    async def trades(self, currency: str, since: datetime = EPOCH) -> list[Trade]:
+        """Oldest close first."""
+        return await self._trades("currency = ? AND closed_at >= ? ORDER BY closed_at, id", currency, since)
+
+    async def latest(self, currency: str, count: int, skip: int = 0) -> list[Trade]:
+        where = "currency = ? ORDER BY closed_at DESC, id DESC LIMIT ? OFFSET ?"
+        return await self._trades(where, currency, count, skip)
+
+    async def totals(self, currency: str, since: datetime = EPOCH) -> Totals:
+        [(count, *columns)] = await self._db.rows(
+            """SELECT count(*), group_concat(result), group_concat(fees), group_concat(funding)
+            FROM trades WHERE account = ? AND currency = ? AND closed_at >= ?""",
+            *(self._account, currency, since),
+        )
+        # SQLite would add them as floats.
+        return Totals(count, *(sum(map(Decimal, (c or "0").split(",")), Decimal(0)) for c in columns))
+
+    async def dust(self, currency: str) -> list[tuple[str, Decimal]]:
+        """By pair, the coins that closed trades left behind."""
+        rows = await self._db.rows(
+            """SELECT pair, group_concat(dust) FROM trades
+            WHERE account = ? AND currency = ? AND dust != '0' GROUP BY pair""",
+            *(self._account, currency),
+        )
+        return [(pair, sum(map(Decimal, coins.split(",")), Decimal(0))) for pair, coins in rows]
+
+    async def exported(self) -> list[Row]:
+        """Every closed trade in the columns of `EXPORTED`, as text."""
+        columns = ", ".join(_ISO.format(name) if name.endswith("_at") else name for name in EXPORTED)
+        sql = f"SELECT {columns} FROM trades WHERE account = ? ORDER BY closed_at, id"
+        return await self._db.rows(sql, self._account)
+
+    async def began(self) -> datetime | None:
+        """When this account had its first card."""
+        at = await self._db.value("SELECT min(created_at) FROM cards WHERE account = ?", self._account)
+        return None if at is None else from_ms(at)
+
+    async def bill(self, since: datetime) -> list[tuple[datetime, Decimal]]:
+        """Dollars spent on models, day by day, leaving out the cards of other accounts."""
+        rows = await self._db.rows(
+            """SELECT max(at), sum(CAST(round(cost * 1e9) AS INTEGER)) FROM calls WHERE at >= ?1
+            AND coalesce(card, 0) NOT IN (SELECT id FROM cards WHERE account < ?2 OR account > ?2)
+            GROUP BY at / 86400000""",
+            *(since, self._account),
+        )
+        return [(from_ms(at), nanos * _NANO) for at, nanos in rows]
+
+    async def journal(self, card: int) -> list[Entry]:
+        sql = "SELECT at, kind, text FROM journal WHERE card = ? AND account = ? ORDER BY id"
+        rows = await self._db.rows(sql, card, self._account)
+        return [Entry(from_ms(at), kind, text) for at, kind, text in rows]
+
+    async def _trades(self, where: str, *values: object) -> list[Trade]:
+        sql = f"SELECT {', '.join(Trade._fields)} FROM trades WHERE account = ? AND {where}"
+        return [
+            Trade(key, pair, side, setup, reason, from_ms(at), Decimal(result), Decimal(r))
+            for key, pair, side, setup, reason, at, result, r in await self._db.rows(
+                sql, self._account, *values
+            )
+        ]

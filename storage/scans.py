@@ -1,4 +1,4 @@
-"""What the latest look at each pair found."""
+"""What each look at a pair found: the latest, and those of the past 30 days."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from datetime import datetime
 
 from market.clock import from_ms
 from market.pairs import Pair
+from storage.db import Row
 from storage.table import Table
 from trading.values import Denial
 
@@ -29,8 +30,18 @@ class Scans(Table):
 
     async def latest(self) -> dict[Pair, Scan]:
         sql = "SELECT pair, candle, at, gate, reason FROM scans WHERE account = ?"
-        scans = (
-            Scan(Pair.parse(pair), from_ms(candle), from_ms(at), Denial(gate, reason))
-            for pair, candle, at, gate, reason in await self._db.rows(sql, self._account)
+        return {scan.pair: scan for scan in map(_scan, await self._db.rows(sql, self._account))}
+
+    async def history(self, since: datetime, pair: Pair | None = None, limit: int = 200) -> list[Scan]:
+        """Newest first."""
+        rows = await self._db.rows(
+            """SELECT pair, candle, at, gate, reason FROM past_scans
+            WHERE account = ? AND at >= ? AND pair = coalesce(?, pair) ORDER BY at DESC LIMIT ?""",
+            *(self._account, since, pair, limit),
         )
-        return {scan.pair: scan for scan in scans}
+        return list(map(_scan, rows))
+
+
+def _scan(row: Row) -> Scan:
+    pair, candle, at, gate, reason = row
+    return Scan(Pair.parse(pair), from_ms(candle), from_ms(at), Denial(gate, reason))

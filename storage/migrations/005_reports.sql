@@ -20,7 +20,10 @@ CREATE TABLE trades (
     PRIMARY KEY (account, closed_at, id)
 ) WITHOUT ROWID;
 
--- The past month of scans. `scans` holds the latest of each pair, which every cycle reads.
+CREATE INDEX calls_by_bill ON calls (at, card, cost);
+CREATE INDEX cards_by_age ON cards (account, created_at);
+
+-- The past 30 days of scans. A look that ends at the same gate on the same candle is not kept twice.
 CREATE TABLE past_scans (
     account TEXT NOT NULL,
     pair TEXT NOT NULL,
@@ -28,5 +31,15 @@ CREATE TABLE past_scans (
     at INTEGER NOT NULL,
     gate TEXT NOT NULL,
     reason TEXT NOT NULL,
-    PRIMARY KEY (account, candle, pair)
+    PRIMARY KEY (account, at, pair)
 ) WITHOUT ROWID;
+
+CREATE TRIGGER keep_past_scans BEFORE INSERT ON scans
+WHEN NOT EXISTS (
+    SELECT 1 FROM scans
+    WHERE (account, pair, candle, gate) = (new.account, new.pair, new.candle, new.gate)
+)
+BEGIN
+    INSERT OR REPLACE INTO past_scans VALUES (new.account, new.pair, new.candle, new.at, new.gate, new.reason);
+    DELETE FROM past_scans WHERE account = new.account AND at < new.at - 30 * 86400000;
+END;
