@@ -13,6 +13,10 @@ from storage.table import Table
 from trading.values import ONE, ZERO, Denial, Plan, Ticket
 
 
+def new_token() -> str:
+    return secrets.token_hex(4)
+
+
 class Origin(StrEnum):
     SIGNAL = "signal"
     SCHEDULE = "schedule"  # a candle without a signal, under `every_candle`
@@ -73,7 +77,7 @@ class Card:
     regime: str
     readings: dict[str, float]
     id: int = 0
-    token: str = field(default_factory=lambda: secrets.token_hex(4))
+    token: str = field(default_factory=new_token)
     state: CardState = CardState.ANALYSING
     idea: Plan | None = None
     plan: Plan | None = None
@@ -82,6 +86,7 @@ class Card:
     denial: Denial | None = None
     opinions: tuple[Opinion, ...] = ()
     calendar_unknown: str = ""
+    edited: bool = False  # by the owner, after the agents had spoken
     decided_at: datetime | None = None
     decided_by: str = ""
     message_id: int | None = None

@@ -7,7 +7,8 @@ from decimal import Decimal
 
 from market.candles import Bar
 from market.pairs import Instrument, Side
-from trading.fills import is_past, stopped_at
+from trading.fills import SLIPPAGE, is_past, stopped_at
+from trading.positions import Position
 from trading.values import ONE, ZERO, Exits
 
 TRAIL_STEP = Decimal("0.1")  # each move is a cancel and a new order, so small gains are saved up
@@ -27,19 +28,29 @@ def react(instrument: Instrument, side: Side, exits: Exits, price: Decimal, now:
     if is_past(side, price, exits.stop):
         return None
     if exits.target is not None and is_past(side.opposite, price, exits.target):
-        rest = exits if exits.take == ONE else _trailed(instrument, side, replace(exits, target=None), price)
+        rest = exits if exits.take == ONE else trailed(instrument, side, replace(exits, target=None), price)
         return Reaction(rest, exits.take, "target")
     if exits.deadline is not None and now >= exits.deadline:
         return Reaction(exits, ONE, "deadline")
-    trailed = _trailed(instrument, side, exits, price)
-    return None if trailed is exits else Reaction(trailed)
+    moved = trailed(instrument, side, exits, price)
+    return None if moved is exits else Reaction(moved)
 
 
-def _trailed(instrument: Instrument, side: Side, exits: Exits, price: Decimal) -> Exits:
-    if exits.trail is None or not (exits.trailing or exits.target is None):
+def trailed(instrument: Instrument, side: Side, exits: Exits, price: Decimal) -> Exits:
+    """The same object unless the stop has a step to take. It never moves back."""
+    if exits.trail is None or not exits.follows:
         return exits
     stop = instrument.price(price - side.sign * exits.trail, toward=-side.sign)
     return replace(exits, stop=stop) if (stop - exits.stop) * side.sign >= exits.trail * TRAIL_STEP else exits
+
+
+def break_even(position: Position) -> Decimal:
+    """The nearest stop at which neither the whole trade nor what is left of it loses, after all costs."""
+    instrument, sign = position.instrument, position.side.sign
+    whole = -position.result_at(ZERO) / (position.held * (sign - instrument.fee))
+    rest = position.entry * (sign + instrument.fee) / (sign - instrument.fee)
+    fill = instrument.price(max(whole * sign, rest * sign) * sign, toward=sign)
+    return instrument.price(fill / (1 - sign * SLIPPAGE), toward=sign)
 
 
 def prices_within(bar: Bar, side: Side, current: Callable[[], Exits]) -> Iterator[Decimal]:

@@ -1,15 +1,17 @@
 """Sizes a plan from its stop, or denies it. Limits only shrink a trade, and the tightest wins."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from decimal import Decimal
 
 from market.pairs import Instrument, Pair, Side
 from market.text import money, plain, rounded
+from trading.exits import trailed
 from trading.fills import ENTRY_BOUND, SLIPPAGE, entry_limit, exit_price, net_result
 from trading.plans import MAX_DRIFT
 from trading.values import ONE, ZERO, Denial, Limits, Plan, Portfolio, Ticket
 
-_FARTHEST_STOP = Decimal("0.5")  # of the price; also well inside liquidation without leverage
+FARTHEST_STOP = Decimal("0.5")  # of the price; also well inside liquidation without leverage
 _FEWEST_TICKS = 5
 
 
@@ -26,23 +28,31 @@ def no_room(pair: Pair, portfolio: Portfolio, limits: Limits) -> Denial | None:
 
 
 def unsound_levels(plan: Plan, instrument: Instrument) -> Denial | None:
-    entry, stop, target, distance = plan.entry, plan.exits.stop, plan.exits.target, plan.stop_distance
+    entry, exits, distance = plan.entry, plan.exits, plan.stop_distance
+    stop, target = exits.stop, exits.target
     below, above = ("below", "above")[:: plan.side.sign]
-    round_trip = entry * (2 * instrument.fee + SLIPPAGE + ENTRY_BOUND)
     if plan.side not in plan.pair.sides:
         return Denial("side", f"Spot cannot be shorted; the perpetual {plan.pair}:{plan.pair.quote} can")
     if distance < 0:
         return Denial(
             "stop", f"A {plan.side}'s stop goes {below} the entry {plain(entry)}, not at {plain(stop)}"
         )
-    if distance <= round_trip:
-        return Denial("stop", f"The stop is {plain(distance)} away, inside costs of {rounded(round_trip, 3)}")
-    if distance < instrument.tick * _FEWEST_TICKS:
-        return Denial("stop", f"Prices move in steps of {plain(instrument.tick)}, too coarse for this stop")
-    if distance > entry * _FARTHEST_STOP:
-        return Denial("stop", f"The stop is {distance / entry:.0%} away; the most is {_FARTHEST_STOP:.0%}")
+    if denial := unsound_distance("stop", distance, entry, instrument):
+        return denial
     if target is None or target <= 0 or (target - entry) * plan.side.sign <= 0:
         return Denial("target", f"A {plan.side} needs a target {above} the entry {plain(entry)}")
+    return None if exits.trail is None else unsound_distance("trail", exits.trail, entry, instrument)
+
+
+def unsound_distance(name: str, distance: Decimal, price: Decimal, instrument: Instrument) -> Denial | None:
+    """Of a stop or a trail from the price."""
+    round_trip = price * (2 * instrument.fee + SLIPPAGE + ENTRY_BOUND)
+    if distance <= round_trip:
+        return Denial(name, f"The {name} is {plain(distance)} away, inside costs of {rounded(round_trip, 3)}")
+    if distance < instrument.tick * _FEWEST_TICKS:
+        return Denial(name, f"Prices move in steps of {plain(instrument.tick)}, too coarse for this {name}")
+    if distance > price * FARTHEST_STOP:
+        return Denial(name, f"The {name} is {distance / price:.0%} away; the most is {FARTHEST_STOP:.0%}")
     return None
 
 
@@ -90,10 +100,9 @@ def size(
     """`share` scales the size down. With `shown`, neither size nor loss exceeds that share of the card's."""
     if denial := no_room(plan.pair, portfolio, limits) or unsound_levels(plan, instrument):
         return denial
-    assert plan.exits.target is not None  # unsound_levels has seen to it
     limit = entry_limit(instrument, plan.side, plan.entry)
     loss = -net_result(instrument, plan.side, limit, plan.exits.stop)
-    gain = net_result(instrument, plan.side, limit, plan.exits.target)
+    gain = _gain(plan, instrument, limit)
     # After costs: with a 1% stop, a 0.2% round trip is a fifth of the risk.
     if gain / loss < limits.min_reward_risk:
         ratio = f"{gain / loss:.2f} after costs; the least is {plain(limits.min_reward_risk)}"
@@ -119,6 +128,15 @@ def size(
         )
     risk_after = (portfolio.open_risk + quantity * loss) / basis
     return Ticket(quantity, limit, quantity * limit, quantity * loss, quantity * gain, rule, risk_after)
+
+
+def _gain(plan: Plan, instrument: Instrument, entry: Decimal) -> Decimal:
+    """Per coin. What is not sold at the target counts as stopped out straight afterwards."""
+    exits, side = plan.exits, plan.side
+    assert exits.target is not None  # unsound_levels has seen to it
+    rest = trailed(instrument, side, replace(exits, target=None), exits.target).stop
+    taken, left = (net_result(instrument, side, entry, level) for level in (exits.target, rest))
+    return exits.take * taken + (ONE - exits.take) * left
 
 
 def _least_quantity(plan: Plan, instrument: Instrument) -> Decimal:

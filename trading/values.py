@@ -24,6 +24,11 @@ class Exits:
     trailing: bool = False
     deadline: datetime | None = None
 
+    @property
+    def follows(self) -> bool:
+        """The stop is following price now."""
+        return self.trail is not None and (self.trailing or self.target is None)
+
 
 @dataclass(frozen=True)
 class Plan:

@@ -3,14 +3,23 @@
 from dataclasses import replace
 from datetime import timedelta
 from decimal import Decimal
+from functools import partial
+from typing import Literal
 
+from bot.desk import breakers
+from bot.desk.analyse import marks
 from bot.desk.desk import Desk
 from bot.desk.gates import barred, sizer
 from bot.desk.portfolio import portfolio
-from storage.cards import Card, CardState
+from market.clock import Timeframe
+from market.errors import Mistake
+from market.text import plain
+from storage.cards import Card, CardState, new_token
 from trading.notices import Notice
 from trading.risk import drifted
-from trading.values import ONE, Denial
+from trading.values import ONE, Denial, Plan
+
+Level = Literal["stop", "target"]
 
 OWNER = "owner"
 _CLOCK_SLACK = timedelta(minutes=1)
@@ -22,7 +31,7 @@ async def approve(desk: Desk, card_id: int, token: str, share: Decimal = ONE, by
     Raises `Unavailable` without a fresh price; the card then stays open, and nothing is queued.
     """
     async with desk.entering:
-        card = await _find(desk, card_id, token)
+        card = await find(desk, card_id, token)
         if card is None or card.state is not CardState.PENDING or card.plan is None:
             return card
         if _has_expired(desk, card):
@@ -32,21 +41,53 @@ async def approve(desk: Desk, card_id: int, token: str, share: Decimal = ONE, by
         price = (await desk.feed.quote(card.pair)).entry(card.plan.side)
         plan, held = replace(card.plan, entry=price), await portfolio(desk)
         size = await sizer(desk, instrument, held, share, shown=card.ticket)
-        ticket = drifted(card.plan, price) or await barred(desk, card.pair, held) or size(plan)
+        stale = drifted(card.plan, price) or _overdue(desk, plan)
+        ticket = stale or await barred(desk, card.pair, held) or size(plan)
         if isinstance(ticket, Denial):
             await _decide(desk, card, CardState.REFUSED, by, ticket)
         else:
-            await desk.executor.enter(
-                card.id, plan, ticket, instrument, lambda: _decide(desk, card, CardState.APPROVED, by)
-            )
+            claim = partial(_claim, desk, card, by, held.equity)
+            await desk.executor.enter(card.id, plan, ticket, instrument, claim)
     return await desk.store.cards.get(card_id)
 
 
 async def veto(desk: Desk, card_id: int, token: str) -> Card | None:
-    if (card := await _find(desk, card_id, token)) is None:
+    if (card := await find(desk, card_id, token)) is None:
         return None
     await _decide(desk, card, CardState.VETOED, OWNER, Denial(OWNER, "You vetoed it"))
     return await desk.store.cards.get(card_id)
+
+
+async def edit(desk: Desk, seen: Card, level: Level, price: Decimal) -> None:
+    """Sizes the card again at the live price and gives it new buttons. A `Mistake` leaves it as it was."""
+    if seen.plan is None or seen.state is not CardState.PENDING:
+        raise Mistake(f"Card #{seen.id} is {seen.state}, so it cannot be edited.")
+    instrument = await desk.feed.instrument(seen.pair)
+    entry, price = (await desk.feed.quote(seen.pair)).entry(seen.plan.side), instrument.price(price)
+    exits = (
+        replace(seen.plan.exits, stop=price) if level == "stop" else replace(seen.plan.exits, target=price)
+    )
+    plan, held = replace(seen.plan, entry=entry, exits=exits), await portfolio(desk)
+    size = await sizer(desk, instrument, held, seen.share)
+    ticket = drifted(seen.plan, entry) or await barred(desk, seen.pair, held) or size(plan)
+    if isinstance(ticket, Denial):
+        raise Mistake(f"🚫 {ticket.reason}.\nCard #{seen.id} is unchanged.")
+    view = await desk.feed.view(seen.pair, Timeframe.parse(seen.timeframe))
+    picture = await desk.painter.chart(view, marks(plan), desk.settings.timezone)
+    async with desk.store.transaction():
+        card = await find(desk, seen.id, seen.token)
+        if card is None or card.state is not CardState.PENDING or _has_expired(desk, card):
+            raise Mistake(f"Card #{seen.id} is no longer open to that edit.")
+        await desk.store.cards.save(replace(card, plan=plan, ticket=ticket, token=new_token(), edited=True))
+        notice = Notice("card", f"{card.pair} edited: {level} {plain(price)}", card.id, Urgency.SILENT)
+        await desk.store.outbox.post(notice, picture)
+
+
+async def void_cards(desk: Desk, denial: Denial) -> int:
+    """Withdraws every pending card, and counts them."""
+    async with desk.store.transaction():
+        pending = await desk.store.cards.in_state(CardState.PENDING)
+        return sum([await _decide(desk, card, CardState.REFUSED, OWNER, denial) for card in pending])
 
 
 async def expire_cards(desk: Desk) -> None:
@@ -55,7 +96,7 @@ async def expire_cards(desk: Desk) -> None:
             await _decide(desk, card, CardState.EXPIRED, "")
 
 
-async def _find(desk: Desk, card_id: int, token: str) -> Card | None:
+async def find(desk: Desk, card_id: int, token: str) -> Card | None:
     card = await desk.store.cards.get(card_id)
     return card if card and card.token == token else None
 
@@ -65,10 +106,22 @@ def _has_expired(desk: Desk, card: Card) -> bool:
     return not card.created_at - _CLOCK_SLACK <= desk.clock.now() < card.expires_at
 
 
+def _overdue(desk: Desk, plan: Plan) -> Denial | None:
+    if plan.exits.deadline and plan.exits.deadline <= desk.clock.now():
+        return Denial("deadline", f"Its deadline passed at {desk.local(plan.exits.deadline)}")
+    return None
+
+
+async def _claim(desk: Desk, card: Card, by: str, equity: Decimal) -> bool:
+    if claimed := await _decide(desk, card, CardState.APPROVED, by):
+        await breakers.follow(desk, card.id, equity)
+    return claimed
+
+
 async def _decide(desk: Desk, seen: Card, state: CardState, by: str, denial: Denial | None = None) -> bool:
     """One change wins. False if another got there first, or the card ran out meanwhile."""
     async with desk.store.transaction():
-        card = await _find(desk, seen.id, seen.token)
+        card = await find(desk, seen.id, seen.token)
         if card is None or card.state is not CardState.PENDING:
             return False
         if _has_expired(desk, card):

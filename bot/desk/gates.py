@@ -4,9 +4,11 @@ from collections.abc import Callable
 from decimal import Decimal
 from functools import partial
 
+from bot.desk import breakers
 from bot.desk.desk import Desk
 from market.pairs import Instrument, Pair
 from trading import risk
+from trading.breakers import correlated
 from trading.values import ONE, Denial, Plan, Portfolio, Ticket
 
 PAUSED = "paused"
@@ -28,6 +30,8 @@ async def barred(desk: Desk, pair: Pair, portfolio: Portfolio) -> Denial | None:
     """Why no plan on this pair can be entered now. Asked before the models, and again at the tap."""
     if why := desk.store.controls.get(PAUSED):
         return Denial(PAUSED, f"Entries are paused {why}. /resume lifts it")
+    if lock := (await breakers.standing(desk, portfolio.equity)).barring(pair, desk.clock.now()):
+        return Denial(lock.breaker.value, f"{lock.reason}. No entry {breakers.until(desk, lock)}; see /locks")
     if event := desk.calendar.outlook().blackout(desk.clock.now()):
         return Denial("blackout", f"Blackout for {event.title} until {desk.local(event.blackout_ends)}")
     return risk.no_room(pair, portfolio, desk.settings.limits)
@@ -41,7 +45,16 @@ async def sizer(
     shown: Ticket | None = None,
 ) -> Callable[[Plan], Ticket | Denial]:
     """Sizes plans on this pair under every limit as it stands now."""
-    limits = desk.settings.limits
     return partial(
-        risk.size, instrument=instrument, portfolio=portfolio, limits=limits, share=share, shown=shown
+        risk.size,
+        instrument=instrument,
+        portfolio=portfolio,
+        limits=desk.settings.limits,
+        share=share,
+        shown=shown,
+        correlated=moving_with(desk, instrument.pair, portfolio),
     )
+
+
+def moving_with(desk: Desk, pair: Pair, portfolio: Portfolio) -> set[Pair]:
+    return correlated(pair, (held.pair for held in portfolio.exposures), desk.daily, desk.clock.now())
