@@ -15,7 +15,7 @@ from market.clock import Timeframe
 from market.errors import Mistake
 from market.text import plain
 from storage.cards import Card, CardState, new_token
-from trading.notices import Notice
+from trading.notices import Notice, Urgency
 from trading.risk import drifted
 from trading.values import ONE, Denial, Plan
 

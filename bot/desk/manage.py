@@ -108,7 +108,7 @@ async def move_target(desk: Desk, seen: Position, target: Decimal | None) -> Pos
         if target <= 0 or is_past(seen.side.opposite, price, target):
             where = "above" if seen.side.sign > 0 else "below"
             raise Mistake(
-                f"A {seen.side}'s target goes {where} the price, now {plain(price)}, not at {plain(target)}.\n"
+                f"A {seen.side}'s target goes {where} the price, now {plain(price)}.\n"
                 f"To leave now: /close {seen.id}"
             )
 
@@ -177,5 +177,6 @@ def _too_wide(desk: Desk, position: Position, stop: Decimal, held: Portfolio, ha
     allowances = risk_allowances(position.side, others, desk.settings.limits, alike)
     rule = min(allowances, key=allowances.__getitem__)
     if risk > allowances[rule]:
-        return f"That stop would lose {money(risk)}; the limit on {rule} allows {money(max(ZERO, allowances[rule]))}"
+        allowed = max(ZERO, allowances[rule])
+        return f"That stop would lose {money(risk)}; the limit on {rule} allows {money(allowed)}"
     return None
