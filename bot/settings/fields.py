@@ -3,7 +3,7 @@
 import re
 from decimal import Decimal
 from typing import Annotated, NamedTuple
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, quote, unquote, urlsplit
 from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, SecretStr
@@ -12,14 +12,23 @@ from pydantic_settings import NoDecode
 from agents.policy import PROVIDERS
 from market.clock import Timeframe
 from market.pairs import Pair
-from market.secrecy import conceal
+from market.secrecy import conceal, redact
 
 MOST_PAIRS = 100
+_KEY_NAME = re.compile("(?i)key|token|secret|auth|pass|sig")
+_KEY_SHAPE = re.compile(r"(?=[\w-]*\d)[\w-]{20,}")
 
 
 class Chat(NamedTuple):
     id: int
     topic: int | None = None
+
+
+class Address(str):
+    """Prints without the secrets that it may embed."""
+
+    def __repr__(self) -> str:
+        return repr(redact(str(self)))
 
 
 def _items(text: str) -> list[str]:
@@ -29,7 +38,7 @@ def _items(text: str) -> list[str]:
 def _owners(text: str) -> tuple[int, ...]:
     for item in _items(text):
         if not re.fullmatch("[1-9][0-9]{0,15}", item):
-            raise ValueError(f"{item!r} is not a numeric user id; a name can change hands, an id cannot")
+            raise ValueError("write numeric user ids, not names. vetodesk setup finds yours")
     return tuple(map(int, _items(text)))
 
 
@@ -52,8 +61,8 @@ def _zone(text: str) -> ZoneInfo:
     try:
         return ZoneInfo(text)
     except (KeyError, ValueError, OSError):
-        for name in available_timezones():
-            if name.lower() == text.lower().replace(" ", "_"):
+        for name in sorted(available_timezones()):
+            if text.lower().replace(" ", "_") in (name.lower(), name.lower().partition("/")[2]):
                 return ZoneInfo(name)
     raise ValueError("write a time zone such as Europe/Berlin")
 
@@ -75,11 +84,33 @@ def _prices(text: str) -> dict[str, tuple[Decimal, Decimal]]:
 
 
 def _url(text: str) -> str:
-    parts = urlsplit(text)
-    if parts.scheme not in ("http", "https") or not parts.hostname:
+    try:
+        parts = urlsplit(text)
+        sound = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and " " not in text
+    except ValueError:  # its message can quote a password
+        sound = False
+    if not sound:
         raise ValueError("write an address that starts with https:// or http://")
-    conceal(parts.password or "")
-    return text
+    named = [value for name, value in parse_qsl(parts.query) if _KEY_NAME.search(name)]
+    shaped = _KEY_SHAPE.findall(f"{parts.path}?{parts.query}")
+    for secret in (parts.password or parts.username or "", *named, *shaped):
+        _conceal(secret)
+    return Address(text)
+
+
+def _secret_url(text: str) -> SecretStr | None:
+    """For an address that is itself the key."""
+    if not _feed(text or "off"):
+        return None
+    parts = urlsplit(text)
+    for secret in (text, parts.query, parts.path if len(parts.path) > 12 else ""):
+        _conceal(secret)
+    return SecretStr(text)
+
+
+def _conceal(secret: str) -> None:
+    for spelling in (secret, unquote(secret), quote(secret, safe="")):  # as HTTP libraries log it
+        conceal(spelling)
 
 
 def _feed(text: str) -> str | None:
@@ -91,7 +122,10 @@ def _feeds(text: str) -> tuple[str, ...]:
 
 
 def _concealed(secret: SecretStr) -> SecretStr:
-    conceal(secret.get_secret_value())
+    text = secret.get_secret_value()
+    _conceal(text)
+    if not (text.isascii() and text.isprintable()):  # HTTP libraries would refuse it by quoting it, escaped
+        raise ValueError("it holds a line break or a character that no key has. Copy it again")
     return secret
 
 
@@ -108,3 +142,4 @@ Url = Annotated[str, AfterValidator(_url)]
 FeedUrl = Annotated[str | None, PlainValidator(_feed)]
 FeedUrls = Annotated[tuple[str, ...], NoDecode, PlainValidator(_feeds)]
 Secret = Annotated[SecretStr, AfterValidator(_concealed)]
+SecretUrl = Annotated[SecretStr | None, PlainValidator(_secret_url)]

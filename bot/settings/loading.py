@@ -1,63 +1,111 @@
 """Reads the settings, and turns every doubt into one message that names the setting."""
 
-import os
-from difflib import get_close_matches
-from pathlib import Path
+import re
+from collections.abc import Collection, Mapping
+from difflib import SequenceMatcher, get_close_matches
 from typing import Any, TypeVar
 
-from dotenv.parser import parse_stream
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from agents.policy import AGENTS
+from bot.settings import sources
 from bot.settings.schema import PREFIX, AgentSettings, Settings, Source
 from market.errors import Mistake
 
 S = TypeVar("S", bound=Source)
 
+_SECRET = re.compile(r"_(TOKEN|KEY|SECRET|PASSWORD)(_|$)|_HEARTBEAT_URL$")
+_PLAINLY = {
+    "decimal_parsing": "write a plain number such as 1500 or 1.5, with no comma or unit",
+    "int_parsing": "write a whole number, with no comma or unit",
+    "bool_parsing": "write true or false",
+}
+
 
 def setting_names() -> list[str]:
-    shared = [str(field.validation_alias or PREFIX + name) for name, field in Settings.model_fields.items()]
-    own = [f"{PREFIX}{agent}_{name}" for agent in AGENTS for name in AgentSettings.model_fields]
-    return [name.upper() for name in shared + own]
+    own = [name for agent in AGENTS for name in _keys(AgentSettings, _prefix(agent))]
+    return [*_keys(Settings, PREFIX), *own]
+
+
+def is_secret(name: str) -> bool:
+    return bool(_SECRET.search(name))
+
+
+def given_settings() -> dict[str, str]:
+    """Each as it was written. The environment comes first, then `.env`, then the secrets folder."""
+    known = setting_names()
+    file, environment = sources.from_file(), sources.from_environment()
+    for name in (*file, *environment):
+        _refuse_near_miss(name, known, in_file=name in file)
+    given: dict[str, str] = {}
+    for source in (sources.from_folder(known), file, environment):
+        # A blank left for a secret does not hide one that is kept elsewhere.
+        given |= {n: text for n, text in source.items() if n in known and (text or not is_secret(n))}
+    return given
 
 
 def load_settings(**overrides: Any) -> Settings:
-    """From `overrides`, then the environment, then `.env` in the working folder."""
-    known = setting_names()
-    for name in map(str.upper, [*_names_in(Path(".env")), *os.environ]):
-        if name.startswith(PREFIX) and name not in known:
-            raise Mistake(f"{name} is not a setting. Did you mean {get_close_matches(name, known, 1, 0)[0]}?")
-    return _read(Settings, PREFIX, overrides)
+    return settings_from(given_settings(), **overrides)
 
 
-def load_agent(name: str) -> AgentSettings:
-    return _read(AgentSettings, f"{PREFIX}{name.upper()}_", {})
+def settings_from(given: Mapping[str, str], **overrides: Any) -> Settings:
+    return _read(Settings, PREFIX, given, overrides)
 
 
-def _read(kind: type[S], prefix: str, overrides: dict[str, Any]) -> S:
+def agents_from(given: Mapping[str, str]) -> dict[str, AgentSettings]:
+    return {agent: _read(AgentSettings, _prefix(agent), given, {}) for agent in AGENTS}
+
+
+def value_of(field: str, text: str) -> Any:
+    """One setting, checked as it is at start."""
     try:
-        return kind(_env_prefix=prefix, **overrides)
+        return TypeAdapter(Settings.model_fields[field].rebuild_annotation()).validate_python(text)
     except ValidationError as error:
-        fault = error.errors()[0]
-        field = str(fault["loc"][0])
-        name = field if field.isupper() else prefix + field.upper()
-        raise Mistake(f"{name}: {fault['msg'].removeprefix('Value error, ')}.") from None
+        cause = _cause(error)
+        raise Mistake(f"{cause[0].upper()}{cause[1:]}.") from None
 
 
-def _names_in(path: Path) -> list[str]:
-    """A line that dotenv would pass over in silence could be a limit, so it is an error."""
-    values: dict[str, str] = {}
-    if not path.is_file():
-        return []
+def _prefix(agent: str) -> str:
+    return f"{PREFIX}{agent.upper()}_"
+
+
+def _keys(kind: type[Source], prefix: str) -> dict[str, str]:
+    """From each setting's name to the keyword that the class takes it by."""
+    aliases = {name: str(field.validation_alias or "") for name, field in kind.model_fields.items()}
+    return {alias or prefix + name.upper(): alias or name for name, alias in aliases.items()}
+
+
+def _read(kind: type[S], prefix: str, given: Mapping[str, str], overrides: dict[str, Any]) -> S:
+    keys, values = _keys(kind, prefix), dict[str, Any]()
+    for name in keys.keys() & given.keys():
+        kept = is_secret(name) and given[name].startswith(sources.IN_KEYCHAIN)
+        values[keys[name]] = sources.from_keychain(name, given[name]) if kept else given[name]
     try:
-        with path.open(encoding="utf-8-sig") as file:
-            lines = list(parse_stream(file))
-    except (OSError, UnicodeError) as error:
-        raise Mistake(f"Cannot read {path.resolve()}. It must be readable, and saved as UTF-8.") from error
-    for line in lines:
-        if line.error or (line.key and line.value is None):
-            blank = line.original.string.removesuffix(line.original.string.lstrip()).count("\n")
-            raise Mistake(f"Line {line.original.line + blank} of {path} is not NAME=value.")
-        if line.key and line.value and values.setdefault(line.key.upper(), line.value) != line.value:
-            raise Mistake(f"{path} sets {line.key} twice, to different values.")
-    return [line.key for line in lines if line.key]
+        return kind(_env_prefix=prefix, _env_file=None, **values | overrides)
+    except ValidationError as error:
+        place = error.errors()[0]["loc"][:1]
+        named = "".join(f"{name}: " for name, key in keys.items() if (key,) == place)
+        raise Mistake(f"{named}{_cause(error)}.") from None
+
+
+def _cause(error: ValidationError) -> str:
+    """Never the value itself, which could be a secret pasted on the wrong line."""
+    fault = error.errors()[0]
+    if fault["input"] == "":
+        return "it is blank. Give it a value, or remove it to use the default"
+    words = fault["msg"].removeprefix("Value error, ").replace("Input should", "it must")
+    return _PLAINLY.get(fault["type"], words)
+
+
+def _refuse_near_miss(name: str, known: Collection[str], *, in_file: bool) -> None:
+    """A misspelt limit must not become a silent default. Other programs' names are left alone."""
+    if name in known:
+        return
+    start = re.sub("[^A-Z]", "", name)[: len(PREFIX) - 1]
+    misspelt = SequenceMatcher(None, start, PREFIX[:-1]).ratio() >= 0.75 and get_close_matches(
+        name, known, 1, 0.85
+    )
+    if name.startswith(PREFIX) or misspelt or (in_file and PREFIX + name in known):
+        exact = [meant for meant in (PREFIX + name, name.removeprefix(PREFIX)) if meant in known]
+        nearest = exact or get_close_matches(name, known, 1, 0)
+        raise Mistake(f"{name} is not a setting. Did you mean {nearest[0]}?")

@@ -1,5 +1,6 @@
 """Works out each agent's model, address and key."""
 
+from collections.abc import Mapping
 from datetime import timedelta
 from decimal import Decimal
 from urllib.parse import urlsplit
@@ -7,18 +8,25 @@ from urllib.parse import urlsplit
 from pydantic import SecretStr
 
 from agents.policy import AGENTS, Endpoint, Policy
-from bot.settings.loading import load_agent
+from bot.settings.loading import agents_from, given_settings
 from bot.settings.schema import PREFIX, AgentSettings, Settings
 from market.errors import Mistake
 
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _FREE = (Decimal(0), Decimal(0))
 
+# Current, cheap, and able to read a chart. The first of each is what setup offers.
+SUGGESTED = {
+    "anthropic": ("claude-haiku-5-5", "claude-sonnet-5-6"),
+    "openai": ("gpt-6-luna", "gpt-6.1-terra"),
+    "openrouter": ("anthropic/claude-haiku-5.5", "openai/gpt-6-luna"),
+    "gemini": ("gemini-3.1-flash-lite", "gemini-3.8-flash"),
+}
 
-def policy_of(settings: Settings) -> Policy:
-    endpoints = {
-        name: endpoint_of(settings, name, load_agent(name)) for name in AGENTS if settings.agents_enabled
-    }
+
+def policy_of(settings: Settings, agents: Mapping[str, AgentSettings] | None = None) -> Policy:
+    own = agents or agents_from(given_settings())
+    endpoints = {name: endpoint_of(settings, name, own[name]) for name in AGENTS if settings.agents_enabled}
     monthly = settings.monthly_budget_usd
     return Policy(
         endpoints={name: endpoint for name, endpoint in endpoints.items() if endpoint},
