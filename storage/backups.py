@@ -1,0 +1,98 @@
+"""Whole-file copies of the database. Everything here blocks, so call it off the event loop."""
+
+import shutil
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from market.errors import Mistake
+from storage.db import BUSY_SECONDS, migrations
+
+_SIDE_FILES = ("-wal", "-shm")
+
+
+def check(path: Path) -> None:
+    """Raises `Mistake` unless this is a sound database that this version can use."""
+    with _reading(path) as connection:
+        [(verdict,)] = connection.execute("PRAGMA integrity_check(1)")
+        [(version,)] = connection.execute("PRAGMA user_version")
+        tables = {name for (name,) in connection.execute("SELECT name FROM sqlite_master")}
+    if verdict != "ok":
+        raise Mistake(f"{path} is damaged.")
+    if not (version and {"cards", "positions", "fills"} <= tables):
+        raise Mistake(f"{path} is not a vetodesk database.")
+    if version > max(migrations()):
+        raise Mistake(f"{path} was written by a newer vetodesk. Upgrade before using it.")
+
+
+def copy(source: Path, target: Path) -> None:
+    """One checked file as of one moment, even while the desk writes. It appears whole or not at all."""
+    check(source)
+    draft = target.with_name(f".{target.name}.part")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+        draft.unlink(missing_ok=True)
+        draft.touch(0o600)
+        try:
+            with closing(_connect(source)) as connection:
+                connection.execute("VACUUM INTO ?", (str(draft),))
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except (OSError, sqlite3.Error) as error:
+        raise Mistake(f"Cannot write {target}: {getattr(error, 'strerror', error)}.") from error
+
+
+def swap(staged: Path, database: Path, kept: Path) -> bool:
+    """Puts `staged` in the database's place. Gives whether there was one to keep."""
+    if existed := database.exists():
+        try:
+            copy(database, kept)
+        except Mistake:  # a damaged one is kept byte for byte, for whoever can mend it
+            kept.parent.mkdir(exist_ok=True, mode=0o700)
+            for end in ("", *_SIDE_FILES):
+                if Path(f"{database}{end}").exists():
+                    shutil.copy(f"{database}{end}", f"{kept}{end}")
+    for end in _SIDE_FILES:  # SQLite would replay the old log into the new file
+        Path(f"{database}{end}").unlink(missing_ok=True)
+    staged.replace(database)
+    return existed
+
+
+def lock_of(database: Path) -> FileLock:
+    """The lock that a running desk holds. Taking it raises `Timeout` at once if one does."""
+    return FileLock(f"{database}.lock", timeout=0)
+
+
+def in_use(database: Path) -> bool:
+    if not database.exists():
+        return False
+    try:
+        with lock_of(database):
+            return False
+    except Timeout:
+        return True
+
+
+def kept_controls(database: Path, account: str) -> dict[str, str]:
+    """An account's controls, read without disturbing a running desk."""
+    with _reading(database) as connection:
+        return dict(connection.execute("SELECT name, value FROM controls WHERE account = ?", (account,)))
+
+
+def _connect(path: Path) -> sqlite3.Connection:
+    return sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True, timeout=BUSY_SECONDS)
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[sqlite3.Connection]:
+    if not path.is_file():
+        raise Mistake(f"There is no file at {path}.")
+    try:
+        with closing(_connect(path)) as connection:
+            yield connection
+    except sqlite3.Error as error:
+        raise Mistake(f"Cannot read {path}: {error}.") from error
