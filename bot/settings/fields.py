@@ -143,3 +143,7 @@ FeedUrl = Annotated[str | None, PlainValidator(_feed)]
 FeedUrls = Annotated[tuple[str, ...], NoDecode, PlainValidator(_feeds)]
 Secret = Annotated[SecretStr, AfterValidator(_concealed)]
 SecretUrl = Annotated[SecretStr | None, PlainValidator(_secret_url)]
+SecondsOrOff = Annotated[
+    Annotated[int, Field(ge=1)] | None,
+    BeforeValidator(lambda text: None if str(text).lower() == "off" else text),
+]
