@@ -1,0 +1,294 @@
+"""The matching engine and the one account that trades on it. Quantities are coins, as Decimals."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from decimal import Decimal
+from itertools import count
+
+from market.clock import SystemClock, to_ms
+from market.pairs import Pair, exact
+
+ZERO = Decimal(0)
+MAINTENANCE_MARGIN = Decimal("0.005")
+
+
+class Refused(Exception):
+    """`reason`: symbol, closed, step, tick, minimum, funds, crossed, duplicate, reduce, hedge or gone."""
+
+    def __init__(self, reason):
+        super().__init__(reason)
+        self.reason = reason
+
+
+@dataclass
+class Market:
+    pair: Pair
+    bid: Decimal
+    tick: Decimal
+    step: Decimal
+    min_quantity: Decimal
+    min_value: Decimal
+    fee: Decimal
+    contract: Decimal = Decimal(1)
+    spread: Decimal = ZERO
+    depth: list | None = None  # (distance from the touch, quantity); None is a bottomless book
+    trading: bool = True
+    candles: object = None  # served as history, each from its opening time on
+    tape: list = field(default_factory=list)  # (milliseconds, price)
+    rates: list = field(default_factory=list)  # (milliseconds, funding rate, price)
+    position: Decimal = ZERO
+    entry: Decimal = ZERO
+    leverage: int = 20
+    isolated: bool = False
+
+    @property
+    def ask(self):
+        return self.bid + self.spread
+
+    @property
+    def liquidation(self):
+        sign = 1 if self.position > 0 else -1
+        return self.entry * (1 - sign * (1 / Decimal(self.leverage) - MAINTENANCE_MARGIN))
+
+
+@dataclass(eq=False)
+class Order:
+    """`status`: open, triggered, filled, canceled, expired or rejected."""
+
+    id: int
+    client_id: str
+    pair: Pair
+    buys: bool
+    quantity: Decimal
+    limit: Decimal | None
+    trigger: Decimal | None
+    ioc: bool
+    reduce_only: bool
+    at: int
+    status: str = "open"
+    triggered: bool = False
+    trades: list = field(default_factory=list)
+
+    @property
+    def kind(self):
+        manner = "stop" if self.trigger else "limit" if self.limit else "market"
+        return f"{manner} {'buy' if self.buys else 'sell'}"
+
+    @property
+    def filled(self):
+        return sum((trade.quantity for trade in self.trades), ZERO)
+
+    @property
+    def cost(self):
+        return sum((trade.quantity * trade.price for trade in self.trades), ZERO)
+
+    @property
+    def working(self):
+        return self.status in ("open", "triggered")
+
+
+@dataclass(frozen=True)
+class Trade:
+    id: int
+    order: Order = field(repr=False)
+    at: int
+    quantity: Decimal
+    price: Decimal
+    fee: Decimal
+    fee_coin: str
+
+
+@dataclass(frozen=True)
+class Payment:
+    id: int
+    pair: Pair
+    at: int
+    amount: Decimal
+
+
+class Engine:
+    def __init__(self, clock=None):
+        self.clock = clock or SystemClock()
+        self.markets = {}
+        self.spot = defaultdict(Decimal, USDT=Decimal(10_000))
+        self.margin = defaultdict(Decimal, USDT=Decimal(10_000))  # the perpetuals' wallet
+        self.orders, self.trades, self.payments = [], [], []
+        self.fees_in = "received"  # or "quote", or a listed third coin such as "BNB"
+        self.stops_stall = False  # a triggered stop sells nothing until this is cleared and price moves
+        self.hedged = False
+        self.can_withdraw = False
+        self.can_trade = True
+        self.listeners = []
+        self._ids = count(1001)
+
+    @property
+    def now(self):
+        return to_ms(self.clock.now())
+
+    def add(self, pair, price=100, *, tick="0.01", step="0.001", min_value=5, fee=None, **more):
+        """Lists a pair. `more` sets any other field of its `Market`."""
+        fee = exact(fee if fee is not None else "0.0005" if pair.perpetual else "0.001")
+        least = exact(more.pop("min_quantity", step))
+        market = Market(pair, exact(price), exact(tick), exact(step), least, exact(min_value), fee, **more)
+        market.tape.append((self.now, market.bid))
+        self.markets[pair] = market
+        return market
+
+    def move(self, pair, price):
+        """The price jumps there. Stops and resting limits that it reaches trade, then liquidation."""
+        market = self.markets[pair]
+        market.bid = exact(price)
+        market.tape.append((self.now, market.bid))
+        for order in self.working(pair):
+            if order.trigger and self._crossed(market, order):
+                order.status, order.triggered = "triggered", True
+            if market.trading and (not order.trigger or (order.triggered and not self.stops_stall)):
+                self._match(market, order)
+        if market.position and (market.bid - market.liquidation) * market.position <= 0:
+            self.liquidate(pair)
+        for listener in self.listeners:
+            listener(pair)
+
+    def place(
+        self, pair, buys, quantity, *, limit=None, trigger=None, ioc=False, reduce_only=False, client_id=None
+    ):
+        """Also how the owner trades by hand: without a `client_id`, the order is not the bot's."""
+        market, number = self.markets.get(pair), next(self._ids)
+        if market is None:
+            raise Refused("symbol")
+        limit, trigger = (exact(price) if price else None for price in (limit, trigger))
+        client_id = client_id or f"app{number}"
+        order = Order(
+            number, client_id, pair, buys, exact(quantity), limit, trigger, ioc, reduce_only, self.now
+        )
+        self._admit(market, order)
+        self.orders.append(order)
+        if not trigger:
+            self._match(market, order)
+        return order
+
+    def cancel(self, order, status="canceled"):
+        """With another `status`, the exchange itself drops the order."""
+        if order is None or not order.working:
+            raise Refused("gone")
+        order.status = status
+        return order
+
+    def find(self, *, id=None, client_id=None):
+        found = (o for o in reversed(self.orders) if str(o.id) == str(id) or o.client_id == client_id)
+        return next(found, None)
+
+    def working(self, pair=None):
+        return [order for order in self.orders if order.working and pair in (None, order.pair)]
+
+    def held(self, pair):
+        """The spot balance, locked coins included, or the signed position."""
+        return self.markets[pair].position if pair.perpetual else self.spot[pair.base]
+
+    def locked(self, coin):
+        needs = (self._needs(order) for order in self.working() if not order.pair.perpetual)
+        return sum((amount for name, amount in needs if name == coin), ZERO)
+
+    def free_margin(self, coin):
+        used = (abs(m.position) * m.entry / m.leverage for m in self.markets.values() if m.pair.quote == coin)
+        return self.margin[coin] - sum(used)
+
+    def fund(self, pair, rate):
+        """One funding time: at a positive rate, longs pay."""
+        market = self.markets[pair]
+        market.rates.append((self.now, exact(rate), market.bid))
+        if amount := round(-market.position * market.bid * exact(rate), 8):
+            self.margin[pair.quote] += amount
+            self.payments.append(Payment(next(self._ids), pair, self.now, amount))
+
+    def liquidate(self, pair):
+        market, number = self.markets[pair], next(self._ids)
+        for order in self.working(pair):
+            order.status = "expired"
+        size, price = abs(market.position), market.liquidation.quantize(market.tick)
+        order = Order(
+            number, f"autoclose-{number}", pair, market.position < 0, size, price, None, True, True, self.now
+        )
+        order.status = "filled"
+        self.orders.append(order)
+        self._trade(market, order, size, price)
+
+    def _admit(self, market, order):
+        pair, price = order.pair, order.limit or order.trigger or market.bid
+        if pair.perpetual:
+            short = not order.reduce_only and order.quantity * price / market.leverage > self.free_margin(
+                pair.quote
+            )
+        else:
+            coin, amount = self._needs(order)
+            short = amount > self.spot[coin] - self.locked(coin)
+        faults = {
+            "closed": not market.trading,
+            "hedge": pair.perpetual and self.hedged,
+            "step": order.quantity % market.step or order.quantity < market.min_quantity,
+            "tick": any(level % market.tick for level in (order.limit, order.trigger) if level),
+            "minimum": not order.reduce_only and order.quantity * price < market.min_value,
+            # Only among open orders: sending a filled order again trades again.
+            "duplicate": any(other.client_id == order.client_id for other in self.working()),
+            "crossed": order.trigger and self._crossed(market, order),
+            "reduce": order.reduce_only and not order.trigger and not self._reducible(market, order),
+            "funds": short,
+        }
+        for reason, found in faults.items():
+            if found:
+                raise Refused(reason)
+
+    def _needs(self, order):
+        left = order.quantity - order.filled
+        if order.buys:
+            return order.pair.quote, left * (order.limit or order.trigger or self.markets[order.pair].ask)
+        return order.pair.base, left
+
+    def _crossed(self, market, order):
+        return market.bid >= order.trigger if order.buys else market.bid <= order.trigger
+
+    def _reducible(self, market, order):
+        return max(-market.position if order.buys else market.position, ZERO)
+
+    def _match(self, market, order):
+        sign, left = 1 if order.buys else -1, order.quantity - order.filled
+        if order.reduce_only:
+            left = min(left, self._reducible(market, order))
+        for distance, size in [(0, left)] if market.depth is None else market.depth:
+            price = (market.ask if order.buys else market.bid) + sign * exact(distance)
+            if not left or (order.limit and (price - order.limit) * sign > 0):
+                break
+            self._trade(market, order, taken := min(left, exact(size)), price)
+            left -= taken
+        if order.filled == order.quantity:
+            order.status = "filled"
+        elif order.ioc or not order.limit:
+            order.status = "expired"
+
+    def _trade(self, market, order, quantity, price):
+        pair, signed = market.pair, quantity if order.buys else -quantity
+        coin, fee = pair.quote, quantity * price * market.fee
+        if self.fees_in not in ("received", "quote"):
+            coin, fee = self.fees_in, fee / self.markets[Pair(self.fees_in, pair.quote)].bid
+        elif self.fees_in == "received" and order.buys and not pair.perpetual:
+            coin, fee = pair.base, quantity * market.fee
+        fee = round(fee, 8)
+        if pair.perpetual:
+            self._shift(market, signed, price)
+        else:
+            self.spot[pair.base] += signed
+            self.spot[pair.quote] -= signed * price
+        (self.margin if pair.perpetual else self.spot)[coin] -= fee
+        trade = Trade(next(self._ids), order, self.now, quantity, price, fee, coin)
+        order.trades.append(trade)
+        self.trades.append(trade)
+
+    def _shift(self, market, signed, price):
+        before, after = market.position, market.position + signed
+        if before * signed >= 0:
+            market.entry = (before * market.entry + signed * price) / after
+        else:
+            closed = min(abs(before), abs(signed)).copy_sign(before)
+            self.margin[market.pair.quote] += round(closed * (price - market.entry), 8)
+            market.entry = price if after * before < 0 else market.entry
+        market.position = after

@@ -1,0 +1,194 @@
+"""An engine behind a dialect and a faulty network: on loopback, or plugged straight into a ccxt client."""
+
+import asyncio
+import json
+from contextlib import suppress
+from dataclasses import dataclass
+from importlib import import_module
+from urllib.parse import urlsplit
+
+from aiohttp import WSMsgType, web
+
+from market.exchange import errors
+from tests.fakes.exchange.engine import Engine, Refused
+from tests.fakes.exchange.history import candle_rows
+from tests.fakes.exchange.wire import Request
+from tests.fakes.server import Server
+
+_PAGE = "<html><body>Something went wrong</body></html>"
+
+
+@dataclass
+class Fault:
+    kind: object
+    action: str | None
+    times: float
+
+
+class FakeExchange(Server):
+    def __init__(self, venue="binance", engine=None, *, clock=None):
+        self.venue, self.engine = venue, engine or Engine(clock)
+        self.dialect = import_module(f"tests.fakes.exchange.{venue}")
+        self.requests, self.faults, self.delayed = [], [], []
+        self.skew = 0  # seconds by which the exchange's clock is ahead
+        self.trade_lag = 0  # seconds before a fill shows in the trade list
+        self.most_candles = 1000
+        self.running_candle = True
+        self.spot_order_types = ["LIMIT", "MARKET", "STOP_LOSS", "STOP_LOSS_LIMIT"]
+        self.stream = "live"  # or "silent", "stale" (ten minutes old) or "refused"
+        self.heartbeat = 0.25
+        self.sockets = {}  # each open socket's path and topics
+        self.connections = 0
+        self.nonce = 0
+        self._moved = asyncio.Event()
+        self.engine.listeners.append(lambda pair: self._moved.set())
+
+    @property
+    def time(self):
+        return self.engine.now + int(self.skew * 1000)
+
+    def fail(self, kind, action=None, times=1):
+        """Spoils the next requests for `action`, or for anything. `times=math.inf` lasts until `mend`.
+
+        Carried out, with a bad reply: "lost reply", "5xx", "garbled", "unsure" (the venue's timeout code).
+        Not carried out: "lost request", "maintenance", "busy", "key", or an engine refusal such as "funds".
+        "late" gets no reply and is carried out at `deliver`. A function runs just before the request does.
+        """
+        self.faults.append(Fault(kind, action, times))
+
+    def mend(self):
+        self.faults.clear()
+
+    def deliver(self):
+        """The late requests arrive."""
+        while self.delayed:
+            self._serve(self.delayed.pop(0))
+
+    def sent(self, action):
+        return [request.params for request in self.requests if request.action == action]
+
+    def respond(self, request):
+        """(status, body), or None when no reply comes."""
+        request.action = self.dialect.routes.of(request)[0]
+        self.requests.append(request)
+        fault = next((f for f in self.faults if f.times > 0 and f.action in (None, request.action)), None)
+        if fault is None:
+            return self._serve(request)
+        fault.times -= 1
+        if callable(fault.kind):
+            fault.kind()
+            return self._serve(request)
+        if fault.kind == "late":
+            self.delayed.append(request)
+        if fault.kind in ("lost reply", "5xx", "garbled", "unsure"):
+            self._serve(request)
+        replies = {
+            "late": None,
+            "lost request": None,
+            "lost reply": None,
+            "5xx": (503, _PAGE),
+            "garbled": (200, _PAGE),
+        }
+        return replies[fault.kind] if fault.kind in replies else self.dialect.refusal(request, fault.kind)
+
+    def _serve(self, request):
+        try:
+            return self.dialect.respond(self, request)
+        except Refused as refused:
+            return self.dialect.refusal(request, refused.reason)
+
+    def candles(self, market, timeframe, limit, since=None, until=None):
+        rows = candle_rows(market, timeframe, self.time, running=self.running_candle)
+        rows = [row for row in rows if int(since or 0) <= row[0] <= int(until or self.time)]
+        limit = min(limit, self.most_candles)
+        return rows[:limit] if since else rows[-limit:]
+
+    def trades(self, pair=None):
+        latest = self.engine.now - self.trade_lag * 1000
+        return [
+            trade for trade in self.engine.trades if pair in (None, trade.order.pair) and trade.at <= latest
+        ]
+
+    def plug(self, client):
+        """Serves this ccxt client in-process, with no socket and no waiting. Streams are not served."""
+
+        async def fetch(url, method="GET", headers=None, body=None):
+            await asyncio.sleep(0)
+            address, sent = urlsplit(url), {name.lower(): value for name, value in (headers or {}).items()}
+            reply = self.respond(Request(method, address.path, address.query, body or "", sent))
+            if reply is None:
+                raise errors.RequestTimeout(url)
+            status, text = reply[0], _text(reply[1])
+            parsed = client.parse_json(text)
+            client.handle_errors(status, "", url, method, {}, text, parsed, headers, body)
+            client.handle_http_status_code(status, "", url, method, text)
+            return text if parsed is None else parsed
+
+        client.fetch, client.enableRateLimit = fetch, False
+        return client
+
+    async def handle(self, request):
+        if request.headers.get("Upgrade", "").lower() == "websocket":
+            return await self._socket(request)
+        sent = {name.lower(): value for name, value in request.headers.items()}
+        query = request.raw_path.partition("?")[2]
+        reply = self.respond(Request(request.method, request.path, query, await request.text(), sent))
+        if reply is None:
+            request.transport.abort()
+            return web.Response()
+        return web.Response(status=reply[0], text=_text(reply[1]), content_type="application/json")
+
+    async def _socket(self, request):
+        if self.stream == "refused" or not hasattr(self.dialect, "subscribe"):
+            raise web.HTTPServiceUnavailable
+        socket = web.WebSocketResponse()
+        await socket.prepare(request)
+        self.connections += 1
+        _, topics = self.sockets[socket] = request.path, []
+        try:
+            async for message in socket:
+                if message.type is WSMsgType.TEXT:
+                    wanted, reply = self.dialect.subscribe(message.json())
+                    topics.extend(wanted)
+                    await socket.send_json(reply)
+                    self._moved.set()
+        finally:
+            del self.sockets[socket]
+        return socket
+
+    async def hang_up(self):
+        for socket in list(self.sockets):
+            await socket.close()
+
+    async def _broadcast(self):
+        while True:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(self.heartbeat):
+                    await self._moved.wait()
+            self._moved.clear()
+            at = self.time - 600_000 * (self.stream == "stale")
+            events = [
+                (socket, event)
+                for socket, (path, topics) in self.sockets.items()
+                if self.stream != "silent"
+                for topic in topics
+                for market in self.engine.markets.values()
+                for event in self.dialect.events(self, path, topic, market, at)
+            ]
+            for socket, event in events:
+                with suppress(ConnectionError):
+                    await socket.send_json(event)
+
+    async def __aenter__(self):
+        self._broadcaster = asyncio.create_task(self._broadcast())
+        return await super().__aenter__()
+
+    async def __aexit__(self, *error):
+        self._broadcaster.cancel()
+        with suppress(asyncio.CancelledError):
+            await self._broadcaster
+        await super().__aexit__(*error)
+
+
+def _text(body):
+    return body if isinstance(body, str) else json.dumps(body)

@@ -1,0 +1,60 @@
+"""What the dialects share. A dialect is a module with `respond(exchange, request) -> (status, body)`."""
+
+import json
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property
+from urllib.parse import parse_qsl
+
+from tests.fakes.exchange.engine import Refused
+
+KEY, PASSWORD = "fake-exchange-key", "fake-exchange-password"
+SECRET = "ZmFrZS1leGNoYW5nZS1zZWNyZXQ="  # Kraken's must be base64
+CREDENTIALS = {"apiKey": KEY, "secret": SECRET, "password": PASSWORD}
+CHILD = 5_000_000  # added to a stop's id where triggering it makes a new order
+
+
+@dataclass
+class Request:
+    method: str
+    path: str
+    query: str
+    body: str
+    headers: dict  # names in lower case
+    action: str = ""  # place, cancel, find, trades, open, balance, ticker, candles, markets, time, ...
+
+    @cached_property
+    def params(self):
+        sent = json.loads(self.body) if self.body[:1] in ("{", "[") else dict(parse_qsl(self.body))
+        return dict(parse_qsl(self.query)) | (sent[0] if isinstance(sent, list) else sent)
+
+
+class Routes(dict):
+    """Maps "METHOD /path" to (action, handler)."""
+
+    def __call__(self, action, *addresses):
+        def register(handler):
+            self.update(dict.fromkeys(addresses, (action, handler)))
+            return handler
+
+        return register
+
+    def of(self, request):
+        return self[f"{request.method} {request.path}"]
+
+
+def text(number):
+    return format(Decimal(str(number or 0)), "f")
+
+
+def market_named(engine, name, naming, perpetual=False):
+    for pair, market in engine.markets.items():
+        if naming(pair) == name and pair.perpetual == perpetual:
+            return market
+    raise Refused("symbol")
+
+
+def check_time(exchange, stamp):
+    """At most a second ahead and five behind."""
+    if not -5000 <= int(stamp) - exchange.time <= 1000:
+        raise Refused("clock")
