@@ -14,6 +14,7 @@ from market.errors import Unavailable
 from market.pairs import exact
 
 Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
 
 
 class Bar(NamedTuple):
@@ -65,7 +66,7 @@ class Candles:
     def __len__(self) -> int:
         return len(self.time)
 
-    def __getitem__(self, rows: slice | NDArray[np.bool_]) -> "Candles":
+    def __getitem__(self, rows: slice | Flags) -> "Candles":
         prices = (column[rows] for column in (self.open, self.high, self.low, self.close, self.volume))
         return Candles(self.timeframe, self.time[rows], *prices)
 

@@ -54,6 +54,10 @@ def average(series: Floats, length: int) -> Floats:
     return _values(result, "", len(series))
 
 
+def highest(series: Floats, length: int) -> Floats:
+    return pd.Series(series).rolling(length).max().to_numpy()
+
+
 def earlier(series: Floats, bars: int = 1) -> Floats:
     """What the series showed that many candles before."""
     return np.concatenate((np.full(bars, np.nan), series))[: len(series)]

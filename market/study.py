@@ -17,8 +17,8 @@ from market.clock import DAY, Timeframe, from_ms
 from market.errors import Unavailable
 from market.indicators import average, indicators
 from market.levels import Levels, levels
-from market.pairs import Pair
-from market.signals import Signal, signals
+from market.pairs import Pair, Side
+from market.signals import TRENDING_ADX, Signal, near_miss, signals
 
 WARM_UP = 100  # candles before RSI, ADX and EMA 50 can be trusted
 TREND_BARS = 50
@@ -103,6 +103,21 @@ class View:
         return self.study.signals.get(self.index)
 
     @property
+    def near_miss(self) -> str:
+        """Of a candle without a signal: what it lacked, and by how much."""
+        trend = self.daily_trend
+        if trend is Trend.UNKNOWN:
+            return f"The daily trend is unknown: it takes {TREND_BARS} days of history"
+        if trend is Trend.FLAT:
+            return (
+                f"The daily trend is flat: the last day closed between its 20 and {TREND_BARS}-day averages"
+            )
+        side = Side.LONG if trend is Trend.UP else Side.SHORT
+        if side not in self.pair.sides:
+            return "The daily trend is down, and spot cannot be shorted"
+        return near_miss(self.study.candles, self.study.indicators, side, self.index)
+
+    @property
     def daily_trend(self) -> Trend:
         return _TRENDS.get(self.study.daily_trend.item(self.index), Trend.UNKNOWN)
 
@@ -115,7 +130,7 @@ class View:
         series = self.study.indicators
         if self.atr > 1.5 * np.median(series.atr[self.index - 49 : self.index + 1]):
             return Regime.VOLATILE
-        return Regime.TRENDING if series.adx[self.index] >= 25 else Regime.CHOPPY
+        return Regime.TRENDING if series.adx[self.index] >= TRENDING_ADX else Regime.CHOPPY
 
     @property
     def levels(self) -> Levels:
@@ -145,9 +160,9 @@ _TRENDS = {1.0: Trend.UP, -1.0: Trend.DOWN, 0.0: Trend.FLAT}
 
 
 def _trend(candles: Candles, longer: Candles) -> Floats:
-    """1, 0 or -1 for each candle, from the last of the longer candles that had closed by then."""
+    """For each candle, whether the last longer one closed above both averages (1), below both (-1) or not."""
     # Simple averages have a finite memory, so a short window and a long history agree exactly.
     fast, slow = average(longer.close, 20), average(longer.close, TREND_BARS)
-    trend = np.trunc((np.sign(longer.close - slow) + np.sign(fast - slow)) / 2)
+    trend = np.trunc((np.sign(longer.close - slow) + np.sign(longer.close - fast)) / 2)
     closed = np.searchsorted(longer.time + longer.timeframe.ms, candles.time + candles.timeframe.ms, "right")
     return np.append(np.nan, trend)[closed]

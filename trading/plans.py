@@ -1,13 +1,17 @@
 """Turns a signal, or somebody's levels, into a plan on the exchange's price grid."""
 
+from dataclasses import replace
 from decimal import Decimal
 
 from market.pairs import Instrument, Side, exact
 from market.study import View
 from trading.values import Exits, Plan
 
+# docs/evidence.md shows how these were chosen.
 STOP_ATR = Decimal("2.5")
 TARGET_R = Decimal(3)
+TAKE = Decimal("0.33")  # the share sold at the target
+TRAIL = Decimal("0.8")  # of the way to the target, so that reaching it puts the stop in profit
 MAX_DRIFT = Decimal("0.25")  # of the stop distance: beyond it, the trade is no longer the one planned
 
 
@@ -30,12 +34,19 @@ def plan_from_levels(
     )
 
 
+def with_runner(plan: Plan, instrument: Instrument) -> Plan:
+    """Sells a third at the target and trails the rest: a few long trends pay for the many small losses."""
+    assert plan.exits.target is not None
+    trail = instrument.price(abs(plan.exits.target - plan.entry) * TRAIL, toward=1)
+    return replace(plan, exits=replace(plan.exits, take=TAKE, trail=trail))
+
+
 def default_plan(instrument: Instrument, side: Side, setup: str, view: View, price: Decimal) -> Plan:
     """Levels are measured from the candle's close, so a late look finds price outside the zone."""
     origin, distance = exact(view.close), STOP_ATR * exact(view.atr)
     stop, target = origin - side.sign * distance, origin + side.sign * distance * TARGET_R
     zone = (origin - distance * MAX_DRIFT, origin + distance * MAX_DRIFT)
-    return plan_from_levels(instrument, side, setup, price, stop, target, zone)
+    return with_runner(plan_from_levels(instrument, side, setup, price, stop, target, zone), instrument)
 
 
 def merit(view: View) -> float:
