@@ -61,7 +61,7 @@ def toast(text: str) -> Reply:
 
 @dataclass(frozen=True)
 class Request:
-    """`text` is all that follows the command's name. `page` is set when a screen is to be redrawn in place."""
+    """`text` is all that follows the command's name. `page` is set to redraw a screen in place."""
 
     text: str = ""
     tapped: bool = False
