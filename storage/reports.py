@@ -71,6 +71,10 @@ class Reports(Table):
         where = "currency = ? ORDER BY closed_at DESC, id DESC LIMIT ? OFFSET ?"
         return await self._trades(where, currency, count, skip)
 
+    async def count(self, currency: str) -> int:
+        sql = "SELECT count(*) FROM trades WHERE account = ? AND currency = ?"
+        return int(await self._db.value(sql, self._account, currency))
+
     async def totals(self, currency: str, since: datetime = EPOCH) -> Totals:
         [(count, *columns)] = await self._db.rows(
             """SELECT count(*), group_concat(result), group_concat(fees), group_concat(funding)
