@@ -2,7 +2,8 @@
 
 from collections.abc import Awaitable, Callable
 from datetime import datetime
-from typing import Protocol
+from decimal import Decimal
+from typing import NamedTuple, Protocol
 
 from market.candles import Candles
 from market.clock import Timeframe
@@ -10,6 +11,14 @@ from market.pairs import Instrument, Pair, Quote
 from market.study import View
 
 OnPrice = Callable[[Pair, Quote], Awaitable[None]]
+
+
+class FundingRate(NamedTuple):
+    """At a positive rate, longs pay shorts. `price` is the mark price, where the exchange gives it."""
+
+    at: datetime
+    rate: Decimal
+    price: Decimal | None
 
 
 class Feed(Protocol):
