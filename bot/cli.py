@@ -45,13 +45,35 @@ def run() -> None:
 
     from bot.logs import start_logging
     from bot.settings import load_settings
+    from bot.upkeep.hosting import require_lasting_folder
 
     settings = load_settings()
-    start_logging(settings.verbosity)
+    require_lasting_folder(settings)
+    start_logging(settings.verbosity, settings.folder)
 
     from bot.serve import serve
 
     asyncio.run(serve(settings))
+
+
+@app.command()
+def backup(
+    file: Annotated[Path | None, typer.Argument(help="Where to save it.", show_default=False)] = None,
+) -> None:
+    """Save a consistent copy of the database. Works while the bot runs."""
+    from bot.settings import load_settings
+    from bot.upkeep import backups
+
+    print(backups.backup(load_settings(), file))
+
+
+@app.command()
+def restore(file: Path) -> None:
+    """Put a backup in the database's place, keeping what it replaces."""
+    from bot.settings import load_settings
+    from bot.upkeep import backups
+
+    print(backups.restore(load_settings(), file))
 
 
 def main() -> None:

@@ -3,10 +3,12 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
+from bot.desk import breakers
 from bot.desk.approve import expire_cards
 from bot.desk.desk import Desk
 from bot.desk.review import review
 from bot.desk.scan import scan
+from bot.desk.shadow import keep_book
 
 
 @dataclass(frozen=True)
@@ -21,8 +23,11 @@ class Duty:
 
 DUTIES = (
     Duty("protection", 5, lambda desk: desk.executor.tend_all()),
+    Duty("breakers", 5, breakers.watch),
+    Duty("daily candles", 60, breakers.fetch_daily),
     Duty("card expiry", 5, expire_cards),
     Duty("calendar", 60, lambda desk: desk.calendar.refresh()),
+    Duty("shadow book", 30, keep_book),
     Duty("review", 5, review),
     Duty("scan", 1, scan),
 )

@@ -12,7 +12,10 @@ from agents.runner import Runner
 from bot.desk.desk import Desk
 from bot.schedule import DUTIES, Duty
 from bot.settings import Settings
+from bot.settings.baseline import Baseline
 from bot.settings.models import policy_of
+from bot.upkeep.backups import back_up_daily
+from bot.upkeep.heartbeat import Heartbeat
 from market.calendar import Calendar
 from market.clock import Clock, SystemClock
 from market.errors import Mistake, Unavailable
@@ -41,7 +44,8 @@ async def open_desk(
     durable: bool = True,
 ) -> AsyncIterator[Desk]:
     """On paper unless given a broker. The database is locked before anything else happens."""
-    policy, billing, painter = policy_of(settings), billing or clock, painter or Painter()
+    baseline = Baseline.of(settings)
+    policy, billing, painter = policy_of(settings, baseline.agents), billing or clock, painter or Painter()
     async with AsyncExitStack() as stack:
         db = await stack.enter_async_context(open_database(settings.database, durable=durable))
         store, models = Store(db, settings.account, clock, billing), Models()
@@ -60,6 +64,7 @@ async def open_desk(
         runner = Runner(policy, models, store, billing)
         yield Desk(
             settings=settings,
+            baseline=baseline,
             clock=clock,
             feed=feed,
             calendar=Calendar(settings.calendar_url, settings.folder / "calendar.json", clock),
@@ -96,6 +101,15 @@ async def open_exchange_desk(settings: Settings) -> AsyncIterator[tuple[Desk, tu
     async with open_desk(settings, clock, feed) as desk:
         try:
             await asyncio.gather(refresh(desk), desk.calendar.refresh())
-            yield desk, (Duty("prices", 1, watch), Duty("markets", 3600, refresh, at_start=False), *DUTIES)
+            yield (
+                desk,
+                (
+                    Duty("prices", 1, watch),
+                    Duty("markets", 3600, refresh, at_start=False),
+                    *DUTIES,
+                    Duty("heartbeat", 60, Heartbeat(settings.heartbeat_url).beat, at_start=False),
+                    Duty("backup", 3600, back_up_daily),
+                ),
+            )
         finally:
             await feed.close()

@@ -1,32 +1,45 @@
-"""What the Reviewer has learned from closed trades."""
+"""Lessons, and the cards that wait to be studied. Lessons are shared by all accounts."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import replace
+
+from pydantic import TypeAdapter
 
 from storage.table import Table
+from trading.lessons import Lesson, Status
 
-
-@dataclass(frozen=True)
-class Lesson:
-    card: int
-    kind: str
-    regime: str
-    text: str
+_LESSON = TypeAdapter(Lesson)
 
 
 class Lessons(Table):
-    async def unreviewed(self) -> list[int]:
-        sql = """SELECT id FROM positions WHERE account = ? AND stage = 'closed'
-            AND id NOT IN (SELECT card FROM reviews) ORDER BY id DESC LIMIT 3"""
-        return [key for (key,) in await self._db.rows(sql, self._account)]
+    async def save(self, lesson: Lesson) -> Lesson:
+        key = await self._db.value(
+            "INSERT OR REPLACE INTO lessons VALUES (?, ?, ?) RETURNING id",
+            *(
+                lesson.id or None,
+                lesson.status is Status.RETIRED,
+                _LESSON.dump_json(lesson, exclude={"id"}).decode(),
+            ),
+        )
+        return replace(lesson, id=key)
 
-    async def add(self, card: int, lessons: list[Lesson]) -> None:
-        async with self._db.transaction():
-            await self._db.rows("INSERT INTO reviews VALUES (?)", card)
-            await self._db.many(
-                "INSERT INTO lessons (at, card, kind, regime, text) VALUES (?, ?, ?, ?, ?)",
-                ((self._clock.now(), card, lesson.kind, lesson.regime, lesson.text) for lesson in lessons),
-            )
+    async def get(self, lesson_id: int) -> Lesson | None:
+        return next(iter(await self._select("id = ?", lesson_id)), None)
 
-    async def latest(self, count: int) -> list[Lesson]:
-        sql = "SELECT card, kind, regime, text FROM lessons ORDER BY id DESC LIMIT ?"
-        return [Lesson(*row) for row in await self._db.rows(sql, count)]
+    async def active(self) -> list[Lesson]:
+        return await self._select("retired = 0 ORDER BY id DESC")
+
+    async def retired(self, count: int) -> list[Lesson]:
+        return await self._select("retired = 1 ORDER BY id DESC LIMIT ?", count)
+
+    async def to_review(self) -> dict[int, bool]:
+        """Whether each waiting card was traded. Trades come first, then the newest."""
+        sql = "SELECT card, traded FROM to_review WHERE account = ? ORDER BY traded DESC, card DESC"
+        return {card: bool(traded) for card, traded in await self._db.rows(sql, self._account)}
+
+    async def reviewed(self, cards: Iterable[int]) -> None:
+        await self._db.many("DELETE FROM to_review WHERE card = ?", ((card,) for card in cards))
+
+    async def _select(self, where: str, *values: object) -> list[Lesson]:
+        rows = await self._db.rows(f"SELECT id, body FROM lessons WHERE {where}", *values)
+        return [replace(_LESSON.validate_json(body), id=key) for key, body in rows]

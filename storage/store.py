@@ -3,12 +3,14 @@
 from market.clock import Clock
 from storage.calls import Calls
 from storage.cards import Cards
+from storage.chances import Chances
 from storage.controls import Controls
 from storage.db import Database
 from storage.ledger import Ledger
 from storage.lessons import Lessons
 from storage.outbox import Outbox
 from storage.rates import Rates
+from storage.reports import Reports
 from storage.scans import Scans
 
 
@@ -25,6 +27,8 @@ class Store:
         self.preferences = Controls(db, "", clock)  # the owner's, whichever account is in use
         self.calls = Calls(db, account, billing)
         self.rates = Rates(db, account, billing)
+        self.reports = Reports(db, account, clock)
+        self.chances = Chances(db, account, clock)
         self.lessons = Lessons(db, account, clock)
 
     async def load(self) -> None:

@@ -26,6 +26,7 @@ def isolated(monkeypatch, tmp_path):
             monkeypatch.delenv(name)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("VETODESK_DATA_DIR", str(tmp_path / "data"))
+    monkeypatch.setenv("CREDENTIALS_DIRECTORY", str(tmp_path / "secrets"))
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
     for name in {f"VETODESK_{feed}" for feed in _FEEDS} & set(setting_names()):
         monkeypatch.setenv(name, "off")

@@ -7,6 +7,7 @@ from datetime import datetime
 from agents.pipeline import Pipeline
 from agents.runner import Runner
 from bot.settings import Settings
+from bot.settings.baseline import Baseline
 from market.calendar import Calendar
 from market.candles import Candles
 from market.clock import Clock
@@ -19,7 +20,8 @@ from trading.executor import Executor
 
 @dataclass
 class Desk:
-    settings: Settings
+    settings: Settings  # replaced when the owner changes one from the chat: read it afresh each time
+    baseline: Baseline
     clock: Clock
     feed: Feed
     calendar: Calendar

@@ -8,10 +8,11 @@ from bot.desk.analyse import analyse
 from bot.desk.desk import Desk
 from bot.desk.gates import barred
 from bot.desk.portfolio import portfolio
+from bot.desk.shadow import book_signal
 from market.clock import EPOCH
 from market.errors import Unavailable
 from market.pairs import Pair
-from market.study import Trend, View
+from market.study import View
 from storage.cards import CardState, Origin
 from storage.scans import Scan
 from trading.plans import merit
@@ -31,9 +32,14 @@ async def scan(desk: Desk) -> None:
     if not due:
         return
     looks = dict(zip(due, await asyncio.gather(*(_look(desk, pair) for pair in due)), strict=True))
+    views = [look for look in looks.values() if isinstance(look, View)]
     outcomes = {pair: look for pair, look in looks.items() if isinstance(look, Denial)}
-    candidates = [look for look in looks.values() if isinstance(look, View)]
-    outcomes |= await _analyse_best(desk, candidates) if candidates else {}
+    outcomes |= {view.pair: denial for view in views if (denial := await _pre_check(desk, view))}
+    outcomes |= await _analyse_best(desk, [view for view in views if view.pair not in outcomes])
+    for view in views:
+        first_look = view.pair not in latest or latest[view.pair].candle < close
+        if view.signal and first_look and (rule := outcomes[view.pair].rule) not in (CARD, NO_DATA):
+            await book_signal(desk, view, rule)
 
     await desk.store.scans.record(
         Scan(pair, EPOCH if outcome.rule == NO_DATA else close, now, outcome)
@@ -58,23 +64,20 @@ def _is_due(desk: Desk, last: Scan | None, close: datetime) -> bool:
 
 async def _look(desk: Desk, pair: Pair) -> View | Denial:
     try:
-        view = await desk.feed.view(pair, desk.settings.timeframe)
+        return await desk.feed.view(pair, desk.settings.timeframe)
     except Unavailable as error:
         return Denial(NO_DATA, f"No data: {error}")
+
+
+async def _pre_check(desk: Desk, view: View) -> Denial | None:
     if view.signal is None and desk.settings.analyze == "on_signal":
-        return Denial(NO_SIGNAL, _why_no_signal(view))
-    card = await desk.store.cards.latest(pair)
+        return Denial(NO_SIGNAL, view.near_miss)
+    card = await desk.store.cards.latest(view.pair)
     if card and card.state is CardState.PENDING and desk.clock.now() < card.expires_at:
         return Denial(CARD, f"Card #{card.id} is waiting for you")
     if card and card.created_at >= view.closed_at and card.state in (CardState.APPROVED, CardState.VETOED):
         return Denial(CARD, f"Card #{card.id} was {card.state} on this candle")
-    return await barred(desk, pair, await portfolio(desk)) or view
-
-
-def _why_no_signal(view: View) -> str:
-    if view.daily_trend is Trend.UP or (view.daily_trend is Trend.DOWN and view.pair.perpetual):
-        return "No pullback or breakout on this candle"
-    return f"The daily trend is {view.daily_trend}"
+    return await barred(desk, view.pair, await portfolio(desk))
 
 
 async def _analyse_best(desk: Desk, candidates: list[View]) -> dict[Pair, Denial]:
@@ -96,5 +99,5 @@ async def _analyse_best(desk: Desk, candidates: list[View]) -> dict[Pair, Denial
                 return
 
     free = desk.settings.max_positions - len(await desk.store.ledger.active())
-    await asyncio.gather(*(fill_slot() for _ in range(free)))
+    await asyncio.gather(*(fill_slot() for _ in range(min(free, len(queue)))))
     return outcomes

@@ -71,7 +71,7 @@ class Settings(Source):
     pairs: f.Pairs = typed("BTC/USDT,ETH/USDT,SOL/USDT")
     timeframe: f.Frame = typed("4h")
     analyze: Annotated[Literal["on_signal", "every_candle"], f.AnyCase] = "on_signal"
-    reanalyze_seconds: int | None = Field(None, ge=1)
+    reanalyze_seconds: f.SecondsOrOff = None
 
     capital: Decimal = Field(Decimal(1000), gt=0, le=10**9)
     risk_per_trade_pct: f.Percent = Decimal(2)
@@ -115,6 +115,7 @@ class Settings(Source):
     fear_greed_url: f.FeedUrl = "https://api.alternative.me/fng/"
     timezone: f.Zone = typed("America/New_York")
     data_dir: Path | None = None
+    heartbeat_url: f.SecretUrl = None
 
     @property
     def folder(self) -> Path:

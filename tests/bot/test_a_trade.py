@@ -18,7 +18,7 @@ async def test_a_signal_becomes_a_card_a_position_an_alert_and_a_lesson(idle_cha
     assert "Approve" not in " ".join(card.buttons)
     assert chat.last.text.startswith("✅ Filled")
 
-    await chat.price(SOL, 80)
+    await chat.price(SOL, 93)
     assert chat.last.text.startswith("🛑 Stop hit")
     assert chat.last.replies_to == card.id
 
