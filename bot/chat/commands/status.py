@@ -1,36 +1,89 @@
 """The desk on one screen."""
 
+from collections.abc import Iterator
+from datetime import timedelta
+
 from agents.pipeline import PANEL
+from bot.chat.paging import refreshable
 from bot.chat.replies import Bold, Button, Command, Mono, Reply, Request
+from bot.desk import breakers
 from bot.desk.desk import Desk
 from bot.desk.gates import PAUSED
 from bot.desk.portfolio import portfolio
-from market.text import money, plain
-from storage.cards import CardState
+from bot.desk.scan import NO_DATA
+from market.text import counted, duration, money, outside, plain
+from storage.cards import Card, CardState
+from trading.breakers import Breakers
+from trading.positions import Position
+
+_LISTED = 3
 
 
 async def status(desk: Desk, request: Request) -> Reply:
     settings, held = desk.settings, await portfolio(desk)
-    basis, now = held.basis(settings.limits), desk.clock.now()
-    pending, unknown = await desk.store.cards.in_state(CardState.PENDING), desk.calendar.outlook().unknown
-    working = [name for name in PANEL if not desk.runner.off(name)]
+    basis, state = held.basis(settings.limits), await breakers.standing(desk, held.equity)
+    pending, positions = await desk.store.cards.in_state(CardState.PENDING), await desk.store.ledger.active()
+    next_scan = settings.timeframe.floor(desk.clock.now()) + settings.timeframe.span
+    between = (
+        f", and every {duration(timedelta(seconds=every))}" if (every := settings.reanalyze_seconds) else ""
+    )
     lines = [
         Bold(f"{settings.label} · {settings.exchange} · {settings.timeframe}"),
         Mono(f"Equity    {money(held.equity)} {settings.currency}"),
+        Mono(f"Today     {money(state.equity - state.opening, signed=True)}"),
         Mono(
             f"Open risk {held.open_risk / basis if basis else 0:.1%} of {plain(settings.max_open_risk_pct)}%"
         ),
-        Mono(f"Positions {len(held.exposures)} of {settings.max_positions}"),
+        Mono(f"Positions {len(positions)} of {settings.max_positions}"),
         Mono(f"Cards     {len(pending)} pending"),
-        Mono(f"Next scan {desk.local(settings.timeframe.floor(now) + settings.timeframe.span)}"),
-        "",
-        f"Prices: {desk.feed.health}",
-        f"Calendar: {f'unknown, {unknown}' if unknown else 'current'}",
-        f"Agents: {len(working)} of {len(PANEL)} on" if working else "Agents: off, signals only",
+        Mono(f"Next scan {desk.local(next_scan)}{between}"),
     ]
+    if attention := [*_at_risk(desk, positions), *_waiting(desk, pending), *_barred(desk, state)]:
+        lines += ["", *attention]
+    screens = [Button("Positions", "positions"), Button("Profit", "profit"), Button("Why", "why")]
+    screens += [Button("🔒 Locks", "locks")] if state.locks else []
+    return refreshable(request, [*lines, "", *await _health(desk)], [screens])
+
+
+def _at_risk(desk: Desk, positions: list[Position]) -> Iterator[str]:
+    if bare := [f"#{position.id}" for position in positions if not position.protected]:
+        yield f"🚨 No confirmed stop: {_some(bare)}"
+    if blind := [f"#{position.id}" for position in positions if desk.feed.last_quote(position.pair) is None]:
+        yield f"⚠️ No fresh price, so counted at the stop: {_some(blind)}"
+
+
+def _waiting(desk: Desk, pending: list[Card]) -> Iterator[str]:
+    for card in pending[:_LISTED]:
+        yield f"📨 #{card.id} {card.pair} waits until {desk.local(card.expires_at)}"
+
+
+def _barred(desk: Desk, state: Breakers) -> Iterator[str]:
     if why := desk.store.controls.get(PAUSED):
-        lines.append(f"⏸ Entries are paused {why}")
-    return Reply(lines, [[Button("🔄 Refresh", "status")]], replaces=request.tapped)
+        yield f"⏸ Entries are paused {why}. /resume"
+    if event := desk.calendar.outlook().blackout(desk.clock.now()):
+        yield f"📅 Blackout for {event.title} until {desk.local(event.blackout_ends)}"
+    for lock in state.locks:
+        if lock.pair is None:
+            yield f"🔒 {lock.breaker.capitalize()} {breakers.until(desk, lock)}"
+    if locked := [lock.pair.base for lock in state.locks if lock.pair]:
+        yield f"🔒 No entry yet in {_some(locked)}"
+
+
+async def _health(desk: Desk) -> list[str]:
+    latest, unknown = await desk.store.scans.latest(), desk.calendar.outlook().unknown
+    dark = [p.base for p in desk.settings.pairs if p in latest and latest[p].outcome.rule == NO_DATA]
+    working = [name for name in PANEL if not desk.runner.off(name)]
+    feeds = {
+        "Prices": desk.feed.health,
+        "Candles": f"none for {_some(dark)}" if dark else counted(len(desk.settings.pairs), "pair"),
+        "Calendar": f"unknown, {unknown}" if unknown else "current",
+        "Agents": f"{len(working)} of {len(PANEL)} on" if working else "off, signals only",
+    }
+    return [f"{name}: {outside(state, 120)}" for name, state in feeds.items()]
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:_LISTED]) + (f" and {len(names) - _LISTED} more" if names[_LISTED:] else "")
 
 
 COMMANDS = (Command("status", status, "The desk on one screen"),)

@@ -1,0 +1,96 @@
+"""The books: closed trades, balances, and a copy for a spreadsheet."""
+
+import asyncio
+import csv
+import io
+from collections.abc import Iterator, Sequence
+
+from bot.chat.arguments import in_rows
+from bot.chat.commands.profit import figure
+from bot.chat.paging import Page
+from bot.chat.replies import Bold, Button, Command, File, Reply, Request
+from bot.desk.desk import Desk
+from bot.desk.portfolio import open_result, portfolio
+from market.text import counted, money, plain
+from storage.db import Row
+from storage.reports import EXPORTED
+from trading.values import ZERO
+
+_WORDS = [EXPORTED.index(name) for name in ("pair", "setup", "reason", "currency")]
+
+
+async def trades(desk: Desk, request: Request) -> Reply:
+    reports, currency = desk.store.reports, desk.settings.currency
+    total = await reports.count(currency)
+    page = Page(request, total, 8)
+    if not total:
+        return page.reply(["No closed trades yet. /positions shows the open ones."])
+    lines: list[str] = [Bold(f"{counted(total, 'closed trade')} · {currency}")]
+    shown = await reports.latest(currency, page.size, page.offset)
+    for trade in shown:
+        mark = "🟢" if trade.result > 0 else "🔴" if trade.result < 0 else "⚪"
+        lines += [
+            "",
+            Bold(f"{mark} #{trade.id} {trade.side.upper()} {trade.pair}"),
+            f"{money(trade.result, signed=True)} · {trade.r_multiple:+.2f}R",
+            f"{desk.local(trade.closed_at)} · {trade.reason}",
+        ]
+    return page.reply(lines, in_rows([Button(f"Why #{trade.id}", f"why {trade.id}") for trade in shown], 4))
+
+
+async def balance(desk: Desk, request: Request) -> Reply:
+    settings, store = desk.settings, desk.store
+    async with store.transaction():
+        held, positions = await portfolio(desk), await store.ledger.active()
+    running = sum((open_result(desk, position) for position in positions), ZERO)
+    lines: list[str] = [
+        Bold(f"Balance · {settings.label} · {settings.currency}"),
+        figure("Capital", money(settings.capital)),
+        figure("Closed trades", money(held.equity - settings.capital - running, signed=True)),
+        figure("Open, if sold", money(running, signed=True)),
+        figure("Equity", money(held.equity)),
+        "",
+        figure("In positions", money(sum((exposure.cost for exposure in held.exposures), ZERO))),
+        figure("Free to trade", money(max(ZERO, held.cash))),
+    ]
+    dust = await store.reports.dust(settings.currency)
+    details = [
+        *_section("The desk holds", [figure(str(p.pair), plain(p.held * p.side.sign)) for p in positions]),
+        *_section("Dust left by closed trades", [figure(pair, plain(coins)) for pair, coins in dust]),
+    ]
+    page = Page(request, len(details), 24)
+    return page.reply([*lines, *page.of(details)])
+
+
+def _section(title: str, lines: Sequence[str]) -> Iterator[str]:
+    if lines:
+        yield from ("", Bold(title), *lines)
+
+
+async def export(desk: Desk, request: Request) -> Reply:
+    if not (rows := await desk.store.reports.exported()):
+        return Reply(["No closed trades to export yet."])
+    day = desk.clock.now().astimezone(desk.settings.timezone).date()
+    file = File(f"vetodesk-{desk.settings.label.lower()}-{day}.csv", await asyncio.to_thread(_csv, rows))
+    caption = f"{counted(len(rows), 'closed trade')}. Times are UTC; results are after fees and funding."
+    return Reply([caption], file=file)
+
+
+def _csv(rows: Sequence[Row]) -> bytes:
+    sheet = io.StringIO()
+    writer = csv.writer(sheet)
+    writer.writerow(EXPORTED)
+    for cells in map(list, rows):
+        for column in _WORDS:
+            # A spreadsheet runs a cell that begins with = + - or @. Numbers keep their sign and still add up.
+            if cells[column] and not cells[column][0].isalnum():
+                cells[column] = "'" + cells[column]
+        writer.writerow(cells)
+    return sheet.getvalue().encode("utf-8-sig")  # Excel needs the mark to read UTF-8
+
+
+COMMANDS = (
+    Command("trades", trades, "Closed trades, newest first"),
+    Command("balance", balance, "Equity, cash and coins"),
+    Command("export", export, "Every closed trade as CSV"),
+)

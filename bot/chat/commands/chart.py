@@ -1,0 +1,59 @@
+"""A pair's chart, on request."""
+
+from dataclasses import replace
+
+from bot.chat.arguments import choose_pair, pair_named
+from bot.chat.paging import refreshable
+from bot.chat.replies import PAGE_MARK, Bold, Button, Command, Reply, Request
+from bot.desk.analyse import marks
+from bot.desk.desk import Desk
+from market.clock import DAY, TIMEFRAMES, Timeframe
+from market.errors import Mistake
+from market.text import outside, plain, rounded
+
+_OFFERED = (Timeframe(15), Timeframe(60), Timeframe(240), DAY)
+
+
+async def chart(desk: Desk, request: Request) -> Reply:
+    if not request.words:
+        return choose_pair(desk, "chart")
+    pair = pair_named(desk, request.words[0])
+    timeframe = _timeframe("".join(request.words[1:])) if request.words[1:] else desk.settings.timeframe
+    view = await desk.feed.view(pair, timeframe)
+    position = next((held for held in await desk.store.ledger.active() if held.pair == pair), None)
+    levels = (
+        marks(replace(position.plan, entry=position.instrument.price(position.entry), exits=position.exits))
+        if position
+        else {}
+    )
+    picture = await desk.painter.chart(view, levels, desk.settings.timezone)
+
+    quote = desk.feed.last_quote(pair)
+    price = plain(quote.bid) if quote else f"closed at {rounded(view.close, 8)}"
+    lines = [
+        Bold(f"{pair} · {timeframe} · {price}"),
+        f"{view.regime.capitalize()} · daily trend {view.daily_trend}",
+    ]
+    for name, prices in (("Resistance", view.levels.resistance), ("Support", view.levels.support)):
+        if prices:
+            lines.append(f"{name} {', '.join(map(rounded, prices))}")
+    if view.signal:
+        lines.append(f"Signal: {view.signal}")
+    if position:
+        lines.append(f"The marks are those of #{position.id}, {position.side}")
+    others = [
+        Button("• " * (each == timeframe) + str(each), f"chart {pair} {each} {PAGE_MARK}0")
+        for each in _OFFERED
+    ]
+    return refreshable(request, lines, [others], picture)
+
+
+def _timeframe(word: str) -> Timeframe:
+    try:
+        return Timeframe.parse(word)
+    except ValueError:
+        known = ", ".join(map(str, TIMEFRAMES))
+        raise Mistake(f"{outside(word, 20)} is not a timeframe. Use one of {known}.") from None
+
+
+COMMANDS = (Command("chart", chart, "A pair's chart", "PAIR [TF]"),)
