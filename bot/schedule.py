@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from bot.desk import breakers
 from bot.desk.approve import expire_cards
+from bot.desk.autonomy import close_windows
 from bot.desk.desk import Desk
 from bot.desk.review import review
 from bot.desk.scan import scan
@@ -26,6 +27,7 @@ DUTIES = (
     Duty("breakers", 5, breakers.watch),
     Duty("daily candles", 60, breakers.fetch_daily),
     Duty("card expiry", 5, expire_cards),
+    Duty("autonomy", 1, close_windows),
     Duty("calendar", 60, lambda desk: desk.calendar.refresh()),
     Duty("shadow book", 30, keep_book),
     Duty("review", 5, review),

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from statistics import fmean
 
 from trading.evidence import FEWEST, Estimate, difference, mean_of, share_interval
@@ -10,6 +11,7 @@ from trading.shadow import Chance, Result, takeable
 
 # They speak before the levels are settled, so they are judged on the signal's own plan.
 _EARLY = ("analyst", "compliance", "strategist")
+_AGENTS = (*_EARLY, "risk", "decision")
 _CONFIDENCE_BANDS = (0.0, 0.6, 0.75)
 
 Taken = list[tuple[Chance, Result]]
@@ -55,6 +57,23 @@ def expectancy(taken: Taken) -> Estimate:
     return mean_of([chance.sample(result) for chance, result in taken])
 
 
+def agents_add(chances: Sequence[Chance], bill: Decimal) -> Estimate:
+    """In R for each signal that the agents judged: what came of their advice, less the signal and the bill."""
+
+    def signal(chance: Chance) -> Result | None:
+        judged = chance.model or chance.stopped_by in _AGENTS
+        return chance.signal if judged and (chance.plan or not chance.offered) else None
+
+    taken = takeable(chances, signal)
+    staked = sum(result.stake for _, result in taken)
+    cost = float(bill / staked) if staked else 0
+    samples = []
+    for chance, result in taken:
+        advised = chance.plan.r * float(chance.share) if chance.offered and chance.plan else 0
+        samples.append(chance.sample(replace(result, r=advised - result.r - cost)))
+    return mean_of(samples)
+
+
 def vetoers(chances: Sequence[Chance]) -> list[Vetoer]:
     """The busiest first."""
     names = {chance.stopped_by for chance in chances} - {""}
@@ -69,7 +88,7 @@ def _vetoer(name: str, chances: Sequence[Chance]) -> Vetoer:
         return chance.signal or chance.plan if name in _EARLY else chance.result
 
     # A rule signs nothing, so all that it did not stop has passed it.
-    signs = name in (*_EARLY, "risk", "decision", "owner")
+    signs = name in (*_AGENTS, "owner")
     stopped = [chance for chance in chances if chance.stopped_by == name]
     passed = [
         chance for chance in chances if (name in chance.passed_by if signs else chance.stopped_by != name)

@@ -6,6 +6,7 @@ from datetime import datetime
 
 from agents.pipeline import Pipeline
 from agents.runner import Runner
+from bot.desk.hearing import Hearing
 from bot.settings import Settings
 from bot.settings.baseline import Baseline
 from market.calendar import Calendar
@@ -32,6 +33,7 @@ class Desk:
     pipeline: Pipeline
     # Entries are judged one at a time, so that two taps cannot both spend the same allowance.
     entering: asyncio.Lock = field(default_factory=asyncio.Lock)
+    hearing: Hearing = field(default_factory=Hearing)
     analysing: set[Pair] = field(default_factory=set)
     # Kept at hand, so that a tap can judge correlation without asking the exchange.
     daily: dict[Pair, Candles] = field(default_factory=dict)

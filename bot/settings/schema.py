@@ -11,6 +11,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from agents.policy import Depth
 from bot.settings import fields as f
+from bot.settings.hours import DailyHours
 from market.errors import Mistake
 from trading.breakers import Thresholds
 from trading.values import Limits
@@ -83,6 +84,13 @@ class Settings(Source):
     max_stop_streak: int = Field(4, ge=1)
     cooldown_candles: int = Field(2, ge=0, le=1000)
     min_reward_risk: Decimal = Field(Decimal("1.0"), ge=0, le=100)
+
+    autonomy: Annotated[Literal["manual", "bounded"], f.AnyCase] = "manual"
+    autonomy_min_confidence: float = Field(0.75, ge=0.5, le=1)
+    autonomy_veto_seconds: int = Field(60, ge=10, le=1800)
+    autonomy_trades_per_day: int = Field(3, ge=1, le=100)
+    autonomy_in_quiet_hours: bool = typed("false")
+    quiet_hours: DailyHours = typed("off")
 
     model: f.Model | None = None
     anthropic_api_key: f.Secret | None = Field(None, validation_alias="ANTHROPIC_API_KEY")
