@@ -35,7 +35,7 @@ class Baseline:
     def changed(self, changes: Mapping[str, str]) -> tuple[Settings, Policy]:
         shared = {name: value_of(name, text) for name, text in changes.items() if name not in AGENT_MODELS}
         settings = self.settings.model_copy(update=shared)
-        for pair in settings.pairs:
+        for pair in shared.get("pairs", ()):
             self._admit(pair)
         chosen = {AGENT_MODELS[name]: text for name, text in changes.items() if name in AGENT_MODELS}
         agents = {agent: self._with_model(agent, value_of("model", text)) for agent, text in chosen.items()}

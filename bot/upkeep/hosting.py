@@ -18,6 +18,6 @@ def require_lasting_folder(settings: Settings) -> None:
     for variable, how in _HOSTS.items():
         if settings.data_dir is None and variable in os.environ:
             raise Mistake(
-                f"This host wipes {settings.folder} at each restart, and with it the record of open positions. "
+                f"This host wipes {settings.folder} at each restart, and open positions would be forgotten. "
                 f"Mount a volume at /data and set VETODESK_DATA_DIR=/data. {how}"
             )

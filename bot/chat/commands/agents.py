@@ -10,6 +10,8 @@ from agents.policy import AGENTS
 from bot.chat.arguments import in_rows
 from bot.chat.replies import Bold, Button, Command, Mono, Reply, Request
 from bot.desk.desk import Desk
+from bot.desk.overrides import overrides
+from bot.settings.baseline import AGENT_MODELS
 from market.clock import start_of_month
 from market.errors import Mistake
 from market.text import dollars, outside
@@ -21,28 +23,35 @@ async def agents(desk: Desk, request: Request) -> Reply:
     runner = desk.runner
     spending = await desk.store.calls.spending(start_of_month(runner.clock.now(), runner.policy.zone))
     lines: list[str] = [Bold("Agents · cost this month")]
-    buttons = []
+    buttons, changed = [], overrides(desk)
     for name, title in AGENTS.items():
         off, cost = runner.off(name), sum((row.cost for row in spending if row.agent == name), ZERO)
         lines.append(f"{'⏭' if off else '✅'} {title} · {off or dollars(cost)}")
         if name in runner.policy.endpoints:
-            lines.append(Mono(f"   {runner.policy.endpoints[name]}"))
+            lines.append(
+                Mono(f"   {runner.policy.endpoints[name].model}" + " ✏️" * (f"{name}_model" in changed))
+            )
             buttons.append(
                 Button(f"{'⏭' if off else '✅'} {title}", f"{'enable' if off else 'disable'} {name}")
             )
     if not runner.policy.endpoints:
         how = "Set VETODESK_MODEL" if runner.policy.enabled else "Set VETODESK_AGENTS_ENABLED=true"
         lines += ["", f"Cards are signals only. {how} to add the agents."]
-    return Reply(lines, in_rows(buttons), replaces=request.tapped)
+    if changed.keys() & AGENT_MODELS.keys():
+        lines += ["", "✏️ was set here and overrides .env"]
+    choose = [[Button("🧠 Change a model", "model")]] if runner.policy.enabled else []
+    return Reply(lines, [*in_rows(buttons), *choose], replaces=request.tapped)
+
+
+def agent_named(word: str) -> str:
+    if word.lower() not in AGENTS:
+        raise Mistake(f"There is no agent called {outside(word, 30)}. They are {', '.join(AGENTS)}.")
+    return word.lower()
 
 
 async def switch(desk: Desk, request: Request, on: bool) -> Reply:
-    names = list(AGENTS) if request.text.lower() == "all" else request.text.lower().replace(",", " ").split()
-    for name in names:
-        if name not in AGENTS:
-            raise Mistake(
-                f"There is no agent called {outside(name, 30)}. Use all, or one of {', '.join(AGENTS)}."
-            )
+    words = request.text.lower().replace(",", " ").replace("risk officer", "risk").split()
+    names = list(AGENTS) if words == ["all"] else [agent_named(word) for word in words]
     for name in names:
         await desk.runner.switch(name, on=on)
     return await agents(desk, request)

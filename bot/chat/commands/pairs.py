@@ -1,0 +1,93 @@
+"""The pairs that the desk watches."""
+
+import re
+
+from bot.chat.arguments import in_rows
+from bot.chat.replies import Bold, Button, Command, Reply, Request
+from bot.desk.desk import Desk
+from bot.desk.overrides import change, overrides
+from bot.settings.baseline import written
+from market.errors import Mistake
+from market.pairs import Pair
+from market.text import counted, outside
+
+_POPULAR = ("BTC", "ETH", "SOL", "XRP", "BNB", "DOGE", "ADA", "LINK", "AVAX")
+_MOST_AT_ONCE, _MOST_BUTTONS = 10, 90
+
+
+async def pairs(desk: Desk, request: Request) -> Reply:
+    verb, *words = request.text.replace(",", " ").lower().split() or [""]
+    if verb == "reset":
+        await change(desk, "pairs", None)
+        return await _screen(desk, request, "✅ Back to the pairs in .env")
+    if verb not in ("add", "remove"):
+        if verb:
+            raise Mistake("Write /pairs add XRP, /pairs remove SOL or /pairs reset.")
+        return await _screen(desk, request)
+    if not words:
+        return _offer(desk, verb, request)
+    if len(words) > _MOST_AT_ONCE:
+        raise Mistake(f"Name at most {_MOST_AT_ONCE} pairs at a time.")
+    named = list(dict.fromkeys(_pair(desk, word) for word in words))
+    await (_add if verb == "add" else _remove)(desk, named)
+    done = "Added" if verb == "add" else "Removed"
+    return await _screen(desk, request, f"✅ {done} {', '.join(map(str, named))}")
+
+
+async def _add(desk: Desk, named: list[Pair]) -> None:
+    desk.baseline.changed({"pairs": written((*desk.settings.pairs, *named))})  # before asking the exchange
+    for pair in named:
+        if pair in desk.settings.pairs:
+            raise Mistake(f"{pair} is already on the desk.")
+        await desk.feed.instrument(pair)
+        await desk.feed.quote(pair)
+    await change(desk, "pairs", written((*desk.settings.pairs, *named)))
+
+
+async def _remove(desk: Desk, named: list[Pair]) -> None:
+    for pair in named:
+        if pair not in desk.settings.pairs:
+            raise Mistake(f"{pair} is not on the desk. /pairs lists them.")
+    if not (left := tuple(pair for pair in desk.settings.pairs if pair not in named)):
+        raise Mistake("The desk needs at least one pair. /pause stops entries.")
+    await change(desk, "pairs", written(left))
+
+
+async def _screen(desk: Desk, request: Request, *news: str) -> Reply:
+    watched, held = desk.settings.pairs, [position.pair for position in await desk.store.ledger.active()]
+    lines = [Bold(f"{counted(len(watched), 'pair')} on {desk.settings.exchange}"), *news, ""]
+    lines += [f"{pair} · position open" if pair in held else str(pair) for pair in watched]
+    if dropped := [str(pair) for pair in held if pair not in watched]:
+        lines += ["", f"Off the list, but guarded until closed: {', '.join(dropped)}"]
+    buttons = [Button("➕ Add", "pairs add"), Button("➖ Remove", "pairs remove")]
+    if "pairs" in overrides(desk):
+        usual = ", ".join(pair.base for pair in desk.baseline.settings.pairs)
+        lines += ["", f"✏️ Set here. Otherwise: {usual}"]
+        buttons.append(Button("Reset", "pairs reset"))
+    return Reply(lines, [buttons], replaces=request.tapped)
+
+
+def _offer(desk: Desk, verb: str, request: Request) -> Reply:
+    offered = watched = desk.settings.pairs
+    if verb == "add":
+        popular = (_pair(desk, base) for base in _POPULAR if base != desk.settings.currency)
+        offered = tuple(pair for pair in popular if pair not in watched)
+    buttons = [Button(str(pair), f"pairs {verb} {pair}") for pair in offered[:_MOST_BUTTONS]]
+    lines = [f"{verb.title()} which pair?", f"Or type /pairs {verb} and any coin."]
+    return Reply(lines, [*in_rows(buttons), [Button("‹ Back", "pairs")]], replaces=request.tapped)
+
+
+def _pair(desk: Desk, word: str) -> Pair:
+    """A bare coin is the one on the desk, or else of the same kind as the desk's first pair."""
+    first, symbol = desk.settings.pairs[0], word.upper()
+    try:
+        if "/" in symbol:
+            return Pair.parse(symbol)
+        spot = Pair.parse(f"{re.sub(f'(?<=.)[-_]?{first.quote}$', '', symbol)}/{first.quote}")
+    except ValueError:
+        raise Mistake(f"{outside(word, 30)} is not a pair. Write it like XRP or XRP/{first.quote}.") from None
+    known = (pair for pair in desk.settings.pairs if pair.base == spot.base)
+    return next(known, Pair(spot.base, first.quote, first.perpetual))
+
+
+COMMANDS = (Command("pairs", pairs, "See, add and remove pairs", "[add|remove PAIR]", trades=True),)
