@@ -1,0 +1,68 @@
+"""Telegram before there is a desk: whose token it is, who its owner is, and whether they can be reached."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+
+from telegram import Bot, Update, User
+from telegram.constants import ChatAction, ChatType
+from telegram.error import (
+    BadRequest,
+    ChatMigrated,
+    Conflict,
+    Forbidden,
+    InvalidToken,
+    TelegramError,
+    TimedOut,
+)
+
+from bot.settings.fields import Chat
+from market.errors import Mistake, Unavailable
+
+
+class Introduction:
+    def __init__(self, bot: Bot) -> None:
+        self._bot = bot
+        self.name = bot.username
+
+    async def owner(self, code: str) -> User:
+        """Whoever opens the link that carries `code`. Anyone else who writes to the bot is passed over."""
+        await self._bot.delete_webhook()
+        offset = 0
+        while True:
+            with suppress(TimedOut):
+                for update in await self._bot.get_updates(
+                    offset, timeout=20, allowed_updates=[Update.MESSAGE]
+                ):
+                    offset, message = update.update_id + 1, update.message
+                    private = message and message.chat.type == ChatType.PRIVATE
+                    if message and message.from_user and private and message.text == f"/start {code}":
+                        await self._bot.get_updates(offset)  # or the desk would be handed it again
+                        await message.reply_text("You are this desk's owner. Carry on in the terminal.")
+                        return message.from_user
+
+    async def reach(self, chat: Chat) -> None:
+        """Leaves no message, and takes no update from a running desk."""
+        try:
+            await self._bot.send_chat_action(chat.id, ChatAction.TYPING, chat.topic)
+        except ChatMigrated as moved:
+            raise Mistake(f"The group has a new id. Set VETODESK_CHAT_ID={moved.new_chat_id}.") from None
+        except (BadRequest, Forbidden):
+            how = (
+                f"Open https://t.me/{self.name} and press Start" if chat.id > 0 else f"Add @{self.name} to it"
+            )
+            raise Mistake(f"@{self.name} cannot write to chat {chat.id}. {how}, or correct the id.") from None
+
+
+@asynccontextmanager
+async def introduction(token: str, url: str) -> AsyncIterator[Introduction]:
+    try:
+        async with Bot(token, base_url=f"{url.rstrip('/')}/bot") as bot:
+            yield Introduction(bot)
+    except InvalidToken:
+        raise Mistake("Telegram refused the token. Copy TELEGRAM_BOT_TOKEN again from @BotFather.") from None
+    except Conflict:
+        raise Mistake("Another program is using this bot. Stop it, or make a new bot.") from None
+    except TelegramError:
+        raise Unavailable(
+            "Telegram cannot be reached. Check the network, and VETODESK_TELEGRAM_URL if set"
+        ) from None

@@ -1,0 +1,200 @@
+"""`vetodesk doctor`: checks everything that the desk needs, and disturbs no desk that is running."""
+
+import asyncio
+import os
+import shutil
+import textwrap
+from collections.abc import AsyncIterator, Callable
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import partial
+
+import typer
+
+from agents.policy import Policy
+from bot.chat.introduction import introduction
+from bot.desk.overrides import standing_overrides
+from bot.settings import Settings, load_settings, sources
+from bot.settings.baseline import Baseline
+from bot.upkeep.backups import folder_of
+from bot.upkeep.hosting import require_lasting_folder
+from bot.upkeep.probes import public_market, try_model
+from market.calendar import Calendar
+from market.clock import SystemClock
+from market.errors import Mistake, Unavailable
+from market.feed import Feed
+from market.pairs import Pair
+from market.secrecy import redact
+from market.text import counted, dollars, duration, money, plain
+from storage import backups
+
+GOOD, DOUBT, FAULT = "✓", "!", "✗"
+_COLOURS = {GOOD: "green", DOUBT: "yellow", FAULT: "red"}
+_CLOCK_DRIFT = timedelta(seconds=5)
+_LEAST_FREE_BYTES = 200e6
+
+
+@dataclass(frozen=True)
+class Finding:
+    """The desk runs despite a doubt. A fault must be mended."""
+
+    area: str
+    text: str
+    sign: str = GOOD
+
+
+Findings = AsyncIterator[Finding]
+
+
+async def doctor() -> None:
+    baseline = Baseline.of(load_settings())
+    settings, policy = baseline.changed(changes := _chat_changes(baseline))
+    checks: dict[str, Callable[[], Findings]] = {
+        "Settings": partial(_settings, settings, changes),
+        "Database": partial(_database, settings),
+        "Telegram": partial(_telegram, settings),
+        "Exchange": partial(_exchange, settings),
+        "Models": partial(_models, policy),
+        "Feeds": partial(_feeds, settings),
+    }
+    faults = 0
+    for task in [asyncio.create_task(_gather(area, check())) for area, check in checks.items()]:
+        for finding in await task:
+            faults += finding.sign == FAULT
+            _show(finding)
+    if faults:
+        raise Mistake(f"\n{counted(faults, 'fault')} to mend.")
+    print("\nNo faults.")
+
+
+async def _gather(area: str, check: Findings) -> list[Finding]:
+    findings = []
+    try:
+        async for finding in check:
+            findings.append(finding)
+    except (Mistake, Unavailable) as error:
+        findings.append(Finding(area, str(error), FAULT))
+    return findings
+
+
+def _show(finding: Finding) -> None:
+    width = max(30, shutil.get_terminal_size().columns - 13)
+    lines = textwrap.wrap(redact(finding.text), width, break_long_words=False, break_on_hyphens=False)
+    head = typer.style(f"{finding.sign} {finding.area:<10}", fg=_COLOURS[finding.sign])
+    typer.echo(head + f"\n{'':12}".join(lines))
+
+
+def _chat_changes(baseline: Baseline) -> dict[str, str]:
+    try:
+        kept = backups.kept_controls(baseline.settings.database, baseline.settings.account)
+    except Mistake:  # the check of the database says why
+        return {}
+    return standing_overrides(baseline, kept)[0]
+
+
+async def _settings(settings: Settings, changes: dict[str, str]) -> Findings:
+    yield Finding(
+        "Settings",
+        f"{settings.label}, {plain(settings.capital)} {settings.currency}, {settings.timeframe} candles",
+    )
+    for name, value in changes.items():
+        yield Finding("Settings", f"{name} is {value}, set from the chat")
+    exposed = os.name == "posix" and sources.ENV_FILE.is_file() and sources.ENV_FILE.stat().st_mode & 0o077
+    if exposed:
+        yield Finding("Settings", "Other users can read .env. Run: chmod 600 .env", DOUBT)
+
+
+async def _database(settings: Settings) -> Findings:
+    require_lasting_folder(settings)
+    path = settings.database
+    nearest = next(folder for folder in path.parents if os.access(folder, os.F_OK))
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+        raise Mistake(f"Cannot write in {nearest}. Correct its owner, or change VETODESK_DATA_DIR.")
+    if (free := shutil.disk_usage(nearest).free) < _LEAST_FREE_BYTES:
+        yield Finding("Database", f"Only {free / 1e6:.0f} MB of disk is free. Make room.", DOUBT)
+    if not path.exists():
+        yield Finding("Database", f"{path} will be made at the first start")
+        return
+    latest = max(folder_of(settings).glob("daily-*.db"), default=None)
+    try:
+        await asyncio.to_thread(backups.check, path)
+    except Mistake as mistake:
+        raise Mistake(f"{mistake} To go back to a backup: vetodesk restore {latest or 'FILE'}") from None
+    yield Finding("Database", f"{path} is sound" + ("; the bot is running" if backups.in_use(path) else ""))
+    if latest:
+        yield Finding("Database", f"The latest backup is {latest.name}")
+
+
+async def _telegram(settings: Settings) -> Findings:
+    token, chat = settings.telegram()
+    async with introduction(token, settings.telegram_url) as bot:
+        await bot.reach(chat)
+        yield Finding("Telegram", f"@{bot.name} can write to chat {chat.id}")
+
+
+async def _exchange(settings: Settings) -> Findings:
+    try:
+        async with public_market(settings) as (feed, clock):
+            yield Finding("Exchange", f"{settings.exchange} answers")
+            yield _clock(clock)
+            for finding in await asyncio.gather(*(_pair(settings, feed, pair) for pair in settings.pairs)):
+                yield finding
+    except Unavailable as error:
+        how = "Check the network, or run vetodesk setup to find a venue that answers."
+        raise Mistake(
+            f"{settings.exchange}: {error}. {how} The clock and the pairs were not checked."
+        ) from None
+
+
+def _clock(clock: SystemClock) -> Finding:
+    if not clock.offset:
+        return Finding("Clock", "The exchange did not tell its time. Keep network time (NTP) on.", DOUBT)
+    if abs(clock.offset) < _CLOCK_DRIFT:
+        return Finding("Clock", f"Within {duration(_CLOCK_DRIFT)} of the exchange's")
+    gap = f"{duration(abs(clock.offset))} {'behind' if clock.offset > timedelta() else 'ahead of'}"
+    return Finding("Clock", f"{gap} the exchange. The desk allows for it; turn on network time (NTP).", DOUBT)
+
+
+async def _pair(settings: Settings, feed: Feed, pair: Pair) -> Finding:
+    try:
+        instrument, quote = await feed.instrument(pair), await feed.quote(pair)
+        await feed.view(pair, settings.timeframe)
+    except Unavailable as error:
+        return Finding("Pairs", f"{pair}: {error}. Take it out with /pairs or VETODESK_PAIRS.", FAULT)
+    least = max(instrument.min_value, instrument.min_quantity * quote.ask)
+    if least > (share := settings.capital / settings.max_positions):
+        sizes = f"its smallest order is {money(least)} and a position may use {money(share)}"
+        return Finding(
+            "Pairs", f"{pair}: {sizes}. Raise VETODESK_CAPITAL or lower VETODESK_MAX_POSITIONS.", FAULT
+        )
+    return Finding("Pairs", f"{pair} at {plain(quote.ask)}")
+
+
+async def _models(policy: Policy) -> Findings:
+    if not policy.endpoints:
+        yield Finding("Models", "None in use, so cards are signals only")
+    elif not (policy.daily_budget and policy.monthly_budget):
+        yield Finding("Models", "The budget is zero, so none was asked. Raise it to use paid models.", DOUBT)
+        return
+    for endpoint in {(str(e), e.url, e.key): e for e in policy.endpoints.values()}.values():
+        try:
+            yield Finding("Models", f"{endpoint} answers; asking cost {dollars(await try_model(endpoint))}")
+        except Mistake as mistake:
+            yield Finding("Models", str(mistake), FAULT)
+
+
+async def _feeds(settings: Settings) -> Findings:
+    if settings.calendar_url:
+        # Through the desk's own copy, since the feed refuses frequent requests.
+        calendar = Calendar(settings.calendar_url, settings.folder / "calendar.json", SystemClock())
+        settings.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+        await calendar.refresh()
+        yield _feed("The calendar", "VETODESK_CALENDAR_URL", calendar.outlook().unknown)
+    else:
+        yield Finding("Feeds", "The calendar is off")
+
+
+def _feed(title: str, setting: str, trouble: str) -> Finding:
+    if trouble:
+        return Finding("Feeds", f"{title} failed: {trouble}. Try later, or change {setting}.", DOUBT)
+    return Finding("Feeds", f"{title} is current")
