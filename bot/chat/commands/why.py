@@ -20,7 +20,7 @@ from storage.scans import Scan
 from trading.orders import Order, Role, State
 from trading.positions import Position, Stage
 
-_ORDERS = {Role.ENTRY: "limit", Role.STOP: "stop", Role.EXIT: "near"}
+_ORDERS = {Role.ENTRY: "limit", Role.STOP: "stop"}
 _ENDED_AS_PLANNED = (State.FILLED, State.OPEN)
 _KEPT = 5000  # looks at one pair that can be paged through
 
@@ -79,7 +79,7 @@ async def _trail(desk: Desk, request: Request, number: int) -> Reply:
     position = await desk.store.ledger.position(number)
     steps = [*_analysis(desk, card), *await _events(desk, card, position)]
     page = Page(request, len(steps), 14)
-    lines = [
+    lines: list[str] = [
         Bold(f"#{card.id} {card.pair} · {card.timeframe} · {position.stage if position else card.state}")
     ]
     if position and position.stage is Stage.CLOSED:
@@ -132,7 +132,8 @@ async def _events(desk: Desk, card: Card, position: Position | None) -> list[Ste
 
 
 def _order(desk: Desk, order: Order) -> Iterator[str]:
-    yield f"{'Buy' if order.buys else 'Sell'} {plain(order.quantity)}, {_ORDERS[order.role]} {plain(order.price)}"
+    verb, manner = "Buy" if order.buys else "Sell", _ORDERS.get(order.role, "near")
+    yield f"{verb} {plain(order.quantity)}, {manner} {plain(order.price)}"
     for fill in order.fills[:5]:
         later = f" ({desk.local(fill.at)})" if order.role is Role.STOP else ""
         yield f"Filled {plain(fill.quantity)} at {plain(fill.price)}, fee {money(fill.fee)}{later}"
