@@ -15,7 +15,7 @@ from market.text import money, plain
 from trading.values import ONE, ZERO
 
 STREAK_HALT = timedelta(days=1)
-STOPS = ("stop", "moved stop", "trailing stop", "liquidation")
+STOPS = ("stop", "moved stop", "trailing stop", "liquidated")
 CORRELATION = 0.7
 CORRELATION_DAYS, FEWEST_DAYS = 60, 20
 
@@ -54,10 +54,15 @@ class Lock:
 
 @dataclass(frozen=True)
 class Breakers:
-    """All that the breakers remember. `opening` is the equity that the owner's day began with."""
+    """All that the breakers remember.
+
+    `dawn` is the equity that the owner's day began with. The daily loss is measured from `opening`,
+    which is the same until a lock is lifted or the capital changes.
+    """
 
     capital: Decimal
     equity: Decimal
+    dawn: Decimal
     opening: Decimal
     peak: Decimal
     midnight: datetime = EPOCH
@@ -66,7 +71,11 @@ class Breakers:
 
     @staticmethod
     def start(capital: Decimal, equity: Decimal) -> "Breakers":
-        return Breakers(capital, equity, equity, equity)
+        return Breakers(capital, equity, equity, equity, equity)
+
+    @property
+    def today(self) -> Decimal:
+        return self.equity - self.dawn
 
     @property
     def daily_loss(self) -> Decimal:
@@ -84,16 +93,17 @@ class Breakers:
     def marked(self, equity: Decimal, now: datetime, limits: Thresholds) -> "Breakers":
         """After a look at the equity, which is capital plus every result, closed or open."""
         was = self if limits.capital == self.capital else self._funded(limits.capital)
-        opening, midnight = was.opening, was.midnight
+        dawn, opening, midnight = was.dawn, was.opening, was.midnight
         if now >= midnight:
             # From the last look, so that a loss taken while nobody was looking counts for today.
             tomorrow = start_of_day(now, limits.zone) + timedelta(hours=36)  # a day has 23 to 25
-            opening, midnight = was.equity, start_of_day(tomorrow, limits.zone)
+            dawn, opening, midnight = was.equity, was.equity, start_of_day(tomorrow, limits.zone)
         locks = tuple(lock for lock in was.locks if lock.holds(now))
-        state = Breakers(was.capital, equity, opening, max(was.peak, equity), midnight, was.streak, locks)
+        peak = max(was.peak, equity)
+        state = Breakers(was.capital, equity, dawn, opening, peak, midnight, was.streak, locks)
         for breaker, mark, limit, since, until in (
             (Breaker.DAILY_LOSS, opening, limits.daily_loss, "today", midnight),
-            (Breaker.DRAWDOWN, state.peak, limits.drawdown, "from the peak", None),
+            (Breaker.DRAWDOWN, peak, limits.drawdown, "from the peak", None),
         ):
             lost = state._lost_since(mark)
             if lost >= limit and all(lock.breaker is not breaker for lock in locks):
@@ -140,7 +150,9 @@ class Breakers:
             return equity / (ONE - lost) if within_capital else equity + lost * capital
 
         opening, peak = mark(self.daily_loss), mark(self.drawdown)
-        return replace(self, capital=capital, equity=equity, opening=opening, peak=peak)
+        return replace(
+            self, capital=capital, equity=equity, dawn=equity - self.today, opening=opening, peak=peak
+        )
 
 
 def correlated(pair: Pair, others: Iterable[Pair], daily: Mapping[Pair, Candles], now: datetime) -> set[Pair]:

@@ -11,6 +11,7 @@ from trading.fills import ENTRY_BOUND, SLIPPAGE, entry_limit, exit_price, net_re
 from trading.plans import MAX_DRIFT
 from trading.values import ONE, ZERO, Denial, Limits, Plan, Portfolio, Ticket
 
+MINIMUM_ORDER = "minimum order"
 FARTHEST_STOP = Decimal("0.5")  # of the price; also well inside liquidation without leverage
 _FEWEST_TICKS = 5
 
@@ -100,9 +101,10 @@ def size(
     """`share` scales the size down. With `shown`, neither size nor loss exceeds that share of the card's."""
     if denial := no_room(plan.pair, portfolio, limits) or unsound_levels(plan, instrument):
         return denial
+    assert plan.exits.target is not None  # unsound_levels has seen to it
     limit = entry_limit(instrument, plan.side, plan.entry)
     loss = -net_result(instrument, plan.side, limit, plan.exits.stop)
-    gain = _gain(plan, instrument, limit)
+    gain = net_result(instrument, plan.side, limit, plan.exits.target)
     # After costs: with a 1% stop, a 0.2% round trip is a fifth of the risk.
     if gain / loss < limits.min_reward_risk:
         ratio = f"{gain / loss:.2f} after costs; the least is {plain(limits.min_reward_risk)}"
@@ -124,13 +126,16 @@ def size(
         needed = f"{plain(least)} {plan.pair.base} ({money(least * limit)} {plan.pair.quote})"
         cause = rule if caps[rule] < least else "the reduced size"
         return Denial(
-            "minimum order", f"The least that can be exited is {needed}; {cause} allows {plain(quantity)}"
+            MINIMUM_ORDER, f"The least that can be exited is {needed}; {cause} allows {plain(quantity)}"
         )
     risk_after = (portfolio.open_risk + quantity * loss) / basis
-    return Ticket(quantity, limit, quantity * limit, quantity * loss, quantity * gain, rule, risk_after)
+    secured = quantity * _secured(plan, instrument, limit) if plan.exits.take < ONE else None
+    return Ticket(
+        quantity, limit, quantity * limit, quantity * loss, quantity * gain, rule, risk_after, secured
+    )
 
 
-def _gain(plan: Plan, instrument: Instrument, entry: Decimal) -> Decimal:
+def _secured(plan: Plan, instrument: Instrument, entry: Decimal) -> Decimal:
     """Per coin. What is not sold at the target counts as stopped out straight afterwards."""
     exits, side = plan.exits, plan.side
     assert exits.target is not None  # unsound_levels has seen to it

@@ -106,6 +106,7 @@ class Ticket:
     gain: Decimal
     bound_by: str
     open_risk_after: Decimal  # as a share
+    secured: Decimal | None = None  # of `gain`, if only part is sold at the target and the rest stops out
 
     @property
     def reward_risk(self) -> Decimal:

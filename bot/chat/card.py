@@ -1,16 +1,17 @@
 """The card, and its details."""
 
 from collections.abc import Iterator
+from decimal import Decimal
 
 from agents.pipeline import PANEL
 from agents.policy import AGENTS
 from bot.chat.replies import Bold, Button, Mono, Reply
 from bot.desk.desk import Desk
-from market.pairs import Side
+from market.pairs import Instrument, Side
 from market.text import dollars, money, outside, plain
 from storage.cards import Card, CardState, Stance
 from trading.positions import Position, Stage
-from trading.values import Plan, Ticket
+from trading.values import ONE, Exits, Plan, Ticket
 
 _TITLES = {
     CardState.VETOED: "❌ VETOED",
@@ -23,6 +24,7 @@ _TITLES = {
     CardState.FAILED: "⚠️ ANALYSIS FAILED",
 }
 _STANCES = {Stance.FOR: "✅", Stance.AGAINST: "❌", Stance.SKIPPED: "⏭", Stance.FAILED: "⚠️"}
+_OFFERS = ((Decimal("0.5"), Decimal("1.5")), (Decimal("0.75"), Decimal("2.5")), (Decimal("1.25"), Decimal(4)))
 _WORTH_ANOTHER_LOOK = (CardState.EXPIRED, CardState.REFUSED, CardState.WAITING, CardState.FAILED)
 
 
@@ -33,7 +35,7 @@ def card_reply(desk: Desk, card: Card, position: Position | None = None) -> Repl
     if card.denial:
         lines += ["", outside(card.denial.reason, 220)]
     if plan:
-        lines += ["", *_levels(card, plan)]
+        lines += ["", *_levels(card, plan), *exit_terms(desk, plan.exits)]
     if plan and ticket:
         lines += _size(plan, ticket)
     lines += ["", *_verdicts(desk, card, ticket), _footer(desk, card, position)]
@@ -66,6 +68,46 @@ def details_reply(card: Card) -> Reply:
     return Reply(lines)
 
 
+def edit_reply(card: Card, plan: Plan, instrument: Instrument) -> Reply:
+    """Other stops and targets for a pending card, at multiples of its stop distance."""
+
+    def offer(level: str, distances: Decimal) -> Button:
+        price = instrument.price(plan.entry + plan.side.sign * plan.stop_distance * distances)
+        label = f"{level.capitalize()} {plain(price)} ({price / plan.entry - 1:+.1%})"
+        return Button(label, f"edit {card.id} {card.token} {level} {unmistakable(price)}")
+
+    lines = [
+        Bold(f"✏️ Edit card #{card.id} · {card.pair}"),
+        *level_lines(plan.exits, plan.entry),
+        "Pick a level and it is sized again. Or type your own:",
+        f"/sl {card.id} PRICE or /tp {card.id} PRICE",
+    ]
+    return Reply(lines, [[offer("stop", -stop), offer("target", target)] for stop, target in _OFFERS])
+
+
+def unmistakable(price: Decimal) -> str:
+    """For a button: 1.234 could be read as a thousand and more, 1.2340 cannot."""
+    return f"{price:.4f}" if price.as_tuple().exponent == -3 else f"{price:f}"
+
+
+def level_lines(exits: Exits, price: Decimal | None) -> Iterator[str]:
+    """The stop and the target, with their distance from `price`."""
+    levels = {"Stop": exits.stop} | ({"Target": exits.target} if exits.target else {})
+    width = max(len(f"{level:f}") for level in levels.values())
+    for name, level in levels.items():
+        yield Mono(f"{name:<7}{level:<{width}f} {f'({level / price - 1:+.1%})' if price else ''}".rstrip())
+
+
+def exit_terms(desk: Desk, exits: Exits) -> Iterator[str]:
+    if exits.target is not None and exits.take < ONE:
+        yield f"Closes {plain(exits.take * 100)}% at the target"
+    if exits.trail is not None:
+        who = "The stop trails" if exits.follows else "Then the rest trails"
+        yield f"{who} {plain(exits.trail)} behind"
+    if exits.deadline is not None:
+        yield f"Closes by {desk.local(exits.deadline)}"
+
+
 def _title(card: Card) -> str:
     if card.state in _TITLES or card.plan is None:
         return _TITLES.get(card.state, "…")
@@ -79,15 +121,15 @@ def _levels(card: Card, plan: Plan) -> Iterator[str]:
         yield Mono(f"Zone   {plan.zone[0]:f} to {plan.zone[1]:f}")
     else:
         yield Mono(f"Entry  {plan.entry:f}" + (f"  ({plan.side})" if card.state in _TITLES else ""))
-    for name, level in (("Stop", plan.exits.stop), ("Target", plan.exits.target)):
-        if level is not None:
-            yield Mono(f"{name:<7}{level:f}  ({level / plan.entry - 1:+.1%})")
+    yield from level_lines(plan.exits, plan.entry)
 
 
 def _size(plan: Plan, ticket: Ticket) -> Iterator[str]:
     verb = "Buy" if plan.side is Side.LONG else "Short"
     yield f"{verb} {plain(ticket.quantity)} {plan.pair.base} for {money(ticket.cost)} {plan.pair.quote}"
     yield f"Lose {money(ticket.loss)} or make {money(ticket.gain)} · {ticket.reward_risk:.1f} to 1"
+    if ticket.secured is not None:
+        yield f"{money(ticket.secured, signed=True)} if the rest then stops out"
 
 
 def _verdicts(desk: Desk, card: Card, ticket: Ticket | None) -> Iterator[str]:
@@ -99,6 +141,8 @@ def _verdicts(desk: Desk, card: Card, ticket: Ticket | None) -> Iterator[str]:
     else:
         yield f"Risk verdict: {'within limits' if ticket else 'not reached'}"
     yield from (f"⚠️ {warning}" for warning in (risk.warnings if risk else ()))
+    if card.edited and not card.signals_only:
+        yield "✏️ Edited since the agents saw it"
     if card.calendar_unknown:
         yield "⚠️ Economic calendar unknown"
     if ticket:
@@ -135,6 +179,7 @@ def _buttons(card: Card) -> list[list[Button]]:
     details = Button("Details", f"details {claim}")
     if card.state is CardState.PENDING:
         choices = (("✅ Approve", "approve"), ("½ Half size", "half"), ("❌ Veto", "veto"))
-        return [[Button(label, f"{command} {claim}") for label, command in choices], [details]]
+        answers = [Button(label, f"{command} {claim}") for label, command in choices]
+        return [answers, [Button("✏️ Edit", f"edit {claim}"), details]]
     again = [Button("🔄 Analyse afresh", f"analyze {card.pair}")] if card.state in _WORTH_ANOTHER_LOOK else []
     return [[*again, details]]

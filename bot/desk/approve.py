@@ -4,7 +4,6 @@ from dataclasses import replace
 from datetime import timedelta
 from decimal import Decimal
 from functools import partial
-from typing import Literal
 
 from bot.desk import breakers
 from bot.desk.analyse import marks
@@ -16,10 +15,8 @@ from market.errors import Mistake
 from market.text import plain
 from storage.cards import Card, CardState, new_token
 from trading.notices import Notice, Urgency
-from trading.risk import drifted
+from trading.risk import MINIMUM_ORDER, drifted
 from trading.values import ONE, Denial, Plan
-
-Level = Literal["stop", "target"]
 
 OWNER = "owner"
 _CLOCK_SLACK = timedelta(minutes=1)
@@ -43,6 +40,8 @@ async def approve(desk: Desk, card_id: int, token: str, share: Decimal = ONE, by
         size = await sizer(desk, instrument, held, share, shown=card.ticket)
         stale = drifted(card.plan, price) or _overdue(desk, plan)
         ticket = stale or await barred(desk, card.pair, held) or size(plan)
+        if isinstance(ticket, Denial) and ticket.rule == MINIMUM_ORDER and share < ONE:
+            raise Mistake(f"🚫 {ticket.reason}.\nCard #{card.id} is still open at its full size.")
         if isinstance(ticket, Denial):
             await _decide(desk, card, CardState.REFUSED, by, ticket)
         else:
@@ -58,7 +57,7 @@ async def veto(desk: Desk, card_id: int, token: str) -> Card | None:
     return await desk.store.cards.get(card_id)
 
 
-async def edit(desk: Desk, seen: Card, level: Level, price: Decimal) -> None:
+async def edit(desk: Desk, seen: Card, level: str, price: Decimal) -> None:
     """Sizes the card again at the live price and gives it new buttons. A `Mistake` leaves it as it was."""
     if seen.plan is None or seen.state is not CardState.PENDING:
         raise Mistake(f"Card #{seen.id} is {seen.state}, so it cannot be edited.")

@@ -1,22 +1,21 @@
 """Asking for a card, and answering one."""
 
-import re
+from dataclasses import replace
 from decimal import Decimal
 from functools import partial
 
-from bot.chat.arguments import choose_pair, pair_named, price_typed
-from bot.chat.card import details_reply
-from bot.chat.replies import Command, Reply, Request, toast
+from bot.chat.arguments import choose_pair, id_typed, in_rows, pair_named
+from bot.chat.card import details_reply, edit_reply
+from bot.chat.idea import EXAMPLE, idea_typed, level_typed, with_terms
+from bot.chat.replies import Bold, Button, Command, Reply, Request, toast
 from bot.desk import approve as cards
 from bot.desk.analyse import analyse, propose
 from bot.desk.desk import Desk
-from market.errors import Mistake
 from market.pairs import Side
-from storage.cards import Card, Origin
+from storage.cards import Card, CardState, Origin
 from trading.values import ONE, Denial
 
-_UNKNOWN_CARD = "This button belongs to a card that is no longer valid."
-_TRADE = re.compile(r"(\S+) (long|short) stop (\S+) target (\S+)")
+_UNKNOWN_CARD = "That button is out of date. Use the card's newest ones."
 
 
 async def analyze(desk: Desk, request: Request) -> Reply | None:
@@ -26,10 +25,23 @@ async def analyze(desk: Desk, request: Request) -> Reply | None:
 
 
 async def trade(desk: Desk, request: Request) -> Reply | None:
-    if not (typed := _TRADE.fullmatch(" ".join(request.words).lower())):
-        raise Mistake("Write it like this:\n/trade SOL long stop 95 target 110")
-    pair, stop, target = pair_named(desk, typed[1]), price_typed(typed[3]), price_typed(typed[4])
-    return _unless_posted(await propose(desk, pair, Side(typed[2]), stop, target, Origin.OWNER))
+    if not request.words:
+        lines = [Bold("Your own trade"), *EXAMPLE, "", "Or pick a pair for the usual levels:"]
+        return replace(choose_pair(desk, "trade"), lines=lines)
+    idea = idea_typed(request.text)
+    pair = pair_named(desk, idea.pair, idea.side or Side.LONG)
+    if idea.side is None and pair.perpetual:
+        if idea.terms:
+            return Reply([f"Long or short? Add one of the two to /{request.line}"])
+        sides = [Button(side.capitalize(), f"trade {pair} {side}") for side in pair.sides]
+        return Reply([f"{pair}: long or short?"], in_rows(sides))
+    side = idea.side or Side.LONG
+    stop, target = [
+        await level_typed(desk, pair, idea.terms[name], direction) if name in idea.terms else None
+        for name, direction in (("stop", -side.sign), ("target", side.sign))
+    ]
+    shape = partial(with_terms, desk, await desk.feed.instrument(pair), idea.terms)
+    return _unless_posted(await propose(desk, pair, side, stop, target, Origin.OWNER, shape=shape))
 
 
 def _unless_posted(outcome: Card | Denial) -> Reply | None:
@@ -45,15 +57,33 @@ async def veto(desk: Desk, request: Request) -> Reply:
 
 
 async def details(desk: Desk, request: Request) -> Reply:
-    card_id, token = _claim(request)
-    card = await desk.store.cards.get(card_id)
-    return details_reply(card) if card and card.token == token else toast(_UNKNOWN_CARD)
+    card = await cards.find(desk, *_claim(request))
+    return details_reply(card) if card else toast(_UNKNOWN_CARD)
+
+
+async def edit(desk: Desk, request: Request) -> Reply:
+    """Offers other levels, or takes the one that was chosen."""
+    card = await cards.find(desk, *_claim(request))
+    if card is None or card.plan is None or card.state is not CardState.PENDING:
+        return _outcome(card)
+    match request.words[2:]:
+        case ["stop" | "target" as level, word]:
+            return replace(await edit_level(desk, card, level, word), replaces=True)
+    return edit_reply(card, card.plan, await desk.feed.instrument(card.pair))
+
+
+async def edit_level(desk: Desk, card: Card, level: str, word: str) -> Reply:
+    assert card.plan  # every pending card has one
+    direction = card.plan.side.sign * (-1 if level == "stop" else 1)
+    await cards.edit(desk, card, level, await level_typed(desk, card.pair, word, direction))
+    return Reply(
+        [f"✏️ Card #{card.id} is sized again for its new {level}, and waits for your answer."], silent=True
+    )
 
 
 def _claim(request: Request) -> tuple[int, str]:
-    if not (match := re.fullmatch(r"([0-9]{1,15}) (\w+)", request.text)):
-        raise Mistake(_UNKNOWN_CARD)
-    return int(match[1]), match[2]
+    number, token = [*request.words, "", ""][:2]
+    return id_typed(number) or 0, token
 
 
 def _outcome(card: Card | None) -> Reply:
@@ -74,5 +104,6 @@ COMMANDS = (
     Command("approve", approve),
     Command("half", partial(approve, share=Decimal("0.5"))),
     Command("veto", veto),
+    Command("edit", edit),
     Command("details", details),
 )

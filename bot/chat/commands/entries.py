@@ -1,8 +1,26 @@
 """Stopping and restarting entries."""
 
-from bot.chat.replies import Bold, Command, Reply, Request
-from bot.desk import gates
+from datetime import timedelta
+from zlib import crc32
+
+from bot.chat.commands.positions import not_closed_yet
+from bot.chat.paging import Page
+from bot.chat.position import in_place
+from bot.chat.replies import Bold, Button, Command, Mono, Reply, Request, toast
+from bot.desk import breakers, gates, manage
 from bot.desk.desk import Desk
+from bot.desk.portfolio import portfolio
+from market.clock import to_ms
+from market.text import counted, plain
+from storage.cards import CardState
+from trading.breakers import Breaker, Breakers, Lock
+from trading.values import ZERO
+
+PANIC_LIFE = timedelta(minutes=5)  # an old confirmation must not close tomorrow's positions
+_LIFTING = {
+    Breaker.DAILY_LOSS: "Lifting counts the day from here.",
+    Breaker.DRAWDOWN: "Lifting resets the peak.",
+}
 
 
 async def pause(desk: Desk, request: Request) -> Reply:
@@ -12,10 +30,87 @@ async def pause(desk: Desk, request: Request) -> Reply:
 
 async def resume(desk: Desk, request: Request) -> Reply:
     await gates.resume(desk)
+    if halts := [lock.breaker for lock in (await _standing(desk)).locks if lock.pair is None]:
+        lines = [Bold("▶️ Pause lifted"), f"Entries are still stopped by: {', '.join(halts)}."]
+        return Reply(lines, [[Button("🔒 Locks", "locks")]])
     return Reply([Bold("▶️ Entries resumed")])
+
+
+async def locks(desk: Desk, request: Request) -> Reply:
+    await breakers.watch(desk)
+    state, settings = await _standing(desk), desk.settings
+    entries: list[tuple[list[str], Button]] = []
+    if why := desk.store.controls.get(gates.PAUSED):
+        entries.append(([Bold("⏸ Paused"), f"Entries are paused {why}"], Button("▶️ Resume", "resume")))
+    entries += [_entry(desk, lock) for lock in sorted(state.locks, key=lambda lock: lock.pair is not None)]
+    lines = [
+        Bold(f"🔒 {counted(len(entries), 'lock')} on entries" if entries else "🔓 No locks on entries"),
+        Mono(f"Lost today  {max(ZERO, state.daily_loss):.1%} of {plain(settings.max_daily_loss_pct)}%"),
+        Mono(f"Drawdown    {state.drawdown:.1%} of {plain(settings.max_drawdown_pct)}%"),
+        Mono(f"Stop streak {state.streak} of {settings.max_stop_streak}"),
+    ]
+    page = Page(request, len(entries), size=6)
+    lines += [line for text, _ in page.of(entries) for line in ("", *text)]
+    return page.reply(lines, [[button] for _, button in page.of(entries)])
+
+
+async def lift(desk: Desk, request: Request) -> Reply:
+    lock = next((lock for lock in (await _standing(desk)).locks if _key(lock) == request.text), None)
+    if lock is None:
+        return toast("That lock has ended or changed. Refresh for the current ones.")
+    await breakers.lift(desk, lock)
+    return await locks(desk, Request(tapped=True, name="locks", page=request.page))
+
+
+def _entry(desk: Desk, lock: Lock) -> tuple[list[str], Button]:
+    title = f"{lock.breaker}" + (f" on {lock.pair.base}" if lock.pair else "")
+    lines = [
+        Bold(f"⛔ {title[0].upper()}{title[1:]}"),
+        lock.reason,
+        f"No entry {breakers.until(desk, lock)}.",
+    ]
+    lines += [_LIFTING[lock.breaker]] if lock.breaker in _LIFTING else []
+    return lines, in_place(f"Lift {title}", f"lift {_key(lock)}")
+
+
+def _key(lock: Lock) -> str:
+    """Names this very lock, so that an old button cannot lift a later one."""
+    return f"{crc32(f'{lock.breaker} {lock.pair} {lock.reason} {lock.until}'.encode()):x}"
+
+
+async def _standing(desk: Desk) -> Breakers:
+    return await breakers.standing(desk, (await portfolio(desk)).equity)
+
+
+async def panic(desk: Desk, request: Request) -> Reply:
+    held, pending = await desk.store.ledger.active(), await desk.store.cards.in_state(CardState.PENDING)
+    lines = [
+        Bold(f"🚨 Close everything? · {desk.settings.label}"),
+        f"Closes {counted(len(held), 'position')} at market,",
+        f"withdraws {counted(len(pending), 'card')} and pauses entries.",
+    ]
+    yes = Button("🚨 Yes, close all", f"panic_now {to_ms(desk.clock.now())}")
+    return Reply(lines, [[yes, Button("Cancel", "panic_cancel")]])
+
+
+async def panic_now(desk: Desk, request: Request) -> Reply:
+    if abs(to_ms(desk.clock.now()) - int(request.text)) > PANIC_LIFE.total_seconds() * 1000:
+        return Reply(["That question is too old, so nothing was done. Send /panic again."], replaces=True)
+    waiting = await manage.panic(desk)
+    outcome = not_closed_yet(waiting) if waiting else ["No position or card is open."]
+    return Reply([Bold("🚨 Panic stop"), *outcome, "Entries are paused until /resume."], replaces=True)
+
+
+async def panic_cancel(desk: Desk, request: Request) -> Reply:
+    return Reply(["Cancelled. Nothing was changed."], replaces=True)
 
 
 COMMANDS = (
     Command("pause", pause, "Stop entries; exits go on"),
     Command("resume", resume, "Allow entries again", trades=True),
+    Command("locks", locks, "What is stopping entries, and lifting it"),
+    Command("panic", panic, "Close everything and pause"),
+    Command("lift", lift),
+    Command("panic_now", panic_now),
+    Command("panic_cancel", panic_cancel),
 )

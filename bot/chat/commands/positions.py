@@ -1,59 +1,232 @@
-"""Open positions."""
+"""Open positions: seeing them, closing them and moving their exits."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from decimal import Decimal
+from functools import partial
 
-from bot.chat.arguments import in_rows, position_named
-from bot.chat.replies import Bold, Button, Command, Mono, Reply, Request
+from bot.chat.arguments import Ambiguous, id_typed, in_rows, pair_named, position_named
+from bot.chat.card import edit_reply, unmistakable
+from bot.chat.commands.cards import edit_level
+from bot.chat.idea import distance_typed, level_typed
+from bot.chat.paging import Page
+from bot.chat.position import in_place, name, position_lines, position_reply
+from bot.chat.replies import Bold, Button, Command, Reply, Request
 from bot.desk import manage
+from bot.desk.analyse import marks
 from bot.desk.desk import Desk
-from market.text import money, plain, rounded
+from bot.desk.portfolio import open_result
+from market.errors import Mistake
+from market.text import counted, money, plain, rounded
+from storage.cards import Card, CardState
+from trading import exits
 from trading.positions import Position
+from trading.values import ZERO
+
+_NONE_OPEN = Reply(["No open positions.", "/analyze or /trade makes a card."])
+_OFF = ("off", "none")
+_OFFERS = {"stop": (1, 2, 3, 5), "target": (2, 5, 10, 20), "trail": (1, 2, 3, 5)}  # percent of the price
 
 
 async def positions(desk: Desk, request: Request) -> Reply:
     if not (held := await desk.store.ledger.active()):
-        return Reply(["No open positions."])
-    lines = [line for position in held for line in (*_position_lines(desk, position), "")]
-    return Reply(lines[:-1], _close_buttons(held))
+        return _NONE_OPEN
+    if request.words or len(held) == 1:
+        return await show(desk, request)
+    held.sort(key=lambda position: (position.protected, position.id))  # trouble is never on page 7
+    page, total = Page(request, len(held), size=5), "no total without prices"
+    if all(desk.feed.last_quote(position.pair) for position in held):
+        result = sum((open_result(desk, position) for position in held), ZERO)
+        total = f"{money(result, signed=True)} {desk.settings.currency}"
+    lines: list[str] = [Bold(f"{counted(len(held), 'position')} · {total} · {desk.settings.label}")]
+    lines += [line for position in page.of(held) for line in ("", *position_lines(desk, position))]
+    return page.reply(lines, in_rows([in_place(name(p), f"position {p.id}") for p in page.of(held)]))
 
 
-def _position_lines(desk: Desk, position: Position) -> Iterator[str]:
-    yield Bold(f"#{position.id} {position.side.upper()} {position.pair}")
-    yield f"{plain(position.held)} {position.pair.base} from {rounded(position.entry, 8)}"
-    quote = desk.feed.last_quote(position.pair)
-    price = quote.exit(position.side) if quote else None
-    yield (
-        f"Now {plain(price)} · {money(position.result_if_sold(price), signed=True)}"
-        if price
-        else "No fresh price"
-    )
-    for name, level in (("Stop", position.exits.stop), ("Target", position.exits.target)):
-        if level is not None:
-            yield Mono(f"{name:<7}{level:f}" + (f"  ({level / price - 1:+.1%})" if price else ""))
-    yield "🛡 Stop confirmed" if position.protected else "🚨 Stop not confirmed"
+async def show(desk: Desk, request: Request) -> Reply:
+    held = await desk.store.ledger.active()
+    position = held[0] if len(held) == 1 and not request.words else await _named(desk, request)
+    return _screen(desk, request, position)
 
 
-def _close_buttons(held: list[Position]) -> list[list[Button]]:
-    return in_rows([Button(f"Close #{p.id} {p.pair.base}", f"close {p.id}") for p in held], 2)
+async def chart(desk: Desk, request: Request) -> Reply:
+    position = await _named(desk, request)
+    view = await desk.feed.view(position.pair, desk.settings.timeframe)
+    entry = position.instrument.price(position.entry)
+    levels = marks(replace(position.plan, entry=entry, exits=position.exits))
+    picture = await desk.painter.chart(view, levels, desk.settings.timezone)
+    return Reply([*position_lines(desk, position)], [[Button("Manage", f"position {position.id}")]], picture)
 
 
 async def close(desk: Desk, request: Request) -> Reply | None:
-    if not (held := await desk.store.ledger.active()):
-        return Reply(["No open positions."])
-    if not request.words:
-        return Reply(["Close which?"], _close_buttons(held))
-    chosen = held if request.text.lower() == "all" else [await position_named(desk, request.text)]
+    match request.text.lower().split():
+        case []:
+            return await _choose(desk, request, "Close which, at market?")
+        case ["all"]:
+            if not (chosen := await desk.store.ledger.active()):
+                return _NONE_OPEN
+        case [word, "half" | "50%"] | ["half" | "50%", word]:
+            return await ask_to_halve(desk, replace(request, text=word))
+        case [_]:
+            chosen = [await _named(desk, request)]
+        case _:
+            raise Mistake("Write /close 3, /close sol half or /close all.")
     after = await asyncio.gather(*(manage.close(desk, position.id) for position in chosen))
-    waiting = [
-        f"#{position.id} is not closed yet. The desk keeps at it."
-        for position in after
-        if position and position.active
+    if waiting := [position for position in after if position and position.active]:
+        return Reply(not_closed_yet(waiting), replaces=request.page is not None)
+    return None if request.page is None else Reply([f"{name(chosen[0])} is closed."], replaces=True)
+
+
+def not_closed_yet(waiting: Sequence[Position]) -> list[str]:
+    return [f"⏳ Not closed yet: {', '.join(map(name, waiting))}.", "The desk keeps at it; see /positions."]
+
+
+async def ask_to_close(desk: Desk, request: Request) -> Reply:
+    position = await _named(desk, request)
+    return _ask(
+        desk, request, position, "Close it all at market?", [("Yes, close it", f"close {position.id}")]
+    )
+
+
+async def ask_to_halve(desk: Desk, request: Request) -> Reply:
+    """Also for a typed command: the button names the quantity, and so cannot be obeyed twice."""
+    position = await _named(desk, request)
+    half = position.sellable - (manage.halved(position).keep or ZERO)
+    question = f"Close {plain(half)} {position.pair.base} at market?"
+    yes = ("Yes, close half", f"halve {position.id} {plain(position.sellable)}")
+    return _ask(desk, request, position, question, [yes])
+
+
+async def halve(desk: Desk, request: Request) -> Reply:
+    position = await _named(desk, request)
+    after = await manage.close_half(desk, position.id, of=Decimal(request.words[1]))
+    return _screen(desk, request, after or position)
+
+
+async def move(desk: Desk, request: Request, level: str) -> Reply:
+    """`/sl` and `/tp`, for a position or a pending card."""
+    if not request.words:
+        return await _choose(desk, request, f"Move which {level}?", await _pending(desk))
+    if len(request.words) > 2:
+        raise Mistake(f"Write it like /{request.name} sol 97.5")
+    word = "".join(request.words[1:]).lower()
+    if (card := await _pending_named(desk, request.words[0])) and card.plan:
+        instrument = await desk.feed.instrument(card.pair)
+        return await edit_level(desk, card, level, word) if word else edit_reply(card, card.plan, instrument)
+    position = await _named(desk, request)
+    direction = position.side.sign * (-1 if level == "stop" else 1)
+    if not word:
+        return await _offer_levels(desk, request, position, level, direction)
+    if level == "stop" and word in ("be", "breakeven", "break-even", "even"):
+        return await break_even(desk, request)
+    if level == "target":
+        target = None if word in _OFF else await level_typed(desk, position.pair, word, direction)
+        after = await manage.move_target(desk, position, target)
+        return _screen(desk, request, after, "🎯 Target moved" if target else "🎯 Target removed")
+    stop = position.instrument.price(await level_typed(desk, position.pair, word, direction))
+    return _stop_moved(desk, request, await manage.move_stop(desk, position, stop), stop)
+
+
+async def break_even(desk: Desk, request: Request) -> Reply:
+    if not request.words:
+        return await _choose(desk, request, "Move which stop to break-even?")
+    position = await _named(desk, request)
+    return _stop_moved(desk, request, await manage.break_even(desk, position), exits.break_even(position))
+
+
+async def trail(desk: Desk, request: Request) -> Reply:
+    if not request.words:
+        return await _choose(desk, request, "Trail which stop?")
+    position, word = await _named(desk, request), "".join(request.words[1:]).lower()
+    if not word:
+        offers = [(f"{percent}%", f"trail {position.id} {percent}%") for percent in _OFFERS["trail"]]
+        offers += [("Off", f"trail {position.id} off")] if position.exits.trail else []
+        return _ask(
+            desk, request, position, f"How far behind the price? Or type /trail {position.id} 2.5%", offers
+        )
+    distance = None if word in _OFF else distance_typed(word, await manage.price_of(desk, position))
+    after = await manage.trail(desk, position, distance)
+    return _screen(desk, request, after, "↗️ The stop now follows price" if distance else "The stop stays put")
+
+
+async def _offer_levels(
+    desk: Desk, request: Request, position: Position, level: str, direction: int
+) -> Reply:
+    price, command = await manage.price_of(desk, position), f"{request.name} {position.id}"
+    shares = [Decimal(direction * percent) / 100 for percent in _OFFERS[level]]
+    levels = [position.instrument.price(price * (1 + share)) for share in shares]
+    offers = [
+        (f"{plain(each)} ({share:+.0%})", f"{command} {unmistakable(each)}")
+        for each, share in zip(levels, shares, strict=True)
     ]
-    return Reply(waiting) if waiting else None
+    offers += [("No target", f"{command} off")] if level == "target" and position.exits.target else []
+    return _ask(desk, request, position, f"Where to? Or type /{command} {rounded(levels[1])}", offers)
+
+
+def _ask(
+    desk: Desk, request: Request, position: Position, question: str, offers: Sequence[tuple[str, str]]
+) -> Reply:
+    # Back comes first: it lands under the finger that opened this, in case that taps twice.
+    buttons = [[in_place("‹ Back", f"position {position.id}")], *in_rows([in_place(*o) for o in offers], 2)]
+    return Reply(
+        [*position_lines(desk, position), "", Bold(question)], buttons, replaces=request.page is not None
+    )
+
+
+def _stop_moved(desk: Desk, request: Request, after: Position, wanted: Decimal) -> Reply:
+    if (after.exits.stop - wanted) * after.side.sign and after.protected:
+        news = f"⚠️ The stop did not move to {plain(wanted)}"
+    else:
+        news = "🛡 Stop moved" if after.protected else "⏳ The stop is being moved"
+    return _screen(desk, request, after, news)
+
+
+def _screen(desk: Desk, request: Request, position: Position, news: str = "") -> Reply:
+    if not position.active:
+        return Reply([f"{name(position)} is closed."], replaces=request.page is not None)
+    return position_reply(desk, position, replaces=request.page is not None, news=news)
+
+
+async def _choose(desk: Desk, request: Request, question: str, cards: Sequence[Card] = ()) -> Reply:
+    choices = [Button(name(p), f"{request.name} {p.id}") for p in await desk.store.ledger.active()]
+    choices += [Button(f"Card #{card.id} {card.pair.base}", f"{request.name} {card.id}") for card in cards]
+    page = Page(request, len(choices), size=12)
+    return page.reply([question], in_rows(page.of(choices))) if choices else _NONE_OPEN
+
+
+async def _named(desk: Desk, request: Request) -> Position:
+    return await position_named(desk, "".join(request.words[:1]))
+
+
+async def _pending(desk: Desk) -> list[Card]:
+    return await desk.store.cards.in_state(CardState.PENDING)
+
+
+async def _pending_named(desk: Desk, word: str) -> Card | None:
+    """By its number, or by a pair in which no position is open."""
+    cards, pair = await _pending(desk), None
+    with suppress(Mistake):
+        pair = pair_named(desk, word)
+    if any(position.pair == pair for position in await desk.store.ledger.active()):
+        return None
+    found = [card for card in cards if card.id == id_typed(word) or card.pair == pair]
+    if len(found) > 1:
+        raise Ambiguous(word, {f"card #{card.id}": str(card.id) for card in found})
+    return found[0] if found else None
 
 
 COMMANDS = (
-    Command("positions", positions, "Open positions and their stops"),
-    Command("close", close, "Close a position at market", "ID|PAIR|all", trades=True),
+    Command("positions", positions, "Open positions, with buttons to manage them"),
+    Command("close", close, "Close a position, or half, at market", "ID|PAIR|all [half]", trades=True),
+    Command("sl", partial(move, level="stop"), "Move a stop", "ID|PAIR PRICE", trades=True),
+    Command("tp", partial(move, level="target"), "Move a target", "ID|PAIR PRICE|off", trades=True),
+    Command("breakeven", break_even, "Move a stop to where nothing is lost", "ID|PAIR", trades=True),
+    Command("trail", trail, "Let a stop follow price", "ID|PAIR PERCENT%|off", trades=True),
+    Command("position", show),
+    Command("position_chart", chart),
+    Command("closing", ask_to_close),
+    Command("halving", ask_to_halve),
+    Command("halve", halve),
 )

@@ -1,0 +1,55 @@
+"""An open position, as a few lines and as a screen of its own."""
+
+from collections.abc import Iterator
+
+from bot.chat.card import exit_terms, level_lines
+from bot.chat.replies import PAGE_MARK, Bold, Button, Reply
+from bot.desk.desk import Desk
+from market.text import duration, money, plain, rounded
+from trading.positions import Position, Stage
+
+
+def name(position: Position) -> str:
+    return f"#{position.id} {position.pair.base}"
+
+
+def in_place(label: str, command: str) -> Button:
+    """Its answer is drawn over the screen that it stands on."""
+    return Button(label, f"{command} {PAGE_MARK}0")
+
+
+def position_lines(desk: Desk, position: Position) -> Iterator[str]:
+    yield Bold(f"#{position.id} {position.side.upper()} {position.pair}")
+    if position.stage is Stage.OPENING:
+        yield "⏳ The entry is not confirmed yet"
+        return
+    age = duration(desk.clock.now() - position.opened_at)
+    yield f"{plain(position.held)} {position.pair.base} from {rounded(position.entry, 8)} · {age}"
+    quote = desk.feed.last_quote(position.pair)
+    price = quote.exit(position.side) if quote else None
+    if price:
+        result = position.result_if_sold(price)
+        risked = position.ticket.loss * position.quantity / position.ticket.quantity
+        icon = "🟢" if result >= 0 else "🔴"
+        yield f"{icon} {money(result, signed=True)} ({result / risked:+.1f}R) at {plain(price)}"
+    else:
+        yield "⚠️ No fresh price"
+    yield from level_lines(position.exits, price)
+    yield from exit_terms(desk, position.exits)
+    if position.keep is not None:
+        yield "⏳ Closing" + (" part of it" if position.keep else "")
+    at_stop = money(position.result_if_sold(position.exits.stop), signed=True)
+    yield f"🛡 Stop confirmed · {at_stop} if hit" if position.protected else "🚨 Stop not confirmed"
+
+
+def position_reply(desk: Desk, position: Position, *, replaces: bool, news: str = "") -> Reply:
+    """`news` heads it, after a change."""
+    rows = (
+        (("Close", "closing"), ("Close half", "halving")),
+        (("Break-even", "breakeven"), ("Trail", "trail")),
+        (("Move stop", "sl"), ("Move target", "tp")),
+    )
+    buttons = [[in_place(label, f"{command} {position.id}") for label, command in row] for row in rows]
+    chart = Button("📈 Chart", f"position_chart {position.id}")
+    buttons.append([in_place("‹ All", "positions"), chart, in_place("🔄 Refresh", f"position {position.id}")])
+    return Reply([*((news, "") if news else ()), *position_lines(desk, position)], buttons, replaces=replaces)

@@ -1,0 +1,175 @@
+"""The breakers, locks and panic stop, from the chat."""
+
+import asyncio
+from datetime import timedelta
+
+import pytest
+
+from market.simulated import simulate
+from tests.harness import ETH, SOL
+from tests.markets import FOUR_HOURS, NOW, trending
+
+ETH_IDEA = "eth long stop 2850 target 3300"
+UNTIL_TOMORROW = {ETH: trending(3000, end=NOW + timedelta(days=1))}
+
+
+async def refusal(chat, idea=ETH_IDEA):
+    """Why that trade gets no card, or None."""
+    answer = await chat.send(f"/trade {idea}")
+    return None if any("Approve" in label for label in answer.buttons) else answer.text
+
+
+async def stop_out(chat, price=95):
+    await chat.open()
+    await chat.price(SOL, price)
+    await chat.price(SOL, 100)
+
+
+async def test_an_open_loss_stops_entries_until_the_owners_midnight_but_not_exits(idle_chat):
+    chat = await idle_chat.start(max_daily_loss_pct=1, history=UNTIL_TOMORROW)
+    await chat.price(ETH, 3000)
+    await chat.open()
+    await chat.price(SOL, 96)
+    await chat.tick()
+    await chat.price(SOL, 100)
+    await chat.restart()
+    await chat.tick()
+    assert len(chat.find("Breaker tripped: daily loss")) == 1
+    assert "until 06 Jan 00:00" in await refusal(chat)
+    assert "No risk can be added" in (await chat.send("/sl sol 94.9")).text
+
+    await chat.send("/sl sol 99")
+    await chat.price(SOL, 99)
+    assert await chat.desk.store.ledger.active() == []
+    await chat.tick(hours=16, minutes=59)  # 23:59 in New York
+    assert await refusal(chat)
+    await chat.tick(minutes=1)
+    assert await refusal(chat) is None
+
+
+async def test_a_loss_since_the_card_refuses_the_tap_before_any_duty_has_run(chat):
+    card = await chat.send(f"/trade {ETH_IDEA}")
+    await stop_out(chat, 80)
+    assert "today" in await card.tap("Approve")
+    assert await chat.desk.store.ledger.active() == []
+
+
+async def test_drawdown_holds_until_lifted_and_lifting_resets_the_peak(idle_chat):
+    chat = await idle_chat.start(max_drawdown_pct=2, cooldown_candles=0)
+    await chat.open()
+    await chat.price(SOL, 108)
+    await chat.tick()
+    await chat.price(SOL, 101)  # still in profit
+    await chat.tick()
+    await chat.tick(hours=1)
+    assert "from the peak" in await refusal(chat)
+    assert "still stopped by: drawdown" in (await chat.send("/resume")).text
+
+    await chat.find("Breaker tripped: drawdown")[0].tap("Locks")
+    locks, old = chat.last, chat.last.data("Lift drawdown")
+    await locks.tap("Lift drawdown")
+    assert "No locks" in locks.text
+    await chat.tick()
+    assert await refusal(chat) is None
+
+    await chat.price(SOL, 94)
+    await chat.tick()
+    assert "ended or changed" in await locks.tap(None, data=old)
+    assert "from the peak" in await refusal(chat)
+
+
+@pytest.mark.parametrize("capital", [200, 10_000])
+async def test_a_change_of_capital_is_no_profit_or_loss(chat, capital):
+    await stop_out(chat)
+    await chat.tick()
+    before = (await chat.send("/locks")).text
+    assert "Drawdown    1.8% of 15%" in before
+    for amount in (capital, 1000):
+        await chat.restart(capital=amount)
+        await chat.tick()
+        assert (await chat.send("/locks")).text == before
+
+
+async def test_a_streak_of_stops_halts_for_a_day(idle_chat):
+    chat = await idle_chat.start(
+        max_stop_streak=2, cooldown_candles=0, max_daily_loss_pct=50, history=UNTIL_TOMORROW
+    )
+    await stop_out(chat)
+    await chat.open()
+    await chat.price(SOL, 110)  # a win ends the streak
+    await chat.price(SOL, 100)
+    await stop_out(chat)
+    await chat.tick()
+    await chat.restart()
+    await stop_out(chat)
+    await chat.tick(hours=23)
+    assert len(chat.find("Breaker tripped: stop streak")) == 1
+    assert "Losing stops in a row: 2" in await refusal(chat)
+    await chat.tick(hours=1)
+    assert "No locks" in (await chat.send("/locks")).text
+
+
+async def test_a_pair_rests_after_an_exit_and_can_be_woken(chat):
+    await chat.open()
+    await chat.send("/close sol")
+    assert "rests after its exit. No entry until 15:00" in await refusal(chat, "sol long")
+    assert await refusal(chat) is None
+    await (await chat.send("/locks")).tap("Lift cooldown on SOL")
+    assert await refusal(chat, "sol long") is None
+
+
+async def test_a_missing_price_refuses_entries_but_trips_nothing(idle_chat):
+    chat = await idle_chat.start(max_daily_loss_pct=1)
+    await chat.open()
+    del chat.feed._quotes[SOL]
+    await chat.tick()
+    assert await refusal(chat)
+    await chat.price(SOL, 100)
+    await chat.tick()
+    assert await refusal(chat) is None
+    assert not chat.find("Breaker tripped")
+
+
+@pytest.mark.parametrize(("seed", "known", "capped"), [(1, True, True), (2, True, False), (2, False, True)])
+async def test_pairs_that_move_together_or_might_share_a_cap(idle_chat, seed, known, capped):
+    history = {pair: simulate(n, FOUR_HOURS, NOW, 500, 100) for pair, n in ((SOL, 1), (ETH, seed))}
+    chat = await idle_chat.start(history=history, max_correlated_risk_pct=2.5)
+    if known:
+        await chat.tick()
+    await chat.open("sol long stop 5% target 10%")
+    await (await chat.send("/trade eth long stop 5% target 10%")).tap("Details")
+    assert ("correlated risk" in chat.last.text) is capped
+
+
+async def test_panic_asks_once_then_closes_withdraws_and_pauses(chat):
+    await chat.open()
+    card = await chat.send(f"/trade {ETH_IDEA}")
+    approve = card.data("Approve")
+    question = await chat.send("/panic")
+    assert len(await chat.desk.store.ledger.active()) == 1
+    await question.tap("Yes")
+    assert "Withdrawn" in card.text
+    assert "paused" in await refusal(chat)
+    await (await chat.send("/locks")).tap("Resume")
+    await card.tap(None, data=approve)
+    assert await chat.desk.store.ledger.active() == []
+
+
+@pytest.mark.parametrize("head_start", [0, 0.002, 0.005, 0.01])
+async def test_panic_leaves_nothing_of_an_approval_under_way(chat, head_start):
+    card, question = await chat.send(f"/trade {ETH_IDEA}"), await chat.send("/panic")
+    approval = asyncio.create_task(card.tap("Approve"))
+    await asyncio.sleep(head_start)
+    await asyncio.gather(approval, question.tap("Yes"))
+    assert await chat.desk.store.ledger.active() == []
+
+
+async def test_a_cancelled_or_old_panic_does_nothing(chat):
+    await chat.open()
+    await (await chat.send("/panic")).tap("Cancel")
+    question = await chat.send("/panic")
+    chat.clock.time += timedelta(minutes=6)
+    await question.tap("Yes")
+    assert "too old" in question.text
+    assert len(await chat.desk.store.ledger.active()) == 1
+    assert await refusal(chat) is None

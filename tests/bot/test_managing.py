@@ -1,0 +1,245 @@
+"""Managing positions from the chat."""
+
+import asyncio
+from decimal import Decimal
+
+import pytest
+
+from tests.harness import BTC, SOL
+from trading.orders import Report, Role, State
+from trading.paper import PaperBroker
+
+PERP = "SOL/USDT:USDT"
+
+
+async def held(chat):
+    [position] = await chat.desk.store.ledger.active()
+    return position
+
+
+async def screen(chat):
+    return await chat.send("/positions")
+
+
+async def resting_stop(chat):
+    position = await held(chat)
+    assert position.protected
+    return position.working(Role.STOP).price
+
+
+async def test_the_screen_shows_result_distances_and_protection(chat):
+    await chat.open()
+    await chat.price(SOL, 104)
+    text = (await screen(chat)).text
+    for part in ("LONG SOL/USDT", "🟢 +12.", "at 104", "(-8.7%)", "(+5.8%)", "Stop confirmed · -17."):
+        assert part in text
+
+
+async def test_closing_by_button_asks_first(chat):
+    await chat.open()
+    panel = await screen(chat)
+    await panel.tap("Close")
+    assert (await held(chat)).keep is None
+    await panel.tap("Yes")
+    assert await chat.desk.store.ledger.active() == []
+    assert panel.text == "#1 SOL is closed."
+
+
+async def test_half_is_closed_once_however_often_the_tap_arrives(chat):
+    await chat.open()
+    whole = (await held(chat)).sellable
+    question = await chat.send("/close sol half")
+    yes = question.data("Yes")
+    await asyncio.gather(question.tap(None, data=yes), question.tap(None, data=yes))
+    await chat.restart()
+    await question.tap(None, data=yes)
+    assert "Nothing more was closed" in chat.last.text
+    position = await held(chat)
+    assert abs(position.sellable - whole / 2) <= position.instrument.step
+    assert position.protected
+
+
+async def test_what_is_too_small_to_halve_is_not_closed_whole(idle_chat):
+    chat = await idle_chat.start(capital=27)
+    await chat.open()
+    assert "too small to halve" in (await chat.send("/close sol half")).text
+    assert (await held(chat)).keep is None
+
+
+@pytest.mark.parametrize(
+    ("pairs", "idea", "good"),
+    [("SOL/USDT", "long stop 95 target 110", 103), (PERP, "short sl 105 tp 90", 97)],
+)
+async def test_break_even_covers_the_costs(idle_chat, pairs, idea, good):
+    chat = await idle_chat.start(pairs=pairs)
+    await chat.open(f"sol {idea}")
+    [pair] = chat.desk.settings.pairs
+    assert "is not past it yet" in (await chat.send("/breakeven sol")).text
+    await chat.price(pair, good)
+    await (await screen(chat)).tap("Break-even")
+    assert "already" in (await chat.send("/sl sol be")).text
+    await chat.price(pair, await resting_stop(chat))
+    [closed] = await chat.desk.store.ledger.latest_closed(1)
+    assert 0 <= closed.result < Decimal("0.1")
+
+
+async def test_a_trail_follows_up_never_down_and_survives_a_restart(chat):
+    await chat.open()
+    panel = await screen(chat)
+    await panel.tap("Trail")
+    await panel.tap("3%")
+    assert await resting_stop(chat) == 97
+    await chat.restart()
+    for price in (106, 104):
+        await chat.price(SOL, price)
+        assert await resting_stop(chat) == 103
+    await chat.send("/trail sol off")
+    await chat.price(SOL, 109)
+    assert await resting_stop(chat) == 103
+
+
+async def test_a_wider_stop_ends_the_trail_that_would_undo_it(chat):
+    await chat.open()
+    await chat.send("/trail sol 2%")
+    await chat.send("/sl sol 96")
+    await chat.price(SOL, 101)
+    assert await resting_stop(chat) == 96
+
+
+@pytest.mark.parametrize(
+    ("line", "stop"), [("/sl sol 97,5", "97.5"), ("/sl #1 2%", "98"), ("/sl SOLUSDT 94.5", "94.5")]
+)
+async def test_moving_a_stop(chat, line, stop):
+    await chat.open()
+    await chat.send(line)
+    assert await resting_stop(chat) == Decimal(stop)
+
+
+async def test_a_thousands_comma_is_settled_by_the_price(chat):
+    await chat.open("btc long stop 57,000 target 66k")
+    await chat.send("/sl btc 58,000")
+    assert (await held(chat)).pair == BTC
+    assert await resting_stop(chat) == 58000
+
+
+@pytest.mark.parametrize(
+    ("line", "why"),
+    [
+        ("/sl sol 100", "goes below the price"),
+        ("/sl sol 90", "the limit on risk per trade allows 19."),
+        ("/sl sol 9.5", "at most 50%"),
+        ("/sl sol +2%", "lies below"),
+        ("/sl sol nan", "not a price"),
+        ("/sl sol 97 5", "Write it like"),
+        ("/sl eth 97", "No open position"),
+        ("/tp sol 99", "goes above the price"),
+        ("/trail sol 0.1%", "inside costs"),
+        ("/trail sol 80%", "the most is 50%"),
+        ("/close sol now", "Write /close"),
+    ],
+)
+async def test_a_refused_change_changes_nothing(chat, line, why):
+    await chat.open()
+    before = await held(chat)
+    assert why in (await chat.send(line)).text
+    assert await held(chat) == before
+
+
+@pytest.mark.parametrize(
+    ("setting", "rule"), [("max_open_risk_pct", "open risk"), ("max_correlated_risk_pct", "correlated risk")]
+)
+async def test_a_wider_stop_shares_the_allowance_with_other_positions(idle_chat, setting, rule):
+    chat = await idle_chat.start(**{setting: 3})
+    await chat.open()
+    await chat.open("eth long stop 2940 target 3300")
+    assert f"the limit on {rule}" in (await chat.send("/sl eth 2860")).text
+
+
+async def test_a_refused_stop_move_puts_the_old_stop_back(idle_chat):
+    class Choosy(PaperBroker):
+        async def place(self, order):
+            if order.role is Role.STOP and order.price == 98:
+                return Report(State.REJECTED, note="price filter")
+            return await super().place(order)
+
+    chat = await idle_chat.start(broker=lambda chat: Choosy(chat.feed, chat.clock))
+    await chat.open()
+    await chat.send("/sl sol 98")
+    assert chat.find("The stop did not move to 98")
+    assert await resting_stop(chat) == 95
+
+
+async def test_moving_and_removing_the_target(chat):
+    await chat.open()
+    await chat.send("/tp sol off")
+    await chat.price(SOL, 111)
+    await chat.send("/tp sol 115")
+    assert (await held(chat)).exits.target == 115
+    await chat.price(SOL, 115)
+    assert chat.last.text.startswith("🎯 Target hit")
+
+
+async def test_part_is_taken_at_the_target_and_the_rest_trails(chat):
+    card = await chat.open("take half, trail 2% long sol tp 110 sl=95")
+    assert "Closes 50% at the target\nThen the rest trails 2 behind" in card.text
+    whole = await held(chat)
+    await chat.price(SOL, 105)
+    assert await resting_stop(chat) == 95
+    await chat.price(SOL, 110)
+    assert abs((await held(chat)).sellable - whole.sellable / 2) <= whole.instrument.step
+    await chat.price(SOL, await resting_stop(chat))
+    [closed] = await chat.desk.store.ledger.latest_closed(1)
+    assert closed.reason == "trailing stop"
+    assert whole.ticket.secured <= closed.result < whole.ticket.gain
+
+
+async def test_a_deadline_closes_the_position(chat):
+    card = await chat.open("sol long stop 95 target 110 for 3 hours")
+    assert "Closes by 10:00" in card.text
+    await chat.tick(hours=3)
+    await chat.price(SOL, 101)
+    assert chat.find("Deadline reached")
+    assert await chat.desk.store.ledger.active() == []
+
+
+@pytest.mark.parametrize(
+    ("command", "offer", "field", "value"), [("sl", "-2%", "stop", 98), ("tp", "+5%", "target", 105)]
+)
+async def test_a_bare_command_leads_on_by_buttons(chat, command, offer, field, value):
+    await chat.open()
+    await (await chat.send(f"/{command}")).tap("#1 SOL")
+    await chat.last.tap(offer)
+    assert getattr((await held(chat)).exits, field) == value
+
+
+@pytest.mark.parametrize("line", ["/positions", "/close", "/close all", "/sl", "/tp", "/trail", "/breakeven"])
+async def test_an_empty_desk_says_so(chat, line):
+    assert "No open positions" in (await chat.send(line)).text
+
+
+async def test_the_chart_marks_the_exits_as_they_are_now(chat, monkeypatch):
+    await chat.open()
+    await chat.send("/sl sol 97")
+    drawn, draw = [], chat.desk.painter.chart
+    monkeypatch.setattr(
+        chat.desk.painter, "chart", lambda view, marks, zone: drawn.append(marks) or draw(view, marks, zone)
+    )
+    await (await screen(chat)).tap("Chart")
+    assert chat.last.photo
+    assert drawn == [{"Entry": Decimal("100.05"), "Stop": 97, "Target": 110}]
+
+
+async def test_many_positions_page(idle_chat):
+    coins = [f"C{letter}" for letter in "ABCDEFGHIJKL"]
+    chat = await idle_chat.start(pairs=",".join(f"{c}/USDT" for c in coins), max_positions=50)
+    for coin in coins:
+        await chat.open(f"{coin} long stop 95 target 110")
+    listing = await screen(chat)
+    assert listing.text.startswith("12 positions · -0.")
+    await listing.tap("Next")
+    await listing.tap("Next")
+    assert "Page 3 of 3" in listing.text
+    await listing.tap("#12 CL")
+    assert listing.text.startswith("#12 LONG CL/USDT")
+    await chat.send("/close all")
+    assert await chat.desk.store.ledger.active() == []

@@ -1,0 +1,76 @@
+"""Properties of the exit rules."""
+
+from dataclasses import replace
+from decimal import Decimal
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from market.candles import Bar
+from market.pairs import Instrument, Pair, Side
+from tests.markets import NOW
+from trading.exits import TRAIL_STEP, break_even, prices_within, react
+from trading.orders import Fill, Order, Role, State
+from trading.positions import Position
+from trading.values import Exits, Plan
+
+D = Decimal
+SOL = Instrument(Pair("SOL", "USDT", True), D("0.01"), D("0.001"), D("0.001"), D(5), D("0.001"))
+sides = st.sampled_from(Side)
+prices = st.integers(8_000, 12_000).map(lambda cents: D(cents) / 100)
+
+
+def exits_for(side, **terms):
+    return Exits(D(100 - 5 * side.sign), D(100 + 10 * side.sign), **terms)
+
+
+@given(sides, st.lists(prices, min_size=5, max_size=30), st.booleans())
+def test_a_trail_only_tightens_keeps_its_distance_and_takes_profit_once(side, path, from_the_start):
+    exits, sales = exits_for(side, take=D("0.5"), trail=D(3), trailing=from_the_start), 0
+    for price in path:
+        if (price - exits.stop) * side.sign <= 0:
+            assert react(SOL, side, exits, price, NOW) is None
+            continue
+        reaction, before = react(SOL, side, exits, price, NOW), exits
+        exits, sales = (reaction.exits, sales + reaction.sell) if reaction else (exits, sales)
+        assert (exits.stop - before.stop) * side.sign >= 0
+        assert exits.stop == before.stop or (price - exits.stop) * side.sign == 3
+        if from_the_start or sales:
+            assert (price - exits.stop) * side.sign < 3 * (1 + TRAIL_STEP)
+        else:
+            assert exits == before
+    assert sales == (D("0.5") if exits.target is None else 0)
+
+
+@given(sides, st.lists(prices, min_size=4, max_size=4))
+def test_a_candle_that_touches_the_stop_offers_nothing_better(side, four):
+    low, one, other, high = sorted(four)
+    exits, bar = exits_for(side), Bar(NOW, one, high, low, other)
+    met = list(prices_within(bar, side, lambda: exits))
+    assert all(low <= price <= high or price == exits.target for price in met)
+    if ((low if side is Side.LONG else high) - exits.stop) * side.sign <= 0:
+        [price] = met
+        assert (price - exits.stop) * side.sign <= 0
+
+
+@given(sides)
+def test_a_deadline_sells_all(side):
+    reaction = react(SOL, side, exits_for(side, take=D("0.5"), deadline=NOW), D(100), NOW)
+    assert (reaction.sell, reaction.reason) == (1, "deadline")
+
+
+@given(sides, prices, st.none() | prices, st.integers(-300, 300))
+def test_break_even_loses_nothing_after_a_part_sale_and_funding(side, entry, half_sold_at, cents):
+    def filled(role, quantity, price):
+        fill = Fill(role, NOW, quantity, price, quantity * price * SOL.fee)
+        return Order(role, SOL.pair, side, role, quantity, price, NOW, State.FILLED, fills=(fill,))
+
+    exits = exits_for(side)
+    plan = Plan(SOL.pair, side, "", entry, (entry, entry), exits)
+    plain = Position(1, plan, None, SOL, exits, NOW, orders=(filled(Role.ENTRY, D(2), entry),))
+    position = plain.with_order(filled(Role.EXIT, D(1), half_sold_at)) if half_sold_at else plain
+    position = replace(position, funding=D(cents) / 100)
+    stop = break_even(position)
+    assert min(position.result_if_sold(stop), plain.result_if_sold(stop)) >= 0
+    looser = stop - side.sign * 2 * SOL.tick
+    assert min(position.result_if_sold(looser), plain.result_if_sold(looser)) < 0
