@@ -6,6 +6,7 @@ edited in the environment. Each account has its own, so that a limit loosened on
 
 import json
 from collections.abc import Mapping
+from decimal import Decimal
 
 from bot.desk.desk import Desk
 from bot.settings.baseline import AGENT_MODELS, Baseline, written
@@ -14,6 +15,7 @@ from market.errors import Mistake
 from trading.notices import Notice
 
 _KEPT = "setting."
+_DECIMALS = 4
 
 
 def overrides(desk: Desk) -> dict[str, str]:
@@ -26,7 +28,10 @@ def current(desk: Desk, name: str) -> str:
 
 def tidy(name: str, text: str) -> str:
     """The value in its one spelling. Raises `Mistake` if start-up would refuse it."""
-    return written(value_of("model" if name in AGENT_MODELS else name, text))
+    value = value_of("model" if name in AGENT_MODELS else name, text)
+    if isinstance(value, Decimal) and value != round(value, _DECIMALS):
+        raise Mistake(f"Write at most {_DECIMALS} decimals.")
+    return written(value)
 
 
 async def change(desk: Desk, name: str, text: str | None) -> None:

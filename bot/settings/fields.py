@@ -98,9 +98,10 @@ def _url(text: str) -> str:
     return Address(text)
 
 
-def _secret_url(text: str) -> SecretStr | None:
+def _secret_url(given: SecretStr | str | None) -> SecretStr | None:
     """For an address that is itself the key."""
-    if not _feed(text or "off"):
+    text = given.get_secret_value() if isinstance(given, SecretStr) else given or "off"
+    if not _feed(text):
         return None
     parts = urlsplit(text)
     for secret in (text, parts.query, parts.path if len(parts.path) > 12 else ""):

@@ -1,11 +1,12 @@
 """Reads the settings, and turns every doubt into one message that names the setting."""
 
+import os
 import re
 from collections.abc import Collection, Mapping
 from difflib import SequenceMatcher, get_close_matches
 from typing import Any, TypeVar
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import SecretStr, TypeAdapter, ValidationError
 
 from agents.policy import AGENTS
 from bot.settings import sources
@@ -78,14 +79,20 @@ def _keys(kind: type[Source], prefix: str) -> dict[str, str]:
 def _read(kind: type[S], prefix: str, given: Mapping[str, str], overrides: dict[str, Any]) -> S:
     keys, values = _keys(kind, prefix), dict[str, Any]()
     for name in keys.keys() & given.keys():
-        kept = is_secret(name) and given[name].startswith(sources.IN_KEYCHAIN)
-        values[keys[name]] = sources.from_keychain(name, given[name]) if kept else given[name]
+        values[keys[name]] = _secret(name, given[name]) if is_secret(name) else given[name]
     try:
         return kind(_env_prefix=prefix, _env_file=None, **values | overrides)
     except ValidationError as error:
         place = error.errors()[0]["loc"][:1]
         named = "".join(f"{name}: " for name, key in keys.items() if (key,) == place)
         raise Mistake(f"{named}{_cause(error)}.") from None
+
+
+def _secret(name: str, text: str) -> SecretStr | str:
+    """Wrapped, it escapes the cleaning that a host's variables need: a password may hold a quote or a #."""
+    if text.startswith(sources.IN_KEYCHAIN):
+        return SecretStr(sources.from_keychain(name, text))
+    return text if text == os.environ.get(name) else SecretStr(text)
 
 
 def _cause(error: ValidationError) -> str:
