@@ -39,6 +39,20 @@ def demo(
 
 
 @app.command()
+def setup(
+    keyring: Annotated[
+        bool, typer.Option("--keyring", help="Keep secrets in the system's keychain.")
+    ] = False,
+) -> None:
+    """Answer a few questions, each checked, to write .env."""
+    from bot.logs import start_logging
+    from bot.upkeep.setup import setup
+
+    start_logging(None)
+    setup(keychain=keyring)
+
+
+@app.command()
 def run() -> None:
     """Run the Telegram bot."""
     import asyncio
@@ -54,6 +68,18 @@ def run() -> None:
     from bot.serve import serve
 
     asyncio.run(serve(settings))
+
+
+@app.command()
+def doctor() -> None:
+    """Check everything that the desk needs, and say how to fix each fault."""
+    import asyncio
+
+    from bot.logs import start_logging
+    from bot.upkeep.doctor import doctor
+
+    start_logging(None)
+    asyncio.run(doctor())
 
 
 @app.command()

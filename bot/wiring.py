@@ -10,6 +10,7 @@ from agents.pipeline import Pipeline
 from agents.providers import Models
 from agents.runner import Runner
 from bot.desk.desk import Desk
+from bot.desk.overrides import resume_overrides
 from bot.schedule import DUTIES, Duty
 from bot.settings import Settings
 from bot.settings.baseline import Baseline
@@ -62,7 +63,7 @@ async def open_desk(
                 replace(card, state=CardState.FAILED, denial=Denial("restart", "Cut short by a restart"))
             )
         runner = Runner(policy, models, store, billing)
-        yield Desk(
+        desk = Desk(
             settings=settings,
             baseline=baseline,
             clock=clock,
@@ -74,6 +75,8 @@ async def open_desk(
             runner=runner,
             pipeline=Pipeline(runner),
         )
+        await resume_overrides(desk)
+        yield desk
 
 
 @asynccontextmanager

@@ -58,7 +58,7 @@ def expectancy(taken: Taken) -> Estimate:
 
 
 def agents_add(chances: Sequence[Chance], bill: Decimal) -> Estimate:
-    """In R for each signal that the agents judged: what came of their advice, less the signal and the bill."""
+    """In R for each signal that the agents judged: their advice, less the signal and the bill."""
 
     def signal(chance: Chance) -> Result | None:
         judged = chance.model or chance.stopped_by in _AGENTS

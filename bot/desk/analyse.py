@@ -73,7 +73,7 @@ async def _review(
         return Denial("analysing", f"{pair} is being analysed already")
     desk.analysing.add(pair)
     try:
-        limited = await _rate_limited(desk)
+        limited = None if all(map(desk.runner.off, PANEL)) else await rate_limited(desk)
         if limited and origin is not Origin.SIGNAL:
             return limited
         headline = _HEADLINES.get(origin) or str(view.signal or f"No signal; the market is {view.regime}")
@@ -111,9 +111,8 @@ async def _review(
         desk.analysing.discard(pair)
 
 
-async def _rate_limited(desk: Desk) -> Denial | None:
-    if all(map(desk.runner.off, PANEL)):
-        return None
+async def rate_limited(desk: Desk) -> Denial | None:
+    """Uses up one of the hour's analyses, if one is left."""
     per_hour = desk.runner.policy.analyses_per_hour
     if retry_at := await desk.store.rates.take("analysis", per_hour):
         return Denial(

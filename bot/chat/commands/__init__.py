@@ -1,6 +1,23 @@
 """The command table. Typed commands, buttons, the help and Telegram's menu all come from it."""
 
-from bot.chat.commands import agents, cards, entries, lessons, positions, status
+from bot.chat.commands import (
+    agents,
+    ask,
+    books,
+    cards,
+    chart,
+    entries,
+    lessons,
+    logs,
+    models,
+    pairs,
+    positions,
+    profit,
+    scorecard,
+    settings,
+    status,
+    why,
+)
 from bot.chat.replies import Bold, Command, Reply, Request
 from bot.desk.desk import Desk
 
@@ -32,7 +49,9 @@ SECTIONS = {
         Command("start", start, "Say hello"),
         Command("help", help_, "This list"),
     ),
-    "Trading": (*cards.COMMANDS, *positions.COMMANDS, *entries.COMMANDS),
-    "Agents": (*agents.COMMANDS, *lessons.COMMANDS),
+    "Trading": (*cards.COMMANDS, *chart.COMMANDS, *positions.COMMANDS, *entries.COMMANDS),
+    "Results": (*profit.COMMANDS, *books.COMMANDS, *scorecard.COMMANDS, *why.COMMANDS, *ask.COMMANDS),
+    "Agents": (*agents.COMMANDS, *models.COMMANDS, *lessons.COMMANDS),
+    "Upkeep": (*pairs.COMMANDS, *settings.COMMANDS, *logs.COMMANDS),
 }
 COMMANDS = {command.name: command for commands in SECTIONS.values() for command in commands}
