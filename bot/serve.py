@@ -4,63 +4,77 @@ import asyncio
 import logging
 import signal
 from collections.abc import Coroutine
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 from datetime import datetime, timedelta
 from functools import partial
 from importlib import import_module
 from typing import Any
 
-from bot.chat.courier import Undelivered, deliver
+from bot.chat.courier import Pace, Refused, Undelivered, deliver
 from bot.chat.replies import Bold, Reply
 from bot.chat.telegram import Telegram
+from bot.desk import uptime
 from bot.desk.desk import Desk
 from bot.schedule import Duty
 from bot.settings import Settings
 from bot.wiring import open_exchange_desk
 from market.clock import EPOCH
 from market.errors import Mistake
-from market.text import counted, outside
-from trading.notices import Notice, Urgency
+from market.text import outside
+from trading.notices import Urgency
 
 log = logging.getLogger("trades")
 
 ALARM_EVERY = timedelta(minutes=30)
+SECURING_SECONDS = 20  # with the rest of the stop, inside the 30 s that most hosts allow
+_PARTING_SECONDS = 2
+_GREETING_SECONDS = 10
 
 
 async def serve(settings: Settings) -> None:
     settings.telegram()
-    stopping = asyncio.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(number, stopping.set)
+    stopping, loop = asyncio.Event(), asyncio.get_running_loop()
     log.info("%s on %s. Database: %s", settings.label, settings.exchange, settings.database)
-    async with open_exchange_desk(settings) as (desk, duties):
-        await Host(desk, duties).run(stopping)
+    async with AsyncExitStack() as stack:
+        # Nothing is sent while the desk opens, so a signal may simply cut that short.
+        opening = asyncio.create_task(stack.enter_async_context(open_exchange_desk(settings)))
+
+        def stop() -> None:
+            stopping.set()
+            opening.cancel()
+
+        for number in (signal.SIGINT, signal.SIGTERM):
+            loop.add_signal_handler(number, stop)
+        await asyncio.wait([opening])
+        if not opening.cancelled():
+            await Host(*opening.result()).run(stopping)
 
 
 class Host:
     """Runs the duties and the courier side by side, so that none can hold up another."""
 
     def __init__(self, desk: Desk, duties: tuple[Duty, ...]) -> None:
-        self._desk, self._duties = desk, duties
+        self._desk, self._duties = desk, (*duties, Duty("uptime", 60, uptime.note_alive))
         self._telegram = Telegram(desk)
         self._tasks: dict[str, asyncio.Task[None]] = {}
         self._alarmed: dict[str, datetime] = {}
 
     async def run(self, stopping: asyncio.Event) -> None:
         try:
-            await self._greet()
+            absence = await uptime.begin_run(self._desk)
             for duty in self._duties:
                 if duty.at_start:
                     await self._begin(duty)
                 await self._telegram.every(duty.seconds, partial(self._begin, duty))
+            self._spawn("greeting", self._greet(absence))
             self._spawn("warm-up", self._warm_up())
-            chat, stop = self._spawn("chat", self._chat()), self._spawn("stop", self._farewell(stopping))
+            chat, stop = self._spawn("chat", self._chat()), self._spawn("stop", self._stop(stopping))
             done, _ = await asyncio.wait((chat, stop), return_when=asyncio.FIRST_COMPLETED)
             done.pop().result()
         finally:
-            await self._telegram.close()
             for task in self._tasks.values():
                 task.cancel()
+            await self._telegram.close()
             await asyncio.gather(*self._tasks.values(), return_exceptions=True)
 
     def _spawn(self, name: str, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
@@ -80,18 +94,28 @@ class Host:
     async def _alarm(self, name: str, error: Exception) -> None:
         """Straight to Telegram, since the fault may be the database that holds the outbox."""
         now, kind = self._desk.clock.now(), type(error).__name__
-        if now - self._alarmed.get(kind, EPOCH) >= ALARM_EVERY:
-            self._alarmed[kind] = now
-            log.error("%s failed", name, exc_info=error)
-            lines = [
-                Bold(f"🚨 A fault in the desk: {name}"),
-                outside(f"{kind}: {error}", 200),
-                "It keeps trying.",
-            ]
+        if now - self._alarmed.get(kind, EPOCH) < ALARM_EVERY:
+            return
+        self._alarmed[kind] = now
+        log.error("%s failed", name, exc_info=error)
+        lines = [
+            Bold(f"🚨 A fault in the desk: {name}"),
+            outside(f"{kind}: {error}", 200),
+            "It keeps trying.",
+        ]
+
+        async def tell() -> None:
             try:
                 await self._telegram.send(Reply(lines))
-            except Undelivered:
+            except (Undelivered, Refused):
                 self._alarmed[kind] = now - ALARM_EVERY + timedelta(minutes=1)
+
+        self._spawn(f"alarm: {kind}", tell())  # apart, or a slow Telegram would hold up the duty's next turn
+
+    async def _greet(self, absence: uptime.Absence) -> None:
+        if checking := self._tasks.get("protection"):
+            await asyncio.wait([checking], timeout=_GREETING_SECONDS)
+        await uptime.greet(self._desk, absence)
 
     async def _warm_up(self) -> None:
         await asyncio.sleep(0.5)  # the first scan and the first reply go first
@@ -100,46 +124,53 @@ class Host:
 
     async def _chat(self) -> None:
         await self._connect()
-        outbox = self._desk.store.outbox
+        posted, pace, trouble = self._desk.store.outbox.posted, Pace(self._telegram.in_group), ""
         while True:
-            outbox.posted.clear()
+            posted.clear()
             try:
-                await deliver(self._desk, self._telegram)
+                held_back, trouble = await deliver(self._desk, self._telegram, pace), ""
             except Undelivered as failure:
-                log.warning("a notice waits for Telegram: %s", failure)
+                if trouble != (trouble := str(failure)):
+                    log.warning("A notice waits for Telegram: %s", failure)
                 await asyncio.sleep(failure.seconds)
             except Exception as error:
                 await self._alarm("delivery", error)
                 await asyncio.sleep(5)
             else:
-                await outbox.posted.wait()
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(held_back):
+                        await posted.wait()
 
     async def _connect(self) -> None:
+        trouble = ""
         while True:
             try:
                 return await self._telegram.connect()
             except Undelivered as failure:
-                log.warning("Telegram cannot be reached: %s", failure)
+                if trouble != (trouble := str(failure)):
+                    log.warning("Telegram cannot be reached: %s. Trading goes on.", failure)
                 await asyncio.sleep(failure.seconds)
             except Mistake as mistake:
                 if not await self._desk.store.ledger.active():
                     raise
                 log.error("%s Open positions are still being guarded.", mistake)
                 await asyncio.sleep(60)
+            except Exception as error:  # no trouble with the chat may end the watch over the stops
+                await self._alarm("connecting", error)
+                await asyncio.sleep(5)
 
-    async def _greet(self) -> None:
-        settings, held = self._desk.settings, await self._desk.store.ledger.active()
-        text = f"▶️ Desk started · {settings.label}\n{counted(len(held), 'open position')} · /status"
-        await self._desk.store.outbox.post(Notice("started", text, urgency=Urgency.SILENT))
-
-    async def _farewell(self, stopping: asyncio.Event) -> None:
+    async def _stop(self, stopping: asyncio.Event) -> None:
         await stopping.wait()
-        held = await self._desk.store.ledger.active()
-        lines: list[str] = [Bold("⏹ Desk stopped")]
-        if held:
-            lines.append(
-                f"{counted(len(held), 'position')} open. Stops stay in place; targets wait for a restart."
-            )
-        log.info("%s", " · ".join(lines))
-        with suppress(Undelivered, TimeoutError):
-            await asyncio.wait_for(self._telegram.send(Reply(lines, silent=not held)), 5)
+        await self._telegram.stop_work()
+        with suppress(TimeoutError):
+            await asyncio.wait_for(uptime.secure(self._desk), SECURING_SECONDS)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_PARTING_SECONDS):
+                while await self._desk.store.outbox.next():
+                    await asyncio.sleep(0.05)
+        notice = await uptime.farewell(self._desk)
+        headline, *rest = notice.text.split("\n")
+        log.info("%s", " · ".join((headline, *rest)))
+        with suppress(Undelivered, Refused, TimeoutError):
+            reply = Reply([Bold(headline), *rest], silent=notice.urgency is Urgency.SILENT)
+            await asyncio.wait_for(self._telegram.send(reply), _PARTING_SECONDS)

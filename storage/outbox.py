@@ -13,6 +13,7 @@ from storage.table import Table
 from trading.notices import Button, Notice, Urgency
 
 _BUTTONS = TypeAdapter(tuple[Button, ...])
+_TRIES = 3
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class Letter:
     at: datetime
     notice: Notice
     picture: bytes | None
+    urgent: bool  # it is an alert, or must arrive before one
 
 
 class Outbox(Table):
@@ -48,18 +50,25 @@ class Outbox(Table):
         self.posted.set()
 
     async def next(self) -> Letter | None:
-        """Alerts first. An alert takes its trade's earlier notices along, so that they read in order."""
+        """Alerts first. An alert takes its trade's earlier notices along, so that they read in order.
+
+        One that keeps failing loses its picture, and then its turn.
+        """
         rows = await self._db.rows(
-            """SELECT * FROM outbox WHERE id = (
-                SELECT id FROM outbox WHERE account = ?
-                ORDER BY min(urgency) OVER (PARTITION BY coalesce(card, -id)), id LIMIT 1)""",
-            self._account,
+            """SELECT * FROM outbox JOIN (
+                SELECT id, min(urgency) OVER (PARTITION BY coalesce(card, -id)) AS rank
+                FROM outbox WHERE account = ? ORDER BY failures / ?, rank, id LIMIT 1) USING (id)""",
+            *(self._account, _TRIES),
         )
         for row in rows:
             buttons = _BUTTONS.validate_json(row["buttons"])
             notice = Notice(row["kind"], row["text"], row["card"], Urgency(row["urgency"]), buttons)
-            return Letter(row["id"], from_ms(row["at"]), notice, row["picture"])
+            picture = row["picture"] if row["failures"] < _TRIES - 1 else None
+            return Letter(row["id"], from_ms(row["at"]), notice, picture, row["rank"] == Urgency.ALERT)
         return None
+
+    async def failed(self, letter: Letter) -> None:
+        await self._db.rows("UPDATE outbox SET failures = failures + 1 WHERE id = ?", letter.id)
 
     async def delivered(self, letter: Letter) -> None:
         await self._db.rows("DELETE FROM outbox WHERE id = ?", letter.id)

@@ -1,15 +1,27 @@
 """Carries stored notices to the owner. A notice leaves the outbox only once it has arrived."""
 
+import logging
+from collections import deque
+from contextlib import suppress
 from dataclasses import replace
+from datetime import datetime, timedelta
 from typing import Protocol
 
 from bot.chat.arguments import in_rows
 from bot.chat.card import card_reply
 from bot.chat.replies import Bold, Reply
+from bot.desk import autonomy
 from bot.desk.desk import Desk
+from market.clock import from_ms, to_ms
 from storage.cards import Card
+from storage.db import StorageError
 from storage.outbox import Letter
 from trading.notices import Urgency
+
+log = logging.getLogger(__name__)
+
+_OLD_NEWS = timedelta(minutes=2)
+_CHAT, _CHAT_SINCE = "chat", "chat since"
 
 
 class Undelivered(Exception):
@@ -20,6 +32,14 @@ class Undelivered(Exception):
         self.seconds = seconds
 
 
+class Unreachable(Undelivered):
+    """No other message would have arrived either."""
+
+
+class Refused(Exception):
+    """This message will never be accepted."""
+
+
 class Channel(Protocol):
     async def send(self, reply: Reply, about: int | None = None) -> int:
         """Gives the id of the message that has the buttons. `about` is a message to reply to."""
@@ -27,35 +47,105 @@ class Channel(Protocol):
     async def edit(self, message_id: int, reply: Reply) -> None: ...
 
 
-async def deliver(desk: Desk, channel: Channel) -> None:
-    while letter := await desk.store.outbox.next():
-        notice = letter.notice
-        card = await desk.store.cards.get(notice.card) if notice.card else None
-        if card and notice.kind == "card":
-            await _post_card(desk, channel, card, letter)
-            continue
-        if card and card.message_id and notice.kind in ("card changed", "unfilled"):
-            await channel.edit(card.message_id, await _render(desk, card))
-        if notice.kind != "card changed":
-            headline, *rest = notice.text.split("\n")
-            reply = Reply(
-                [Bold(headline), *rest],
-                in_rows(notice.buttons, 2),
-                letter.picture,
-                silent=notice.urgency is Urgency.SILENT,
-            )
-            await channel.send(reply, about=card.message_id if card else None)
-        await desk.store.outbox.delivered(letter)
+class Pace:
+    """Keeps routine notices well under Telegram's limits, so that no flood wait can hold up an alert."""
+
+    def __init__(self, in_group: bool) -> None:
+        most, seconds = (12, 60) if in_group else (4, 5)  # Telegram allows 20 a minute, or one a second
+        self._span = timedelta(seconds=seconds)
+        self._sent: deque[datetime] = deque(maxlen=most)
+
+    def take(self, now: datetime, urgent: bool) -> float:
+        """0 if a message may go now, which is then counted. Otherwise the seconds until one may."""
+        if not urgent and len(self._sent) == self._sent.maxlen and now - self._span < self._sent[0] <= now:
+            return (self._sent[0] + self._span - now).total_seconds()
+        self._sent.append(now)
+        return 0
+
+
+async def deliver(desk: Desk, channel: Channel, pace: Pace | None = None) -> float | None:
+    """Empties the outbox, or gives the seconds for which `pace` holds the rest back."""
+    outbox = desk.store.outbox
+    while letter := await outbox.next():
+        if pace and (wait := pace.take(desk.clock.now(), letter.urgent)):
+            return wait
+        try:
+            await _carry(desk, channel, letter)
+        except Undelivered as failure:
+            if desk.hearing.since and not isinstance(failure, Unreachable):  # the letter may be to blame
+                await outbox.failed(letter)
+            raise
+        except StorageError:
+            raise
+        except Exception:
+            log.exception("A notice could not be delivered in full: %s", letter.notice.text)
+            with suppress(Refused):
+                await channel.send(Reply([letter.notice.text], silent=_is_silent(desk, letter)))
+            await outbox.delivered(letter)
+    return None
+
+
+async def note_chat(desk: Desk, chat: int) -> None:
+    """Message ids are per chat. After a move, an old card's id would point at some other message."""
+    controls = desk.store.controls
+    if controls.get(_CHAT) != str(chat):
+        desk.hearing.lost()  # the cards that can be vetoed are left behind
+        async with desk.store.transaction():
+            await controls.set(_CHAT, str(chat))
+            await controls.set(_CHAT_SINCE, str(to_ms(desk.clock.now())))
+
+
+async def _carry(desk: Desk, channel: Channel, letter: Letter) -> None:
+    notice = letter.notice
+    card = await desk.store.cards.get(notice.card) if notice.card else None
+    shown = _message_of(desk, card) if card else None
+    if card and notice.kind == "card":
+        if not (shown and await _redrew(desk, channel, card, shown, letter.picture)):
+            return await _post_card(desk, channel, card, letter)
+    elif card and shown and notice.kind in ("card changed", "unfilled"):
+        await _redrew(desk, channel, card, shown)
+    if not (card and notice.kind in ("card", "card changed")):
+        await channel.send(_reply(desk, letter), about=shown)
+    return await desk.store.outbox.delivered(letter)
 
 
 async def _post_card(desk: Desk, channel: Channel, card: Card, letter: Letter) -> None:
-    silent = letter.notice.urgency is Urgency.SILENT
-    message_id = await channel.send(replace(await _render(desk, card), picture=letter.picture, silent=silent))
+    await autonomy.offer(desk, card)
+    reply = replace(await _render(desk, card), picture=letter.picture, silent=_is_silent(desk, letter))
+    message_id = await channel.send(reply)
     async with desk.store.transaction():
         if current := await desk.store.cards.get(card.id):
             await desk.store.cards.save(replace(current, message_id=message_id, posted_at=desk.clock.now()))
         await desk.store.outbox.delivered(letter)
 
 
+async def _redrew(
+    desk: Desk, channel: Channel, card: Card, message_id: int, picture: bytes | None = None
+) -> bool:
+    try:
+        await channel.edit(message_id, replace(await _render(desk, card), picture=picture))
+    except Refused:  # the owner has deleted it
+        return False
+    return True
+
+
 async def _render(desk: Desk, card: Card) -> Reply:
     return card_reply(desk, card, await desk.store.ledger.position(card.id))
+
+
+def _reply(desk: Desk, letter: Letter) -> Reply:
+    headline, *rest = letter.notice.text.split("\n")
+    if desk.hearing.since and desk.hearing.since - letter.at > _OLD_NEWS:
+        rest.append(f"Delayed: this is from {desk.local(letter.at)}")
+    buttons = in_rows(letter.notice.buttons, 2)
+    return Reply([Bold(headline), *rest], buttons, letter.picture, silent=_is_silent(desk, letter))
+
+
+def _is_silent(desk: Desk, letter: Letter) -> bool:
+    urgency = letter.notice.urgency
+    return urgency is Urgency.SILENT or (urgency is Urgency.NORMAL and autonomy.is_quiet(desk))
+
+
+def _message_of(desk: Desk, card: Card) -> int | None:
+    since = from_ms(int(desk.store.controls.get(_CHAT_SINCE) or 0))
+    return card.message_id if card.posted_at and card.posted_at >= since else None

@@ -2,12 +2,13 @@
 
 import logging
 import re
+from contextlib import suppress
 from datetime import timedelta
 from difflib import get_close_matches
 
-from bot.chat.arguments import Ambiguous, in_rows
+from bot.chat.arguments import Ambiguous, in_rows, pair_named
 from bot.chat.commands import COMMANDS
-from bot.chat.replies import PAGE_MARK, Button, File, Reply, Request
+from bot.chat.replies import PAGE_MARK, Button, Command, File, Reply, Request
 from bot.desk.desk import Desk
 from market.errors import Mistake, Unavailable
 from market.secrecy import redact
@@ -25,10 +26,11 @@ async def dispatch(
     name, text = [*redact(line).strip().removeprefix("/").split(maxsplit=1), "", ""][:2]
     command = COMMANDS.get(name.lower())
     if command is None or not (tapped or command.summary):
-        near = get_close_matches(name.lower()[:32], [c.name for c in COMMANDS.values() if c.summary], n=1)
-        return Reply(
-            [f"Did you mean /{near[0]}?" if near else "I don't know that command. /help lists them."]
-        )
+        if near := _nearest(name):
+            return Reply(
+                [f"Did you mean /{near.name}?", f"/{near.name} {near.usage}".strip() + f" · {near.summary}"]
+            )
+        return Reply(["I don't know that command. /help lists them."])
     if command.trades and age > LATE:
         return Reply(
             [f"That /{command.name} was sent {duration(age)} ago, so it was not run. Send it again."]
@@ -58,3 +60,24 @@ def _question(request: Request, doubt: Ambiguous) -> Reply:
     word = re.compile(rf"(?<= ){re.escape(doubt.word)}(?= |$)", re.IGNORECASE)
     buttons = [Button(label, word.sub(meant, request.line, 1)) for label, meant in doubt.meanings.items()]
     return Reply([str(doubt)], in_rows(buttons))
+
+
+def nudge(desk: Desk, text: str) -> Reply:
+    """The answer to words that are no command. It never acts on them."""
+    words, usual = text.split(), [Button("Status", "status"), Button("Help", "help")]
+    if len(words) == 1:
+        with suppress(Mistake):
+            pair = pair_named(desk, words[0])
+            offers = (("Analyse", "analyze"), ("Chart", "chart"), ("Why no trade?", "why"))
+            buttons = [Button(label, f"{name} {pair}") for label, name in offers if name in COMMANDS]
+            return Reply([f"What about {pair}?"], [buttons])
+    if words and (command := COMMANDS.get(words[0].lower())) and command.summary:
+        return Reply(["Commands start with a slash:", f"/{command.name} {command.usage}".strip()], [usual])
+    asking = ["For a question about the desk, put /ask before it."] if text and "ask" in COMMANDS else []
+    return Reply(["I act only on commands and buttons.", *asking], [usual])
+
+
+def _nearest(name: str) -> Command | None:
+    typed, names = name.lower()[:32], [command.name for command in COMMANDS.values() if command.summary]
+    begun = [name for name in names if len(typed) > 2 and name.startswith(typed)]
+    return next((COMMANDS[name] for name in begun or get_close_matches(typed, names, n=1)), None)

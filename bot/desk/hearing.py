@@ -11,8 +11,5 @@ class Hearing:
     since: datetime | None = None
     until: datetime | None = None
 
-    def heard(self, until: datetime) -> None:
-        self.since, self.until = self.since or until, until
-
     def lost(self) -> None:
         self.since = self.until = None

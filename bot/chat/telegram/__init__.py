@@ -1,0 +1,5 @@
+"""The home of python-telegram-bot."""
+
+from bot.chat.telegram.carrier import Telegram
+
+__all__ = ["Telegram"]

@@ -1,0 +1,98 @@
+"""Telegram as the desk's channel, and its job queue as the desk's scheduler."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+
+from telegram import BotCommand, LinkPreviewOptions, Update
+from telegram.error import ChatMigrated, InvalidToken, RetryAfter, TelegramError
+from telegram.ext import Application, Defaults, TypeHandler
+
+from bot.chat.commands import COMMANDS
+from bot.chat.courier import Refused, Undelivered, Unreachable
+from bot.chat.replies import Reply
+from bot.chat.telegram.gate import Gate
+from bot.chat.telegram.home import Home
+from bot.chat.telegram.poller import Poller
+from bot.chat.telegram.sender import Sender, is_final, is_shut_out, patience
+from bot.desk.desk import Desk
+from market.errors import Mistake
+
+
+class Telegram:
+    def __init__(self, desk: Desk) -> None:
+        token, chat = desk.settings.telegram()
+        url = desk.settings.telegram_url.rstrip("/")
+        self._app = (
+            Application.builder()
+            .token(token)
+            .base_url(f"{url}/bot")
+            .base_file_url(f"{url}/file/bot")
+            .defaults(Defaults(link_preview_options=LinkPreviewOptions(is_disabled=True)))
+            .read_timeout(15)  # a send that times out may have arrived, and would then be sent twice
+            .updater(None)
+            .build()
+        )
+        self._home, self._sender = Home(desk, chat), Sender(self._app.bot)
+        self._poller = Poller(desk, self._app.bot, self._app.process_update)
+        self._app.add_handler(TypeHandler(Update, Gate(desk, self._app.bot, self._home, self._sender).admit))
+
+    @property
+    def in_group(self) -> bool:
+        return self._home.chat.id < 0
+
+    async def every(self, seconds: float, job: Callable[[], Awaitable[None]]) -> None:
+        """The job queue runs whether or not Telegram can be reached."""
+        assert self._app.job_queue
+        self._app.job_queue.run_repeating(lambda _: job(), seconds, job_kwargs={"misfire_grace_time": None})  # type: ignore[arg-type, return-value]
+        await self._app.job_queue.start()
+
+    async def connect(self) -> None:
+        """Raises `Unreachable` while Telegram cannot be reached."""
+        menu = [BotCommand(command.name, command.summary) for command in COMMANDS.values() if command.summary]
+        try:
+            await self._app.initialize()
+            await self._app.bot.delete_webhook()
+            await self._app.bot.set_my_commands(menu)
+        except InvalidToken:
+            raise Mistake("Telegram refused TELEGRAM_BOT_TOKEN. Copy it again from @BotFather.") from None
+        except TelegramError as error:
+            raise Unreachable(str(error), patience(error)) from error
+        await self._home.settle()
+        await self._poller.start()
+
+    async def stop_work(self) -> None:
+        """No duty or command starts after this. Those under way go on until `close`."""
+        assert self._app.job_queue
+        self._poller.stop()
+        await self._app.job_queue.stop(wait=False)
+
+    async def close(self) -> None:
+        await self.stop_work()
+        await self._poller.close()
+        await self._app.shutdown()
+        await self._app.bot.shutdown()  # the application leaves it open if it never connected
+
+    async def send(self, reply: Reply, about: int | None = None) -> int:
+        async with self._at_home():
+            return await self._sender.send(self._home.chat, reply, about)
+
+    async def edit(self, message_id: int, reply: Reply) -> None:
+        async with self._at_home():
+            await self._sender.edit(self._home.chat, message_id, reply)
+
+    @asynccontextmanager
+    async def _at_home(self) -> AsyncIterator[None]:
+        """Names each failure for what the courier should do about it."""
+        try:
+            yield
+        except ChatMigrated as moved:
+            await self._home.migrate(moved.new_chat_id)
+            raise Unreachable("the group has a new id", 0) from moved
+        except TelegramError as error:
+            if is_shut_out(error):
+                await self._home.give_way(error.message)
+                raise Unreachable(f"{error}. Has the owner pressed Start in the bot's chat?", 3) from error
+            if is_final(error):
+                raise Refused(error.message) from error
+            kind = Unreachable if isinstance(error, RetryAfter | InvalidToken) else Undelivered
+            raise kind(str(error), patience(error)) from error

@@ -1,0 +1,150 @@
+"""Every update passes here. Only an owner's are obeyed, in the desk's chat or their own."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable
+from contextlib import suppress
+from functools import lru_cache, partial
+
+from telegram import Bot, CallbackQuery, Message, Update
+from telegram.constants import ChatAction
+from telegram.error import BadRequest, TelegramError
+
+from bot.chat.commands import COMMANDS
+from bot.chat.dispatch import dispatch, nudge
+from bot.chat.markup import CAPTION_LIMIT, TEXT_LIMIT, parts
+from bot.chat.replies import File, Reply
+from bot.chat.telegram.home import Home
+from bot.chat.telegram.sender import Sender, patiently
+from bot.desk.desk import Desk
+from bot.settings.fields import Chat
+from market.secrecy import redact
+
+log = logging.getLogger(__name__)
+
+LARGEST_FILE = 20 * 2**20  # the most that Telegram hands to a bot
+SLOW_SECONDS = 0.7
+TOAST_SECONDS = 2.0  # a button's query expires within a few more
+_TYPING_SECONDS = 4.0  # the indicator fades after 5
+_TOAST_LIMIT = 200
+_ANONYMOUS = Reply(["I cannot tell who you are while you post anonymously. Send it under your own name."])
+
+
+class Gate:
+    def __init__(self, desk: Desk, bot: Bot, home: Home, sender: Sender) -> None:
+        self._desk, self._bot, self._home, self._sender = desk, bot, home, sender
+
+    async def admit(self, update: Update, _: object) -> None:
+        """Edited messages do not count: they would run a command twice."""
+        try:
+            if update.callback_query:
+                await self._tapped(update.callback_query)
+            elif update.message:
+                await self._received(update.message)
+        except TelegramError as error:
+            log.warning("A reply was not delivered: %s", error)
+
+    def _obeys(self, user: int, chat: int) -> bool:
+        allowed = user in self._desk.settings.owner_ids and chat in (self._home.chosen.id, user)
+        if not allowed:
+            _log_once(user, chat)
+        return allowed
+
+    async def _received(self, message: Message) -> None:
+        where, at_home = _place(message), message.chat_id == self._home.chosen.id
+        if at_home and message.migrate_to_chat_id:
+            await self._home.migrate(message.migrate_to_chat_id)
+            return
+        line, private = self._command_line(message), message.chat.type == message.chat.PRIVATE
+        if not (line or private) or not message.from_user:
+            return
+        if message.sender_chat:  # all anonymous admins share one user id, so it proves nothing
+            if at_home and message.sender_chat.id == message.chat_id:
+                await self._sender.send(where, _ANONYMOUS)
+        elif self._obeys(message.from_user.id, where.id):
+            if line and (reply := await self._typing(where, self._run(line, message))):
+                await self._say(where, reply)
+            elif not line and (message.text or message.effective_attachment):
+                await self._say(where, nudge(self._desk, message.text or ""))
+
+    def _command_line(self, message: Message) -> str:
+        """Empty unless it is a command for this bot. Forwarded words are somebody else's, so never one."""
+        text = "" if message.forward_origin else (message.text or message.caption or "").strip()
+        if not text.startswith("/"):
+            filing = message.document and "filing" in COMMANDS and message.chat.type == message.chat.PRIVATE
+            return f"/filing {text}" if filing else ""
+        head, *rest = text.split(maxsplit=1)
+        name, _, addressee = head.partition("@")
+        return " ".join((name, *rest)) if addressee.lower() in ("", self._bot.username.lower()) else ""
+
+    async def _run(self, line: str, message: Message) -> Reply | None:
+        age, file = self._desk.clock.now() - message.date, None
+        if document := message.document:
+            if (document.file_size or 0) > LARGEST_FILE:
+                return Reply([f"That file is over the limit of {LARGEST_FILE >> 20} MB."])
+            try:
+                content = await (await document.get_file()).download_as_bytearray()
+            except TelegramError as error:
+                return Reply([f"Telegram did not hand that file over: {error}. Send it again."])
+            file = File(document.file_name or "document", bytes(content))
+        return await dispatch(self._desk, line, age=age, file=file)
+
+    async def _tapped(self, query: CallbackQuery) -> None:
+        under = query.message
+        if not (under and self._obeys(query.from_user.id, under.chat.id)):
+            await _answer(query, "Only the desk's owners can do that, in the desk's chat.")
+            return
+        where = _place(under) if isinstance(under, Message) else Chat(under.chat.id)
+        async with asyncio.TaskGroup() as tasks:
+            work = tasks.create_task(self._typing(where, dispatch(self._desk, query.data or "", tapped=True)))
+            await asyncio.wait([work], timeout=TOAST_SECONDS)
+            early = work.result() if work.done() else None
+            toast = early.text if early and early.toast else None
+            await _answer(query, toast)
+        if toast or not (reply := work.result()):
+            return
+        if not (reply.replaces and isinstance(under, Message) and await self._redrew(under, reply)):
+            await self._say(where, reply)
+
+    async def _redrew(self, old: Message, reply: Reply) -> bool:
+        """False if the reply cannot take that message's place."""
+        captioned = bool(reply.picture or old.effective_attachment)
+        if reply.file or len(parts(reply.lines, CAPTION_LIMIT if captioned else TEXT_LIMIT)) > 1:
+            return False
+        edit = self._sender.edit if captioned else self._sender.edit_text
+        try:
+            await patiently(partial(edit, _place(old), old.message_id, reply))
+        except BadRequest:
+            return False
+        return True
+
+    async def _say(self, where: Chat, reply: Reply) -> None:
+        await patiently(partial(self._sender.send, where, reply))
+
+    async def _typing(self, where: Chat, work: Awaitable[Reply | None]) -> Reply | None:
+        async def indicate() -> None:
+            await asyncio.sleep(SLOW_SECONDS)
+            with suppress(TelegramError):
+                while await self._bot.send_chat_action(where.id, ChatAction.TYPING, where.topic):
+                    await asyncio.sleep(_TYPING_SECONDS)
+
+        indicator = asyncio.create_task(indicate())
+        try:
+            return await work
+        finally:
+            indicator.cancel()
+
+
+def _place(message: Message) -> Chat:
+    return Chat(message.chat_id, message.message_thread_id if message.is_topic_message else None)
+
+
+async def _answer(query: CallbackQuery, text: str | None) -> None:
+    with suppress(TelegramError):  # answering late is an error that changes nothing
+        await query.answer(text and redact(text)[: _TOAST_LIMIT - 10])
+
+
+@lru_cache(maxsize=1000)
+def _log_once(user: int, chat: int) -> None:
+    """It is also how an owner with a wrong setting learns the right ids."""
+    log.warning("Ignored user %d in chat %d. See VETODESK_OWNER_IDS and VETODESK_CHAT_ID.", user, chat)

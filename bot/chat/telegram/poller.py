@@ -1,0 +1,115 @@
+"""Fetches updates, and keeps account of when the owner could be heard.
+
+The library's updater hides its successes and its timeouts, and the veto window must know of both.
+"""
+
+import asyncio
+import logging
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
+from datetime import datetime, timedelta
+from typing import Any
+
+from telegram import Bot, Update
+from telegram.error import Conflict, InvalidToken, TelegramError
+
+from bot.chat.telegram.sender import patience
+from bot.desk.desk import Desk
+from bot.desk.gates import PAUSED, pause
+from market.clock import EPOCH
+from trading.notices import Notice, Urgency
+
+log = logging.getLogger(__name__)
+
+LASTING_CONFLICT = timedelta(seconds=45)  # a redeploy may overlap the old copy for 30 s
+POLL_SECONDS = 5  # short, because a veto window closes only once a poll has come back
+_BATCH = 100
+_KINDS = (Update.MESSAGE, Update.CALLBACK_QUERY)
+
+
+class Poller:
+    def __init__(self, desk: Desk, bot: Bot, handle: Callable[[Update], Coroutine[Any, Any, None]]) -> None:
+        self._desk, self._bot, self._handle = desk, bot, handle
+        self._offset = self._confirmed = 0
+        self._polling: asyncio.Task[None] | None = None
+        self._handling: set[asyncio.Task[None]] = set()
+        self._taps: dict[asyncio.Task[None], datetime] = {}  # those unfinished, and when they were asked for
+        self._trouble = ""
+        self._first_conflict = self._last_conflict = EPOCH
+        self._conflict_told = False
+
+    async def start(self) -> None:
+        self._polling = asyncio.create_task(self._keep_polling(await self._poll()), name="polling")
+
+    def stop(self) -> None:
+        self._desk.hearing.lost()
+        if self._polling:
+            self._polling.cancel()
+
+    async def close(self) -> None:
+        tasks = [*self._handling, *filter(None, [self._polling])]
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+        if self._offset > self._confirmed:  # or the last commands would run again at the next start
+            self._confirmed = self._offset
+            with suppress(TelegramError, TimeoutError):
+                await asyncio.wait_for(self._bot.get_updates(self._offset, limit=1), 2)
+
+    async def _keep_polling(self, rest: float) -> None:
+        while True:
+            await asyncio.sleep(rest)
+            rest = await self._poll()
+
+    async def _poll(self) -> float:
+        """Gives the seconds to rest before the next."""
+        hearing, asked_at = self._desk.hearing, self._desk.clock.now()
+        seconds = timedelta(seconds=POLL_SECONDS if hearing.since else 0)
+        try:
+            updates = await self._bot.get_updates(self._offset, _BATCH, seconds, _KINDS)
+        except Exception as error:  # whatever it was, the owner must be heard again
+            hearing.lost()
+            self._failed(error)
+            return patience(error)
+        self._confirmed, self._trouble = self._offset, ""
+        for update in updates:
+            self._offset = update.update_id + 1
+            task = self._spawn(self._handle(update))  # side by side: a slow analysis must never delay /close
+            if update.callback_query:
+                self._taps[task] = asked_at
+                task.add_done_callback(self._taps.pop)
+        if len(updates) < _BATCH:
+            now = self._desk.clock.now()
+            hearing.since, hearing.until = hearing.since or now, min([now, *self._taps.values()])
+        return 0
+
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        task = asyncio.create_task(work)
+        self._handling.add(task)
+        task.add_done_callback(self._handling.discard)
+        return task
+
+    def _failed(self, error: Exception) -> None:
+        trouble = "it refuses TELEGRAM_BOT_TOKEN" if isinstance(error, InvalidToken) else str(error)
+        if trouble != self._trouble:
+            self._trouble = trouble
+            log.warning("Telegram cannot be polled: %s", trouble)
+        if isinstance(error, Conflict):
+            # Two copies take turns to succeed, so only a long calm ends a conflict.
+            now = self._desk.clock.now()
+            if now - self._last_conflict > 2 * LASTING_CONFLICT:
+                self._first_conflict, self._conflict_told = now, False
+            self._last_conflict = now
+            handled = self._conflict_told and self._desk.store.controls.get(PAUSED)
+            if now - self._first_conflict >= LASTING_CONFLICT and not handled:
+                self._conflict_told = True
+                self._spawn(self._yield_to_other_copy())
+
+    async def _yield_to_other_copy(self) -> None:
+        text = (
+            "🚨 Another copy is using this bot token\n"
+            "Entries are paused; stops stay managed. Stop the other copy, then /resume."
+        )
+        async with self._desk.store.transaction():
+            await pause(self._desk, "because another copy uses this bot token")
+            await self._desk.store.outbox.post(Notice("conflict", text, urgency=Urgency.ALERT))
