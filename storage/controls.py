@@ -22,6 +22,10 @@ class Controls(Table):
     def under(self, prefix: str) -> dict[str, str]:
         return {name[len(prefix) :]: value for name, value in self._values.items() if name.startswith(prefix)}
 
+    def hold(self, name: str, value: str) -> None:
+        """In memory alone, for a change too small to be worth a write."""
+        self._values[name] = value
+
     async def set(self, name: str, value: str | None) -> None:
         """None removes it."""
 

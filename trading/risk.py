@@ -107,7 +107,7 @@ def size(
     gain = net_result(instrument, plan.side, limit, plan.exits.target)
     # After costs: with a 1% stop, a 0.2% round trip is a fifth of the risk.
     if gain / loss < limits.min_reward_risk:
-        ratio = f"{gain / loss:.2f} after costs; the least is {plain(limits.min_reward_risk)}"
+        ratio = f"{max(ZERO, gain / loss):.2f} after costs; the least is {plain(limits.min_reward_risk)}"
         return Denial("reward to risk", f"Reward to risk is {ratio}")
 
     basis, outlay = portfolio.basis(limits), max(limit, plan.entry) * (1 + instrument.fee)

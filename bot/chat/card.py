@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from decimal import Decimal
+from textwrap import shorten
 
 from agents.pipeline import PANEL
 from agents.policy import AGENTS
@@ -24,6 +25,14 @@ _TITLES = {
     CardState.FAILED: "⚠️ ANALYSIS FAILED",
 }
 _STANCES = {Stance.FOR: "✅", Stance.AGAINST: "❌", Stance.SKIPPED: "⏭", Stance.FAILED: "⚠️"}
+_READINGS = {
+    "macd_hist_atr": "MACD histogram, ATRs",
+    **{f"ema{bars}_dist_atr": f"Above EMA {bars}, ATRs" for bars in (21, 50, 200)},
+    "band_position": "Place in bands, 0-1",
+    "atr_pct": "ATR, % of price",
+    "volume_ratio": "Volume to average",
+}
+_LONGEST_CAUSE = 120  # a caption holds 1,024 characters; Details has the rest
 _OFFERS = ((Decimal("0.5"), Decimal("1.5")), (Decimal("0.75"), Decimal("2.5")), (Decimal("1.25"), Decimal(4)))
 _WORTH_ANOTHER_LOOK = (CardState.EXPIRED, CardState.REFUSED, CardState.WAITING, CardState.FAILED)
 
@@ -31,6 +40,8 @@ _WORTH_ANOTHER_LOOK = (CardState.EXPIRED, CardState.REFUSED, CardState.WAITING, 
 def card_reply(desk: Desk, card: Card, position: Position | None = None) -> Reply:
     """With `position`, it shows the trade as it was entered."""
     plan, ticket = (position.plan, position.ticket) if position else (card.plan, card.ticket)
+    if card.state not in (CardState.PENDING, CardState.APPROVED):
+        ticket = None  # a size that was never traded would read like a position
     lines = [Bold(f"{_title(card)} {card.pair} · {card.timeframe} · {desk.settings.label}"), card.headline]
     if card.denial:
         lines += ["", outside(card.denial.reason, 220)]
@@ -53,18 +64,21 @@ def details_reply(card: Card) -> Reply:
         if opinion.model:
             lines.append(Mono(f"{opinion.model} {dollars(opinion.cost)}"))
     if card.plan and card.ticket:
-        low, high = (f"{edge:f}" for edge in card.plan.zone)
+        low, high = map(plain, card.plan.zone)
         lines += [
             "",
             Bold("Size"),
-            f"Set by the limit on {card.ticket.bound_by}",
+            f"Tightest limit: {card.ticket.bound_by}",
             f"Entry zone {low} to {high}",
         ]
-        lines.append(f"Worst entry allowed: {card.ticket.limit_price:f}")
+        lines.append(f"Worst entry allowed: {plain(card.ticket.limit_price)}")
+        lines.append("Figures include fees and slippage. A gap past the stop can cost more.")
     if card.calendar_unknown:
         lines += ["", f"The calendar is unknown: {card.calendar_unknown}. FOMC dates are built in."]
     lines += ["", Bold(f"Readings · {card.regime} market")]
-    lines += [Mono(f"{name:<17}{value:>7.2f}") for name, value in card.readings.items()]
+    lines += [
+        Mono(f"{_READINGS.get(name, name.upper()):<21}{value:>7.2f}") for name, value in card.readings.items()
+    ]
     return Reply(lines)
 
 
@@ -73,12 +87,12 @@ def edit_reply(card: Card, plan: Plan, instrument: Instrument) -> Reply:
 
     def offer(level: str, distances: Decimal) -> Button:
         price = instrument.price(plan.entry + plan.side.sign * plan.stop_distance * distances)
-        label = f"{level.capitalize()} {plain(price)} ({price / plan.entry - 1:+.1%})"
+        label = f"{level.capitalize()} {price / plan.entry - 1:+.1%}"
         return Button(label, f"edit {card.id} {card.token} {level} {unmistakable(price)}")
 
     lines = [
         Bold(f"✏️ Edit card #{card.id} · {card.pair}"),
-        *level_lines(plan.exits, plan.entry),
+        *level_lines(plan.exits, plan.entry, named="Entry"),
         "Pick a level and it is sized again. Or type your own:",
         f"/sl {card.id} PRICE or /tp {card.id} PRICE",
     ]
@@ -90,12 +104,15 @@ def unmistakable(price: Decimal) -> str:
     return f"{price:.4f}" if price.as_tuple().exponent == -3 else f"{price:f}"
 
 
-def level_lines(exits: Exits, price: Decimal | None) -> Iterator[str]:
-    """The stop and the target, with their distance from `price`."""
-    levels = {"Stop": exits.stop} | ({"Target": exits.target} if exits.target else {})
-    width = max(len(f"{level:f}") for level in levels.values())
+def level_lines(exits: Exits, price: Decimal | None, *, named: str = "") -> Iterator[str]:
+    """The stop and the target with their distance from `price`, which heads them if it is `named`."""
+    rows = {named: price if named else None, "Stop": exits.stop, "Target": exits.target}
+    levels = {name: level for name, level in rows.items() if level is not None}
+    places = max(len(plain(level).partition(".")[2]) for level in levels.values())
+    width = max(len(f"{level:.{places}f}") for level in levels.values())
     for name, level in levels.items():
-        yield Mono(f"{name:<7}{level:<{width}f} {f'({level / price - 1:+.1%})' if price else ''}".rstrip())
+        away = f" {level / price - 1:>+7.1%}" if price and name != named else ""
+        yield Mono(f"{name:<7}{level:>{width}.{places}f}{away}")
 
 
 def exit_terms(desk: Desk, exits: Exits) -> Iterator[str]:
@@ -116,12 +133,11 @@ def _title(card: Card) -> str:
 
 
 def _levels(card: Card, plan: Plan) -> Iterator[str]:
+    if card.state in _TITLES:
+        yield f"The plan: {plan.side}"
+    yield from level_lines(plan.exits, plan.entry, named="Entry")
     if card.state is CardState.WAITING:
-        yield Mono(f"Price  {card.price:f}")
-        yield Mono(f"Zone   {plan.zone[0]:f} to {plan.zone[1]:f}")
-    else:
-        yield Mono(f"Entry  {plan.entry:f}" + (f"  ({plan.side})" if card.state in _TITLES else ""))
-    yield from level_lines(plan.exits, plan.entry)
+        yield f"Zone {plain(plan.zone[0])} to {plain(plan.zone[1])} · now {plain(card.price)}"
 
 
 def _size(plan: Plan, ticket: Ticket) -> Iterator[str]:
@@ -136,10 +152,12 @@ def _verdicts(desk: Desk, card: Card, ticket: Ticket | None) -> Iterator[str]:
     risk, decision = card.opinion("risk"), card.opinion("decision")
     if card.state is CardState.BLOCKED:
         yield "Risk verdict: blocked by a limit"
+    elif card.state is CardState.REFUSED:
+        yield "Risk verdict: refused on a second check"
     elif risk and risk.stance is not Stance.SKIPPED:
         yield f"Risk verdict: {risk.verdict}"
     else:
-        yield f"Risk verdict: {'within limits' if ticket else 'not reached'}"
+        yield f"Risk verdict: {'within limits' if card.ticket else 'not reached'}"
     yield from (f"⚠️ {warning}" for warning in (risk.warnings if risk else ()))
     if card.edited and not card.signals_only:
         yield "✏️ Edited since the agents saw it"
@@ -149,7 +167,8 @@ def _verdicts(desk: Desk, card: Card, ticket: Ticket | None) -> Iterator[str]:
         allowed = plain(desk.settings.max_open_risk_pct)
         yield f"Open risk after this: {ticket.open_risk_after:.1%} of {allowed}%"
 
-    skipped = "; ".join(dict.fromkeys(o.detail for o in card.opinions if o.stance is Stance.SKIPPED))
+    causes = dict.fromkeys(o.detail for o in card.opinions if o.stance is Stance.SKIPPED)
+    skipped = shorten("; ".join(causes), _LONGEST_CAUSE, placeholder="…")
     if card.signals_only:
         yield from [f"Signals only: {skipped}"] if skipped else ()
         return
@@ -181,5 +200,7 @@ def _buttons(card: Card) -> list[list[Button]]:
         choices = (("✅ Approve", "approve"), ("½ Half size", "half"), ("❌ Veto", "veto"))
         answers = [Button(label, f"{command} {claim}") for label, command in choices]
         return [answers, [Button("✏️ Edit", f"edit {claim}"), details]]
+    if card.state is CardState.APPROVED:
+        return [[Button("Manage", f"position {card.id}"), details]]
     again = [Button("🔄 Analyse afresh", f"analyze {card.pair}")] if card.state in _WORTH_ANOTHER_LOOK else []
     return [[*again, details]]

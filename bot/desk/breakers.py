@@ -43,14 +43,17 @@ async def watch(desk: Desk) -> None:
     held = await desk.store.ledger.active()
     if any(desk.feed.last_quote(position.pair) is None for position in held):
         return  # Such a position counts as stopped out: enough to refuse an entry, but no loss to record.
-    stored, state = _stored(desk), await standing(desk, (await portfolio(desk)).equity)
+    state = await standing(desk, (await portfolio(desk)).equity)
+    stored, step = _stored(desk), state.capital * _WORTH_A_WRITE
     if (
         stored is None
         or replace(state, equity=stored.equity) != stored
-        or abs(state.equity - stored.equity) >= state.capital * _WORTH_A_WRITE
-        or _followed(desk) != {position.id for position in held}
+        or state.equity // step != stored.equity // step
+        or _followed(desk) != {position.id for position in await desk.store.ledger.active()}
     ):
         await _record(desk)
+    elif state != stored:
+        desk.store.controls.hold(_STATE, _BREAKERS.dump_json(state).decode())
 
 
 async def lift(desk: Desk, lock: Lock) -> None:

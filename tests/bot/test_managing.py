@@ -31,7 +31,7 @@ async def test_the_screen_shows_result_distances_and_protection(chat):
     await chat.open()
     await chat.price(SOL, 104)
     text = (await screen(chat)).text
-    for part in ("LONG SOL/USDT", "🟢 +12.", "at 104", "(-8.7%)", "(+5.8%)", "Stop confirmed · -17."):
+    for part in ("LONG SOL/USDT", "🟢 +12.", "at 104", "-8.7%", "+5.8%", "Stop confirmed · -17."):
         assert part in text
 
 

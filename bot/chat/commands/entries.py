@@ -84,11 +84,10 @@ async def _standing(desk: Desk) -> Breakers:
 
 async def panic(desk: Desk, request: Request) -> Reply:
     held, pending = await desk.store.ledger.active(), await desk.store.cards.in_state(CardState.PENDING)
-    lines = [
-        Bold(f"🚨 Close everything? · {desk.settings.label}"),
-        f"Closes {counted(len(held), 'position')} at market,",
-        f"withdraws {counted(len(pending), 'card')} and pauses entries.",
-    ]
+    lines: list[str] = [Bold(f"🚨 Close everything? · {desk.settings.label}")]
+    lines += [f"Closes {counted(len(held), 'position')} at market."] if held else []
+    lines += [f"Withdraws {counted(len(pending), 'card')}."] if pending else []
+    lines.append("Pauses entries until /resume.")
     yes = Button("🚨 Yes, close all", f"panic_now {to_ms(desk.clock.now())}")
     return Reply(lines, [[yes, Button("Cancel", "panic_cancel")]])
 

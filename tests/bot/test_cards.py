@@ -1,0 +1,42 @@
+"""Every kind of card, as a phone shows it."""
+
+from dataclasses import replace
+
+from agents.pipeline import PANEL
+from bot.chat.card import card_reply
+from bot.chat.markup import CAPTION_LIMIT, parts
+from bot.chat.replies import Mono
+from market.pairs import Pair
+from storage.cards import CardState, Opinion, Stance
+from tests.markets import trending
+from trading.values import Denial
+
+
+async def test_a_card_reads_like_this(chat):
+    card = await chat.send("/trade sol long stop 95.5 target 110")
+    assert card.text.splitlines()[:6] == [
+        "🟢 LONG SOL/USDT · 4h · PAPER",
+        "Your own idea",
+        "",
+        "Entry  100.0",
+        "Stop    95.5   -4.5%",
+        "Target 110.0  +10.0%",
+    ]
+
+
+async def test_the_wordiest_card_of_each_kind_fits_one_caption(idle_chat):
+    pair = Pair("1000BABYDOGE", "USDT", perpetual=True)
+    chat = await idle_chat.start(pairs=pair, history={pair: trending(0.00000812)})
+    await chat.send("/trade 1000babydoge short stop 5% target 20% take 33.5% for 3d")
+    opinions = [Opinion(name, Stance.SKIPPED, "skipped", f"{name} " + "why " * 40) for name in PANEL]
+    opinions[2] = Opinion("risk", Stance.FOR, "approved, medium, 50% size", warnings=("w" * 90,) * 2)
+    wordy = replace(await chat.desk.store.cards.get(1), opinions=tuple(opinions), edited=True)
+    for state in CardState:
+        open_ = state in (CardState.PENDING, CardState.APPROVED)
+        reply = card_reply(
+            chat.desk, replace(wordy, state=state, denial=None if open_ else Denial("", "no " * 300))
+        )
+        assert len(parts(reply.lines, CAPTION_LIMIT)) == 1
+        assert max(len(line) for line in reply.lines if isinstance(line, Mono)) <= 30
+        assert ("Lose" in reply.text) is open_
+        assert any("Approve" in button.label for button in reply.buttons[0]) is (state is CardState.PENDING)
