@@ -57,7 +57,19 @@ GROUPS = {
         Dial("monthly_budget_usd", "Monthly budget", "A hard cap; by default 1% of capital.",
              "5 10 25 100", "${}", 1),
     ),
+    "Autonomy": (
+        Dial("autonomy", "Autonomy", "Bounded: a card that every agent passed trades unless you veto it.",
+             "manual bounded", looser="bounded"),
+        Dial("autonomy_min_confidence", "Least confidence", "Below it, a card waits for you.",
+             "0.7 0.75 0.8 0.9", looser=-1),
+        Dial("autonomy_veto_seconds", "Veto window", "How long you have to say no.",
+             "30 60 300 900", "{} s", -1),
+        Dial("autonomy_trades_per_day", "Trades a day", "Most that go ahead unasked.", "1 2 3 5", looser=1),
+        Dial("autonomy_in_quiet_hours", "In quiet hours", "Whether cards may go ahead while you sleep.",
+             "off on", looser="on"),
+    ),
     "Desk": (
+        Dial("quiet_hours", "Quiet hours", "Only urgent alerts make a sound.", "off 22:00-07:00 00:00-08:00"),
         Dial("timezone", "Time zone", "For all that you read, and for when a day ends.",
              "UTC London Berlin New_York"),
     ),
@@ -70,12 +82,10 @@ async def settings(desk: Desk, request: Request) -> Reply:
     if not request.words:
         return _overview(desk, request)
     first, *rest = request.words
-    if first.title() in GROUPS and not rest and (request.tapped or first.lower() != "risk"):
-        buttons = [Button(_line(desk, dial), f"settings {dial.name}") for dial in GROUPS[first.title()]]
+    if first in GROUPS and not rest:
+        buttons = [Button(_line(desk, dial), f"settings {dial.name}") for dial in GROUPS[first]]
         rows = [*in_rows(buttons, 1), [Button("‹ Back", "settings")]]
-        return Reply(
-            [Bold(f"Settings · {first.title()}"), "Tap one to change it."], rows, replaces=request.tapped
-        )
+        return Reply([Bold(f"Settings · {first}"), "Tap one to change it."], rows, replaces=request.tapped)
     name, _, value = first.partition("=")
     dial, text = _dial(name), " ".join([value, *rest]).strip(" =$")
     if not text:
