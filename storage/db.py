@@ -3,7 +3,7 @@
 import asyncio
 import sqlite3
 from collections.abc import AsyncIterator, Callable, Iterable
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from datetime import datetime
 from decimal import Decimal
 from importlib.resources import files
@@ -36,26 +36,41 @@ class Database:
     def in_transaction(self) -> bool:
         return self._owner is asyncio.current_task()
 
-    @asynccontextmanager
-    async def transaction(self) -> AsyncIterator[None]:
+    def transaction(self) -> AbstractAsyncContextManager[None]:
         """Joins the one that this task already has. Never hold it across a network call."""
+        return self._transaction("BEGIN IMMEDIATE")
+
+    def reading(self) -> AbstractAsyncContextManager[None]:
+        """One consistent view, which does not wait for another program's write lock."""
+        return self._transaction("BEGIN")
+
+    @asynccontextmanager
+    async def _transaction(self, begin: str) -> AsyncIterator[None]:
         if self.in_transaction:
             yield
             return
         async with self._lock:
             self._owner = asyncio.current_task()
             try:
-                await self.rows("BEGIN IMMEDIATE")
+                await self.rows(begin)
                 yield
-                await self._connection.commit()
-                for effect in self._effects:
-                    effect()
+                await self._commit()
             except BaseException:
                 await self._connection.rollback()
                 raise
             finally:
                 self._owner = None
                 self._effects.clear()
+
+    async def _commit(self) -> None:
+        """A commit goes ahead even if the task is cancelled, and then memory must follow it."""
+        commit = asyncio.ensure_future(self._connection.commit())
+        try:
+            await asyncio.shield(commit)
+        finally:
+            await commit
+            for effect in self._effects:
+                effect()
 
     def after_commit(self, effect: Callable[[], None]) -> None:
         """For what is kept in memory, which must not run ahead of a transaction that may yet fail."""
@@ -122,9 +137,13 @@ async def _prepare(connection: aiosqlite.Connection, path: Path, durable: bool) 
         await connection.executescript(
             f"PRAGMA synchronous={sync}; PRAGMA journal_mode=WAL; PRAGMA foreign_keys=1"
         )
+        [(version,)] = await connection.execute_fetchall("PRAGMA user_version")
+        for table in ("positions", "orders", "fills") if version else ():
+            [(verdict,), *_] = await connection.execute_fetchall(f"PRAGMA quick_check({table})")
+            if verdict != "ok":
+                raise sqlite3.DatabaseError(f"its {table} are damaged")
     except sqlite3.DatabaseError as error:
-        raise Mistake(f"Cannot open {path}: {error}.") from error
-    [(version,)] = await connection.execute_fetchall("PRAGMA user_version")
+        raise Mistake(f"Cannot open {path}: {error}. `vetodesk restore` brings a backup back.") from error
     scripts = migrations()
     if version > max(scripts):
         raise Mistake(f"{path} was written by a newer vetodesk. Upgrade before using it.")

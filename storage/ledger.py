@@ -4,13 +4,16 @@ import logging
 from collections import defaultdict
 from contextlib import AbstractAsyncContextManager
 from dataclasses import replace
+from datetime import datetime
 from decimal import Decimal
 
 from pydantic import TypeAdapter
 
 from market.clock import Clock, from_ms
+from market.pairs import Pair
 from storage.db import Database, Row
 from storage.outbox import Outbox
+from storage.reports import record_trade
 from storage.table import Table
 from trading.notices import Notice
 from trading.orders import Fill, Order
@@ -19,29 +22,36 @@ from trading.positions import Position, Stage
 log = logging.getLogger("trades")
 _POSITION, _ORDER = TypeAdapter(Position), TypeAdapter(Order)
 _ACTIVE = "stage IN ('opening', 'open')"
+_ENDED_IN_DOUBT = "p.id IN (SELECT position FROM loose_ends)"
 
 
 class Ledger(Table):
-    """Active positions are also kept in memory, since every streamed price is held against them."""
+    """Unfinished positions are also kept in memory, since every streamed price is held against them."""
 
     def __init__(self, db: Database, account: str, clock: Clock, outbox: Outbox) -> None:
         super().__init__(db, account, clock)
         self._outbox = outbox
-        self._active: dict[int, Position] | None = None
+        self._unfinished: dict[int, Position] | None = None
         self._realised: Decimal | None = None
+        self.revision = 0  # goes up whenever a closed position is saved, as for late funding
 
     def transaction(self) -> AbstractAsyncContextManager[None]:
         return self._db.transaction()
 
     async def active(self) -> list[Position]:
-        if self._active is None:
-            async with self._db.transaction():
-                self._active = {position.id: position for position in await self._load(_ACTIVE)}
-        return list(self._active.values())
+        return [position for position in await self.unfinished() if position.active]
+
+    async def unfinished(self) -> list[Position]:
+        """The active positions, and those that have ended with something left to settle."""
+        if self._unfinished is None:
+            async with self._db.reading():
+                found = await self._load(_ACTIVE) + await self._load(_ENDED_IN_DOUBT)
+                self._unfinished = {position.id: position for position in found}
+        return list(self._unfinished.values())
 
     async def position(self, position_id: int) -> Position | None:
-        if self._active and position_id in self._active:
-            return self._active[position_id]
+        if self._unfinished and position_id in self._unfinished:
+            return self._unfinished[position_id]
         return next(iter(await self._load("p.id = ?", position_id)), None)
 
     async def latest_closed(self, count: int) -> list[Position]:
@@ -54,10 +64,19 @@ class Ledger(Table):
         """The sum of all closed positions' results."""
         if self._realised is None:
             sql = "SELECT result FROM positions WHERE account = ? AND stage = 'closed'"
-            async with self._db.transaction():
+            async with self._db.reading():
                 rows = await self._db.rows(sql, self._account)
                 self._realised = sum((Decimal(result) for (result,) in rows), Decimal(0))
         return self._realised
+
+    async def booked(self, pair: Pair, since: datetime) -> set[str]:
+        sql = "SELECT trade_id FROM fills WHERE account = ? AND pair = ? AND at >= ?"
+        return {trade_id for (trade_id,) in await self._db.rows(sql, self._account, pair, since)}
+
+    async def owner_of(self, client_id: str) -> int | None:
+        """The position that an order belongs to."""
+        sql = "SELECT position FROM orders WHERE client_id = ?"
+        return next((key for (key,) in await self._db.rows(sql, client_id)), None)
 
     async def other_accounts(self) -> list[str]:
         """The other books that have an active position."""
@@ -65,8 +84,9 @@ class Ledger(Table):
         return [account for (account,) in await self._db.rows(sql, self._account)]
 
     async def save(self, position: Position, *notices: Notice) -> None:
-        stored = self._active.get(position.id) if self._active else None
-        changed = [order for order in position.orders if stored is None or order not in stored.orders]
+        stored = self._unfinished.get(position.id) if self._unfinished else None
+        known = {order.client_id: order for order in stored.orders} if stored else {}
+        changed = [order for order in position.orders if order != known.get(order.client_id)]
         result = position.result if position.stage is Stage.CLOSED else None
         async with self._db.transaction():
             await self._db.rows(
@@ -85,17 +105,28 @@ class Ledger(Table):
             )
             for order in changed:
                 await self._save_order(position.id, order)
+            if position.stage is Stage.CLOSED:
+                await record_trade(self._db, self._account, position)
+            if _loose(position):
+                await self._db.rows("INSERT OR IGNORE INTO loose_ends VALUES (?)", position.id)
+            elif stored is None or _loose(stored):
+                await self._db.rows("DELETE FROM loose_ends WHERE position = ?", position.id)
             for notice in notices:
                 await self._outbox.post(notice)
             self._db.after_commit(lambda: self._remember(position, notices))
 
     def _remember(self, position: Position, notices: tuple[Notice, ...]) -> None:
-        if self._active is not None:
-            self._active[position.id] = position
-            if not position.active:
-                del self._active[position.id]
+        stored = self._unfinished.get(position.id) if self._unfinished else None
+        if self._unfinished is not None:
+            self._unfinished[position.id] = position
+            if not (position.active or _loose(position)):
+                del self._unfinished[position.id]
         if position.stage is Stage.CLOSED:
-            self._realised = None
+            self.revision += 1
+            if stored is None or self._realised is None:
+                self._realised = None
+            else:
+                self._realised += position.result - (stored.result if stored.stage is Stage.CLOSED else 0)
         for notice in notices:
             log.info("%s", notice.text.replace("\n", " · "))
 
@@ -134,7 +165,7 @@ class Ledger(Table):
         with_orders = "JOIN orders o ON o.position = p.id"
         fills: defaultdict[str, list[Fill]] = defaultdict(list)
         orders: defaultdict[int, list[Order]] = defaultdict(list)
-        async with self._db.transaction():
+        async with self._db.reading():
             for row in await select("f.*", f"{with_orders} JOIN fills f USING (client_id)", "f.id"):
                 amounts = (Decimal(row[name]) for name in ("quantity", "price", "fee", "fee_coins"))
                 fills[row["client_id"]].append(Fill(row["trade_id"], from_ms(row["at"]), *amounts))
@@ -143,3 +174,7 @@ class Ledger(Table):
                 orders[position_id].append(replace(order, fills=tuple(fills[order.client_id])))
             rows = await select("p.id, p.body", "", "p.id")
         return [replace(_POSITION.validate_json(body), orders=tuple(orders[key])) for key, body in rows]
+
+
+def _loose(position: Position) -> bool:
+    return not position.active and (position.recheck or position.doubt is not None)

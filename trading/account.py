@@ -8,6 +8,7 @@ from typing import Protocol
 
 from market.pairs import Pair
 from trading.orders import Fill
+from trading.positions import Position
 
 
 @dataclass(frozen=True)
@@ -60,4 +61,5 @@ class Account(Protocol):
 
     async def trades(self, pair: Pair, since: datetime) -> list[Trade]: ...
 
-    async def funding(self, pair: Pair, since: datetime) -> list[Funding]: ...
+    async def funding(self, position: Position) -> list[Funding]:
+        """At least all that is later than `position.funded_until`, or than its opening."""

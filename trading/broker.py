@@ -1,8 +1,11 @@
 """What the executor needs of an exchange, and of the books."""
 
 from contextlib import AbstractAsyncContextManager
+from datetime import datetime
 from typing import Protocol
 
+from market.pairs import Pair
+from trading.account import Account
 from trading.notices import Notice
 from trading.orders import Order, Report
 from trading.positions import Position
@@ -12,7 +15,7 @@ class Unanswered(Exception):
     """The request may or may not have taken effect. Look the order up; never send it again."""
 
 
-class Broker(Protocol):
+class Broker(Account, Protocol):
     """Every call may raise `Unanswered`."""
 
     async def place(self, order: Order) -> Report:
@@ -31,6 +34,9 @@ class Ledger(Protocol):
     async def active(self) -> list[Position]: ...
 
     async def position(self, position_id: int) -> Position | None: ...
+
+    async def booked(self, pair: Pair, since: datetime) -> set[str]:
+        """The ids of the trades that are in the books already."""
 
     async def save(self, position: Position, *notices: Notice) -> None:
         """The position, its orders and fills, and the notices commit together or not at all."""

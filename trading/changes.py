@@ -1,12 +1,14 @@
 """Says what changed between two states of a position, for the owner and the audit trail."""
 
 from collections.abc import Iterator
+from decimal import Decimal
 
-from market.text import duration, money, plain, rounded
-from trading.notices import Notice, Urgency
-from trading.orders import Order, Role, State
-from trading.positions import Position, Stage
+from market.text import duration, money, outside, plain, rounded
+from trading.notices import Button, Notice, Urgency
+from trading.orders import Order, Role
+from trading.positions import Doubt, Position, Stage
 from trading.steps import failures
+from trading.values import ZERO
 
 _ENDINGS = {
     "stop": "🛑 Stop hit",
@@ -15,58 +17,163 @@ _ENDINGS = {
     "target": "🎯 Target hit",
     "deadline": "⌛ Deadline reached",
     "no stop": "🚨 Closed, as no stop could be placed",
+    "too small": "⚠️ Too small to sell",
+    "outside": "☑️ Closed outside the desk",
+    "liquidation": "🚨 Liquidated",
+    "written off": "☑️ Written off",
 }
 
 
 def notices(before: Position, after: Position) -> Iterator[Notice]:
-    name = f"#{after.id} {after.pair}"
+    yield from _trades(before, after)
+    if after.doubt and after.doubt is not before.doubt and after.doubt is not Doubt.MISSING:
+        yield _alert(after, "mismatch", "🔒 Please check", doubt_text(after), buttons=doubt_buttons(after))
+    if after.active:
+        # Once coins have left by another hand, the refusals that it caused are no news.
+        if _sold(after, Role.OUTSIDE) == _sold(before, Role.OUTSIDE):
+            yield from _orders(before, after)
+        yield from _protection(before, after)
 
-    def notice(kind: str, *lines: str, urgency: Urgency = Urgency.NORMAL) -> Notice:
-        return Notice(kind, "\n".join(filter(None, lines)), after.id, urgency)
 
-    if after.stage is not before.stage:
-        if after.stage is Stage.OPEN:
-            yield notice("filled", f"✅ Filled {name} {after.side}", *_fill_lines(after))
-        elif after.stage is Stage.UNFILLED:
-            cause = after.orders[0].note or "price moved past the allowed slippage"
-            yield notice("unfilled", f"⚪ Not filled: {name}", f"Nothing was traded: {cause}.")
-        elif after.stage is Stage.CLOSED:
-            ending = _ENDINGS.get(after.reason, "☑️ Closed")
-            yield notice("closed", f"{ending}: {name}", *_result_lines(after), urgency=Urgency.ALERT)
-    elif before.keep and after.keep is None:
-        ending, held = _ENDINGS.get(before.reason, "☑️ Reduced"), f"{plain(after.sellable)} {after.pair.base}"
-        yield notice(
-            "reduced", f"{ending}: {name}", f"Part closed at {plain(after.sales[-1].price)}; {held} left"
+def doubt_text(position: Position) -> str:
+    base, ticket = position.pair.base, position.ticket
+    if position.doubt is Doubt.MISFILLED:
+        return (
+            f"You approved {plain(ticket.quantity)} {base} for {money(ticket.cost)}, but "
+            f"{plain(position.quantity)} filled for {money(position.quantity * position.entry)}. "
+            "All entries are halted until you have looked at the exchange."
         )
+    if position.doubt is Doubt.SOLD:
+        return (
+            f"Its stop was cancelled and {base} was sold outside the desk, yet the account still has "
+            f"the {plain(position.sellable)}. Was it this position that you sold? "
+            "Until you say, it stays guarded."
+        )
+    return f"{base} left the account and no trade explains it. The pair is locked until you have looked."
 
-    if after.active and after.alarmed != before.alarmed:
-        if after.alarmed:
-            advice = "No stop is confirmed. The desk keeps trying; check the exchange if this lasts."
-            yield notice("unprotected", f"🚨 Unprotected: {name}", advice, urgency=Urgency.ALERT)
-        else:
-            yield notice(
-                "protected", f"🛡 Protected again: {name}", f"Stop confirmed at {plain(after.exits.stop)}"
+
+def doubt_buttons(position: Position) -> tuple[Button, ...]:
+    key = position.id
+    if position.doubt is Doubt.SOLD:
+        return Button(f"I sold #{key}", f"writeoff {key}"), Button(
+            f"Keep #{key}", f"settle {key} {position.doubt}"
+        )
+    return (Button(f"Checked #{key}: unlock", f"settle {key} {position.doubt}"),) if position.doubt else ()
+
+
+def _trades(before: Position, after: Position) -> Iterator[Notice]:
+    key, left = after.id, f"{plain(after.sellable)} {after.pair.base} left"
+    manage = Button("Manage", f"position {key}")
+    missing = after.doubt is Doubt.MISSING and before.doubt is not Doubt.MISSING
+    lock, unlock = ([doubt_text(after)], doubt_buttons(after)) if missing else ([], ())
+    if after.stage is Stage.UNFILLED and before.active:
+        cause = _cause(after.orders[0], "price moved past the allowed slippage")
+        yield Notice("unfilled", f"⚪ Not filled: {_name(after)}\nNothing was traded: {cause}.", key)
+    if before.stage is Stage.OPENING and after.stage in (Stage.OPEN, Stage.CLOSED):
+        text = "\n".join((f"✅ Filled {_name(after)} {after.side}", *_fill_lines(after)))
+        buttons = manage, Button("Chart", f"position_chart {key}"), Button("Close", f"closing {key}")
+        yield Notice("filled", text, key, buttons=buttons)
+    if before.stage is Stage.UNFILLED and after.active:
+        yield _alert(
+            after, "found", "⚠️ Entry found after all", "The exchange now shows the order. It gets its stop."
+        )
+    if after.stage is Stage.CLOSED and before.active:
+        ending = _ENDINGS.get(after.reason, "☑️ Closed")
+        yield _alert(after, "closed", ending, *_result_lines(after), *lock, buttons=unlock)
+    elif gone := _sold(after, Role.OUTSIDE) - _sold(before, Role.OUTSIDE):
+        if missing or after.instrument.can_exit(after.sellable, after.sales[-1].price):
+            price = "" if missing else f" at {rounded(after.sales[-1].price, 8)}"
+            headline = (
+                "🚨 Partly liquidated"
+                if after.orders[-1].note == "liquidation"
+                else "⚠️ Reduced outside the desk"
             )
+            yield _alert(
+                after, "outside", headline, f"{plain(gone)} went{price}; {left}", *lock, buttons=unlock
+            )
+    elif before.keep and after.keep is None:
+        if _sold(after, Role.EXIT) > _sold(before, Role.EXIT):
+            ending = _ENDINGS.get(before.reason, "☑️ Reduced")
+            text = f"{ending}: {_name(after)}\nPart closed at {plain(after.sales[-1].price)}; {left}"
+        else:
+            text = f"⚪ No more closed: {_name(after)}\nThe part is under the exchange's minimum; {left}"
+        yield Notice("reduced", text, key, buttons=(manage,))
 
-    was = {order.client_id: order.state for order in before.orders}
+
+def _orders(before: Position, after: Position) -> Iterator[Notice]:
+    was = {order.client_id: order for order in before.orders}
     for order in after.orders:
-        if order.state is not was.get(order.client_id, State.UNKNOWN) and (news := _order_news(after, order)):
-            kind, headline, detail, urgency = news
-            yield notice(kind, f"{headline}: {name}", detail, urgency=urgency)
+        old = was.get(order.client_id)
+        if old is None or old.state is order.state:
+            continue
+        cause = _cause(order, f"the exchange shows it {order.state}")
+        if order.dropped:
+            advice = "The desk places it again, or closes the position if price is past it."
+            yield _alert(after, "stop lost", "⚠️ Stop gone", f"At {plain(order.price)}: {cause}.", advice)
+        elif order.refused and order.role is Role.EXIT and _first_refused(after, order):
+            advice = "The stop goes back, and the desk will try again."
+            yield _alert(
+                after, "exit refused", "🚨 Close refused", f"Cause: {cause}.", advice, buttons=_rescue(after)
+            )
+        elif order.refused and order.role is Role.STOP and _first_refused(after, order):
+            held = before.held_stop
+            advice = (
+                f"It goes back to {plain(held)}."
+                if held and held != order.price
+                else "The desk tries again, or closes the position."
+            )
+            yield _alert(
+                after, "stop refused", "⚠️ Stop refused", f"At {plain(order.price)}: {cause}.", advice
+            )
+    if (old_stop := before.held_stop) and (new_stop := after.held_stop) and old_stop != new_stop:
+        text = f"🛡 Stop moved: {_name(after)}\n{plain(old_stop)} → {plain(new_stop)}"
+        yield Notice("stop moved", text, after.id, Urgency.SILENT)
 
 
-def _order_news(position: Position, order: Order) -> tuple[str, str, str, Urgency] | None:
-    first_failure = failures(position, order.role) == [order]
-    cause = order.note or f"it {order.state}"
-    if order.role is Role.EXIT and first_failure:
-        return "exit refused", "🚨 Close refused", f"Cause: {cause}. The desk will try again.", Urgency.ALERT
-    if order.role is Role.STOP and first_failure:
-        detail = f"At {plain(order.price)}: {cause}. The desk places a stop again, or closes the position."
-        return "stop refused", "⚠️ Stop not held", detail, Urgency.ALERT
-    held = [o.price for o in position.orders if o.role is Role.STOP and o.state is State.CANCELED]
-    if order.role is Role.STOP and order.state is State.OPEN and held and held[-1] != order.price:
-        return "stop moved", "🛡 Stop moved", f"{plain(held[-1])} → {plain(order.price)}", Urgency.SILENT
-    return None
+def _protection(before: Position, after: Position) -> Iterator[Notice]:
+    if after.alarmed and not before.alarmed:
+        state = "No stop is confirmed." if after.entries else "The entry may have filled, and has no stop."
+        advice = "The desk keeps trying; check the exchange if this lasts."
+        yield _alert(after, "unprotected", "🚨 Unprotected", state, advice, buttons=_rescue(after))
+    elif before.alarmed and not after.alarmed:
+        text = f"🛡 Protected again: {_name(after)}\nStop confirmed at {plain(after.stops[-1].price)}"
+        yield Notice("protected", text, after.id)
+    if after.untradable and not before.untradable:
+        state = "The exchange no longer lists the pair, so its value is unknown and its stop may be gone."
+        write_off = (Button("Write off", f"writeoff {after.id}"),)
+        yield _alert(after, "untradable", "🚨 Untradable", state, buttons=write_off)
+    elif before.untradable and not after.untradable:
+        yield Notice("tradable", f"▶️ Listed again: {_name(after)}", after.id)
+    elif after.stalled and not before.stalled and not (after.untradable or after.alarmed):
+        state = "The exchange does not answer about its orders, so closing and moving the stop must wait."
+        yield _alert(after, "stalled", "⚠️ No answer", state, "The desk keeps trying.")
+
+
+def _alert(
+    position: Position, kind: str, headline: str, *lines: str, buttons: tuple[Button, ...] = ()
+) -> Notice:
+    text = "\n".join((f"{headline}: {_name(position)}", *lines))
+    return Notice(kind, text, position.id, Urgency.ALERT, buttons)
+
+
+def _rescue(position: Position) -> tuple[Button, ...]:
+    return Button("Manage", f"position {position.id}"), Button("Close now", f"close {position.id}")
+
+
+def _name(position: Position) -> str:
+    return f"#{position.id} {position.pair}"
+
+
+def _cause(order: Order, otherwise: str) -> str:
+    return outside(order.note, 160).rstrip(".") or otherwise
+
+
+def _first_refused(position: Position, order: Order) -> bool:
+    return failures(position, order.role)[-1:] == [order]
+
+
+def _sold(position: Position, role: Role) -> Decimal:
+    return sum((order.filled for order in position.orders if order.role is role), ZERO)
 
 
 def _fill_lines(position: Position) -> Iterator[str]:
@@ -79,8 +186,11 @@ def _fill_lines(position: Position) -> Iterator[str]:
 
 def _result_lines(position: Position) -> Iterator[str]:
     result = f"{money(position.result, signed=True)} {position.pair.quote}"
+    if position.estimated:
+        yield f"Result unknown; counted as {result}"
+        return
     yield f"{result} · {position.r_multiple:+.2f}R after fees"
     held_for = duration((position.closed_at or position.opened_at) - position.opened_at)
-    yield f"{rounded(position.entry, 8)} → {rounded(position.exit, 8)} in {held_for}"
-    if position.sellable:
+    yield f"{rounded(position.entry, 8)} → {rounded(position.left_at or position.exit, 8)} in {held_for}"
+    if position.sellable > 0:
         yield f"{plain(position.held)} {position.pair.base} is too little to sell and stays in the account"

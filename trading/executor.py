@@ -1,38 +1,46 @@
-"""The only sender of orders. It writes, then sends, and settles what it does not know by asking."""
+"""The only sender of orders. Work on a position takes turns, and what is unknown is settled by asking."""
 
 import asyncio
-import logging
-from collections import defaultdict
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from decimal import Decimal
 from functools import partial
+from weakref import WeakValueDictionary
 
-from market.clock import Clock
+from market.clock import EPOCH, Clock
+from market.errors import Mistake
 from market.feed import Feed
 from market.pairs import Instrument, Pair, Quote
 from trading.broker import Broker, Ledger, Unanswered
-from trading.changes import notices
 from trading.exits import react
 from trading.fills import is_past
-from trading.orders import Order, Report, Role, State, new_client_id
-from trading.positions import Position
-from trading.steps import Cancel, Send, next_step
+from trading.orders import Role, State
+from trading.positions import Doubt, Position, Stage
+from trading.reconcile import written_off
+from trading.steps import Send, alarmed, closed, next_step
+from trading.turn import Turn
 from trading.values import Plan, Ticket
+from trading.watch import Trouble, Watch, elapsed
 
-log = logging.getLogger(__name__)
-
-LOST_AFTER = timedelta(seconds=20)  # one "not found" is weak evidence: the request may still be on its way
-_MOST_STEPS = 24
+ROUTINE_LOOK_UPS = 5  # in one cycle, however many positions there are
+_BETWEEN_LOOK_UPS = timedelta(seconds=1)  # prices can stream much faster
+_STALLED_AFTER = timedelta(minutes=1)
+_TRAIL_REST = timedelta(minutes=5)  # after a refused stop
 
 Change = Callable[[Position], Position]
+Work = Callable[[Turn], Awaitable[None]]
 
 
 class Executor:
     def __init__(self, broker: Broker, ledger: Ledger, feed: Feed, clock: Clock) -> None:
-        self._broker, self._ledger, self._feed, self._clock = broker, ledger, feed, clock
-        self._locks: defaultdict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self.broker, self.watch = broker, Watch()
+        self.reconciling = asyncio.Lock()
+        self._ledger, self._feed, self._clock = ledger, feed, clock
+        self._locks: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
+        self._looked: dict[int, datetime] = {}  # longest ago first
+        self._halted = False
 
     async def enter(
         self,
@@ -43,103 +51,184 @@ class Executor:
         claim: Callable[[], Awaitable[bool]],
     ) -> Position | None:
         """`claim` uses up the approval, in the transaction that records the order. None if it fails."""
-        async with self._locks[card]:
-            position = Position(card, plan, ticket, instrument, plan.exits, self._clock.now())
-            order = self._order(position, Send(Role.ENTRY, ticket.quantity, ticket.limit_price))
+        async with self._lock(card):
+            turn = self._turn(Position(card, plan, ticket, instrument, plan.exits, self._clock.now()))
             async with self._ledger.transaction():
-                if not await claim():
+                if self._halted or not await claim():
                     return None
-                await self._ledger.save(position := position.with_order(order))
-            return await self._advance(await self._ask(position, order, self._broker.place))
+                order = await turn.record(Send(Role.ENTRY, ticket.quantity, ticket.limit_price))
+            await turn.place(order)
+            self._seen(card)
+            return await self._finish(turn)
 
     async def change(self, position_id: int, change: Change) -> Position | None:
         """Changes what is wanted of an active position, and acts on it. None if there is no such position."""
-        async with self._locks[position_id]:
-            position = await self._ledger.position(position_id)
-            if position is None or not position.active:
-                return None
-            return await self._advance(await self._save(position, change(position)))
+
+        async def work(turn: Turn) -> None:
+            wanted = change(turn.position)
+            # Its stop may have gone while we were down, or its last order may be unsettled.
+            stale = position_id not in self._looked or not wanted.quiet
+            turn.position = wanted
+            if stale:
+                await turn.save()
+                await self._look_up(turn)
+
+        return await self._work(position_id, work)
+
+    async def amend(self, position_id: int, change: Change) -> None:
+        """Changes the books alone, of a position that may have ended. The next cycle acts on it."""
+        async with self._lock(position_id):
+            if position := await self._ledger.position(position_id):
+                turn = self._turn(position)
+                turn.position = change(position)
+                await turn.save()
 
     async def on_price(self, pair: Pair, quote: Quote) -> None:
         for position in await self._ledger.active():
             if position.pair != pair:
                 continue
             price = quote.exit(position.side)
-            if is_past(position.side, price, position.exits.stop):
-                await self.tend(position.id)
-            elif self._reacted(position, price) != position:
+            crossed = is_past(position.side, price, position.exits.stop)
+            if self._reacted(position, price) is not position:
                 await self.change(position.id, partial(self._reacted, price=price))
+            elif crossed or not position.protected:
+                just_crossed = position.protected and position.breached_at is None and position.keep is None
+                if self._may_ask(position, at_once=just_crossed):
+                    await self.tend(position.id)
 
     async def tend_all(self) -> None:
-        """Checks every position's protection. One that fails never holds up the others."""
-        positions = await self._ledger.active()
-        outcomes = await asyncio.gather(*(self.tend(p.id) for p in positions), return_exceptions=True)
+        """Checks protection: wherever something is amiss, and the other stops a few at a time."""
+        active = {position.id: position for position in await self._ledger.active()}
+        amiss = [p for p in active.values() if self._amiss(p)]
+        routine = [active[key] for key in self._looked if key in active.keys() - {p.id for p in amiss}]
+        outcomes = await asyncio.gather(
+            *(self.tend(position.id) for position in amiss if self._may_ask(position, at_once=True)),
+            self._check_stops(routine[:ROUTINE_LOOK_UPS]),
+            return_exceptions=True,  # one that fails never holds up the others
+        )
         for outcome in outcomes:
             if isinstance(outcome, BaseException):
                 raise outcome
 
-    async def tend(self, position_id: int) -> None:
-        async with self._locks[position_id]:
+    async def tend(self, position_id: int, *, suspect: bool = False) -> None:
+        """With `suspect`, the position is also held against the account's balance."""
+
+        async def work(turn: Turn) -> None:
+            turn.suspect = suspect
+            await self._look_up(turn)
+
+        await self._work(position_id, work)
+
+    async def write_off(self, position_id: int) -> Position | None:
+        """Takes a position out of the books, with its stop, and sells nothing."""
+
+        async def work(turn: Turn) -> None:
+            await self._look_up(turn)
+            if (stop := turn.position.working(Role.STOP)) and turn.position.stage is Stage.OPEN:
+                await turn.cancel(stop)
+            position, sales = turn.position, []
+            unsettled = [order for order in position.orders if not order.settled]
+            if not position.entries or (unsettled and not position.untradable):
+                raise Mistake(
+                    f"The exchange has not settled the orders of #{position.id}. Try again shortly."
+                )
+            if position.doubt is Doubt.SOLD:
+                with suppress(Unanswered):
+                    sales = await turn.outside_sales()
+            for order in unsettled:  # should the pair return, reconciliation cancels what still rests
+                position = position.with_order(replace(order, state=State.CANCELED, withdrawn=True))
+            price, now = turn.price or position.exits.stop, self._clock.now()
+            turn.position = closed(written_off(position, sales, price, now), price, now)
+
+        return await self._work(position_id, work)
+
+    async def halt(self) -> None:
+        """Waits for the work in hand and starts no more, so that a shutdown never falls between two stops."""
+        self._halted = True
+        for lock in list(self._locks.values()):
+            async with lock:
+                pass
+
+    async def _check_stops(self, positions: list[Position]) -> None:
+        """One by one and outside the lock, so that an exit waits neither for them nor behind them."""
+        for position in positions:
+            stop = position.stops[-1]
+            self._seen(position.id)
+            try:
+                report = await self.broker.look_up(stop)
+            except Unanswered as error:
+                self._note(position.id, str(error) or "no answer")
+                continue
+            current = await self._ledger.position(position.id)
+            if current == position and (report is None or stop.updated(report) != stop):
+                await self.tend(position.id)
+
+    async def _work(self, position_id: int, work: Work) -> Position | None:
+        async with self._lock(position_id):
             position = await self._ledger.position(position_id)
             if position is None or not position.active:
-                return
-            for order in position.orders:
-                if not order.settled:
-                    position = await self._ask(position, order, self._broker.look_up)
-            await self._advance(position)
+                return None
+            if self._halted:
+                return position
+            await work(turn := self._turn(position))
+            return await self._finish(turn)
+
+    async def _finish(self, turn: Turn) -> Position:
+        await turn.advance()
+        now, key = self._clock.now(), turn.position.id
+        trouble = self._note(key, turn.unanswered if turn.position.active else "")
+        stalled = trouble is not None and (
+            turn.position.stalled
+            or (now - trouble.since >= _STALLED_AFTER and not self.watch.outage(await self._ledger.active()))
+        )
+        turn.position = replace(alarmed(turn.position, bool(turn.unanswered), now), stalled=stalled)
+        await turn.save()
+        if not turn.position.active:
+            self._looked.pop(key, None)
+        return turn.position
 
     def _reacted(self, position: Position, price: Decimal) -> Position:
-        reaction = react(position.instrument, position.side, position.exits, price, self._clock.now())
-        if reaction is None or not position.entries:
-            return position
-        return replace(position, exits=reaction.exits).selling(reaction.sell, reaction.reason)
-
-    async def _advance(self, position: Position) -> Position:
-        for _ in range(_MOST_STEPS):
-            quote, before = self._feed.last_quote(position.pair), position
-            match next_step(position, quote.exit(position.side) if quote else None, self._clock.now()):
-                case Send() as send:
-                    order = self._order(position, send)
-                    position = await self._save(position, position.with_order(order))
-                    position = await self._ask(position, order, self._broker.place)
-                case Cancel(order):
-                    position = await self._ask(position, order, self._broker.cancel)
-                case Position() as revised:
-                    position = await self._save(position, revised)
-            if position == before:
-                break
-        return await self._save(position, replace(position, alarmed=_needs_alarm(position)))
-
-    async def _ask(
-        self, position: Position, order: Order, request: Callable[[Order], Awaitable[Report | None]]
-    ) -> Position:
-        try:
-            report = await request(order)
-        except Unanswered as error:
-            log.warning("#%d %s %s: %s", position.id, position.pair, order.role, error)
-            return position
+        """The same object if the price changes nothing."""
         now = self._clock.now()
-        if report is None and now - (order.missing_since or now) >= LOST_AFTER:
-            report = Report(State.REJECTED, note="the exchange has no record of the order")
-        updated = (
-            order.updated(report) if report else replace(order, missing_since=order.missing_since or now)
-        )
-        return await self._save(position, position.with_order(updated))
+        reaction = react(position.instrument, position.side, position.exits, price, now)
+        if reaction is None or position.stage is Stage.OPENING or position.keep == 0:
+            return position
+        if reaction.sell:
+            return replace(position, exits=reaction.exits).selling(reaction.sell, reaction.reason)
+        # A trail is not worth giving up a sound stop while its successor is in question.
+        refused = any(o.refused and not elapsed(o.created_at, _TRAIL_REST, now) for o in position.stops[-2:])
+        if refused or position.id in self.watch.troubles:
+            return position
+        return replace(position, exits=reaction.exits)
 
-    async def _save(self, before: Position, after: Position) -> Position:
-        if after != before:
-            await self._ledger.save(after, *notices(before, after))
-        return after
+    def _amiss(self, position: Position) -> bool:
+        if position.id not in self._looked or position.id in self.watch.troubles:
+            return True
+        in_order = position.protected and position.quiet and not (position.breached_at or position.alarmed)
+        return not in_order or next_step(position, self._turn(position).price, self._clock.now()) is not None
 
-    def _order(self, position: Position, send: Send) -> Order:
+    def _may_ask(self, position: Position, *, at_once: bool) -> bool:
         now = self._clock.now()
-        return Order(new_client_id(), position.pair, position.side, send.role, send.quantity, send.price, now)
+        if trouble := self.watch.troubles.get(position.id):
+            return trouble.may_retry(now)
+        return at_once or elapsed(self._looked.get(position.id, EPOCH), _BETWEEN_LOOK_UPS, now)
 
+    async def _look_up(self, turn: Turn) -> None:
+        self._seen(turn.position.id)
+        await turn.look_up()
 
-def _needs_alarm(position: Position) -> bool:
-    if not position.active or position.protected:
-        return False
-    orderly = any(
-        o.state in (State.OPEN, State.TRIGGERED) and o.role is not Role.ENTRY for o in position.orders
-    )
-    return position.alarmed or not orderly
+    def _seen(self, position_id: int) -> None:
+        self._looked.pop(position_id, None)
+        self._looked[position_id] = self._clock.now()
+
+    def _note(self, position_id: int, unanswered: str) -> Trouble | None:
+        earlier = self.watch.troubles.pop(position_id, None)
+        if unanswered:
+            self.watch.troubles[position_id] = Trouble.after(earlier, unanswered, self._clock.now())
+        return self.watch.troubles.get(position_id)
+
+    def _lock(self, position_id: int) -> asyncio.Lock:
+        return self._locks.setdefault(position_id, asyncio.Lock())
+
+    def _turn(self, position: Position) -> Turn:
+        return Turn(self.broker, self._ledger, self._feed, self._clock, position)

@@ -2,7 +2,7 @@
 
 import secrets
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from decimal import Decimal
 from enum import StrEnum
 
@@ -10,6 +10,7 @@ from market.pairs import Pair, Side
 from trading.values import ZERO
 
 PREFIX = "de5c0de5"
+LOST_AFTER = timedelta(seconds=20)  # one "not found" is weak evidence: the request may still be on its way
 
 
 def new_client_id() -> str:
@@ -21,6 +22,7 @@ class Role(StrEnum):
     ENTRY = "entry"  # immediate-or-cancel, limited to `price`
     STOP = "stop"  # rests, and becomes a market order at `price`
     EXIT = "exit"  # at market; `price` is only what we expected
+    OUTSIDE = "outside"  # never sent: it books coins that left by another hand, and `note` says how
 
 
 class State(StrEnum):
@@ -82,6 +84,9 @@ class Order:
     fills: tuple[Fill, ...] = ()
     note: str = ""
     missing_since: datetime | None = None
+    rested: bool = False  # the exchange has shown it open
+    withdrawn: bool = False  # we have asked to cancel it
+    cancelling: bool = False  # and have had no word of it since
 
     @property
     def buys(self) -> bool:
@@ -96,6 +101,34 @@ class Order:
         """It can fill no further, and every fill is booked."""
         return self.state in FINAL and self.filled >= self.reported
 
+    @property
+    def resting(self) -> bool:
+        """The exchange's last word is that it is open, and nothing has put that in doubt."""
+        return self.state is State.OPEN and self.missing_since is None and not self.cancelling
+
+    @property
+    def refused(self) -> bool:
+        return self.state in (State.REJECTED, State.EXPIRED) and not self.reported and not self.dropped
+
+    @property
+    def dropped(self) -> bool:
+        """A stop that was in place has ended short of its size, and not at our request."""
+        ended = self.state in FINAL and self.state is not State.FILLED
+        return self.role is Role.STOP and self.rested and ended and not self.withdrawn
+
+    @property
+    def lost(self) -> bool:
+        """Given up, because the exchange kept saying that it has no such order."""
+        return self.state is State.REJECTED and self.missing_since is not None
+
+    def missed(self, now: datetime) -> "Order":
+        """The exchange says that it has no such order."""
+        if self.missing_since is None or now < self.missing_since:
+            return replace(self, missing_since=now)
+        if now - self.missing_since < LOST_AFTER or self.state in FINAL:
+            return self
+        return replace(self, state=State.REJECTED, note="the exchange has no record of the order")
+
     def updated(self, report: Report) -> "Order":
         """Replies and polls all come through here. A late or repeated report changes nothing."""
         fills = {fill.trade_id: fill for fill in self.fills}
@@ -107,4 +140,6 @@ class Order:
             fills=tuple((fills | {f.trade_id: f for f in report.fills if f.trade_id not in fills}).values()),
             note=report.note or self.note,
             missing_since=None,
+            rested=self.rested or report.state is State.OPEN,
+            cancelling=False,
         )

@@ -4,17 +4,23 @@ It keeps no books of its own: a stop that it meets again after a restart is sett
 candles that it missed. Targets are the executor's to watch, so none is met while the bot is down.
 """
 
+from collections.abc import Collection
+from contextlib import suppress
 from datetime import datetime, timedelta
 from decimal import Decimal
 
 from market.clock import MINUTE, Clock
 from market.errors import Unavailable
 from market.feed import Feed
+from market.pairs import Pair
+from trading.account import Funding, Holdings, Resting, Trade
 from trading.broker import Unanswered
 from trading.fills import entry_price, exit_price, is_past, stopped_at
 from trading.orders import Fill, Order, Report, Role, State
+from trading.positions import Position
 
 _UNWATCHED = timedelta(minutes=2)
+_REMEMBERED = 1000  # finished orders; the books have each within a cycle
 
 
 class PaperBroker:
@@ -47,6 +53,35 @@ class PaperBroker:
             return self._finish(order, Report(State.CANCELED, order.client_id))
         return report
 
+    async def holdings(self, pairs: Collection[Pair]) -> Holdings:
+        """Nothing can differ from the books. It still fails while the exchange gives no prices."""
+        for pair in sorted(pairs, key=lambda pair: self._feed.last_quote(pair) is None)[:3]:
+            with suppress(Unavailable):
+                await self._feed.quote(pair)
+                return Holdings({}, {})
+        raise Unanswered("no prices are coming")
+
+    async def resting(self, pair: Pair) -> list[Resting]:
+        return []
+
+    async def trades(self, pair: Pair, since: datetime) -> list[Trade]:
+        return []
+
+    async def funding(self, position: Position) -> list[Funding]:
+        """At the real rates. Where the exchange gives no mark price with them, on the entry's value."""
+        try:
+            rates = await self._feed.funding_rates(position.pair, position.funded_until or position.opened_at)
+        except Unavailable as error:
+            raise Unanswered(str(error)) from error
+        return [
+            Funding(
+                at.isoformat(),
+                at,
+                -position.side.sign * position.held_at(at) * (mark or position.entry) * rate,
+            )
+            for at, rate, mark in ((paid.at, paid.rate, paid.price) for paid in rates)
+        ]
+
     async def _settle(self, order: Order, unwatched: timedelta) -> Report | None:
         if order.client_id in self._done or order.role is not Role.STOP:
             return self._done.get(order.client_id)
@@ -76,5 +111,6 @@ class PaperBroker:
 
     def _finish(self, order: Order, report: Report) -> Report:
         self._watched_until.pop(order.client_id, None)
-        self._done[order.client_id] = report
-        return report
+        if len(self._done) >= _REMEMBERED:
+            del self._done[next(iter(self._done))]
+        return self._done.setdefault(order.client_id, report)  # of a cancel and a fill, the first stands

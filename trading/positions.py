@@ -8,7 +8,7 @@ from functools import cached_property
 
 from market.pairs import Instrument, Pair, Side
 from trading.fills import exit_price
-from trading.orders import Fill, Order, Role, State
+from trading.orders import Fill, Order, Role
 from trading.values import ZERO, Exits, Exposure, Plan, Ticket
 
 
@@ -17,6 +17,14 @@ class Stage(StrEnum):
     OPEN = "open"
     CLOSED = "closed"
     UNFILLED = "unfilled"
+
+
+class Doubt(StrEnum):
+    """What only the owner can settle. It bars entries until they have."""
+
+    MISFILLED = "misfilled"  # the entry filled far from what was approved
+    MISSING = "missing"  # coins left the account, and no trade explains it
+    SOLD = "sold"  # the stop was cancelled and coins were sold, yet enough are left to be ours
 
 
 @dataclass(frozen=True)
@@ -38,7 +46,15 @@ class Position:
     keep: Decimal | None = None
     reason: str = ""
     breached_at: datetime | None = None
+    bare_since: datetime | None = None  # without a confirmed stop
     alarmed: bool = False
+    stalled: bool = False  # the exchange answers, but not about this position
+    untradable: bool = False  # its pair is gone from the exchange
+    estimated: bool = False  # some coins left at an unknown price, so the result is a guess
+    doubt: Doubt | None = None
+    recheck: bool = False  # it has ended, but late funding or a lost entry may yet turn up
+    left_at: Decimal | None = None  # the price when the rest became too little to sell
+    funded_until: datetime | None = None
     funding: Decimal = ZERO  # received; negative when paid
     orders: tuple[Order, ...] = ()
 
@@ -102,7 +118,7 @@ class Position:
     @property
     def result(self) -> Decimal:
         """Of a closed position. Dust is valued at the exit price."""
-        return self.result_at(self.exit)
+        return self.result_at(self.left_at or self.exit)
 
     @property
     def r_multiple(self) -> Decimal:
@@ -120,11 +136,31 @@ class Position:
         return next((order for order in self.orders if order.role is role and not order.settled), None)
 
     @property
+    def stops(self) -> list[Order]:
+        return [order for order in self.orders if order.role is Role.STOP]
+
+    @property
+    def held_stop(self) -> Decimal | None:
+        """The price of the latest stop that the exchange took."""
+        return next((stop.price for stop in reversed(self.stops) if stop.rested), None)
+
+    @property
+    def quiet(self) -> bool:
+        """No order is under way, so the books say exactly what is held."""
+        return all(o.settled or (o.role is Role.STOP and o.resting and not o.reported) for o in self.orders)
+
+    @cached_property
     def protected(self) -> bool:
         """The exchange has confirmed a stop for all that can be sold."""
         stop = self.working(Role.STOP)
-        confirmed = stop is not None and stop.state is State.OPEN and stop.missing_since is None
-        return stop is not None and confirmed and stop.quantity - stop.filled == self.sellable
+        return stop is not None and stop.resting and stop.quantity - stop.filled == self.sellable
+
+    def held_at(self, moment: datetime) -> Decimal:
+        bought, sold = (tuple(f for f in fills if f.at < moment) for fills in (self.entries, self.sales))
+        return _quantity(bought) - _quantity(sold)
+
+    def order(self, client_id: str) -> Order:
+        return next(order for order in reversed(self.orders) if order.client_id == client_id)
 
     def with_order(self, order: Order) -> "Position":
         orders = {known.client_id: known for known in self.orders} | {order.client_id: order}

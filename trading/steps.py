@@ -7,12 +7,13 @@ from itertools import takewhile
 
 from trading.fills import is_past
 from trading.orders import FINAL, Order, Role, State
-from trading.positions import Position, Stage
+from trading.positions import Doubt, Position, Stage
 from trading.values import ONE, ZERO
 
 PATIENCE = timedelta(seconds=30)  # for an order that should have filled at once
 STOP_ATTEMPTS = 3
 LONGEST_REST = timedelta(minutes=5)
+FAR = Decimal("0.05")  # a fill this far from the approval means that we misread the exchange
 
 
 @dataclass(frozen=True)
@@ -44,14 +45,16 @@ def next_step(position: Position, price: Decimal | None, now: datetime) -> Step:
         return None
     if position.stage is Stage.OPENING and not entry:
         if not position.entries:
-            return replace(position, stage=Stage.UNFILLED, closed_at=now)
-        return replace(position, stage=Stage.OPEN)
+            return replace(position, stage=Stage.UNFILLED, closed_at=now, recheck=position.orders[0].lost)
+        return replace(position, stage=Stage.OPEN, doubt=Doubt.MISFILLED if _misfilled(position) else None)
 
     last = price or (position.sales[-1].price if position.sales else position.entry)
     if not position.instrument.can_exit(position.sellable, last):
         if entry:
             return None
-        return Cancel(stop) if stop else _closed(position, now)
+        return Cancel(stop) if stop else closed(position, last, now)
+    if position.keep and not position.instrument.can_exit(position.sellable - position.keep, last):
+        return replace(position, keep=None, reason="")
     if (revised := _revised(position, stop, price, now)) != position:
         return revised
 
@@ -69,19 +72,17 @@ def _revised(position: Position, stop: Order | None, price: Decimal | None, now:
     """The position with what we want of it brought up to date."""
     if position.keep == ZERO:
         return position
-    if position.keep and not position.instrument.can_exit(position.sellable - position.keep, position.entry):
-        return replace(position, keep=None, reason="")
-
-    refused = failures(position, Role.STOP)
-    held_before = [o.price for o in position.orders if o.role is Role.STOP and o.state is State.CANCELED]
-    if refused and held_before and refused[0].price == position.exits.stop != held_before[-1]:
-        return replace(position, exits=replace(position.exits, stop=held_before[-1]))  # a failed move
+    refused, held = failures(position, Role.STOP), position.held_stop
+    if refused and held and refused[0].price == position.exits.stop != held:
+        return replace(position, exits=replace(position.exits, stop=held))  # a failed move
 
     crossed = price is not None and is_past(position.side, price, stop.price if stop else position.exits.stop)
     if stop is None:
         if crossed:
             return position.selling(ONE, "stop")
-        return position.selling(ONE, "no stop") if len(refused) >= STOP_ATTEMPTS else position
+        dropped = [o for o in position.stops if o.dropped and now - o.created_at < LONGEST_REST]
+        hopeless = len(refused) >= STOP_ATTEMPTS or len(dropped) > STOP_ATTEMPTS
+        return position.selling(ONE, "no stop") if hopeless else position
     if not (crossed or stop.state is State.TRIGGERED):
         return replace(position, breached_at=None) if price else position
     if position.breached_at is None:
@@ -89,19 +90,46 @@ def _revised(position: Position, stop: Order | None, price: Decimal | None, now:
     return position.selling(ONE, "stop") if now - position.breached_at >= PATIENCE else position
 
 
-def _closed(position: Position, now: datetime) -> Position:
-    last = next((order for order in reversed(position.orders) if order.fills), None)
-    reason = "stop" if last and last.role is Role.STOP else position.reason or "too small"
+def _misfilled(position: Position) -> bool:
+    ticket, whole = position.ticket, position.orders[0].state is State.FILLED
+    size = position.quantity / ticket.quantity - 1
+    return size > FAR or (whole and -size > FAR) or abs(position.entry / ticket.limit_price - 1) > FAR
+
+
+def closed(position: Position, price: Decimal, now: datetime) -> Position:
+    last = next(order for order in reversed(position.orders) if order.fills)
+    endings = {Role.STOP: "stop", Role.OUTSIDE: last.note, Role.EXIT: position.reason}
+    reason = endings.get(last.role) or "too small"
     if reason == "stop" and position.exits.stop != position.plan.exits.stop:
         reason = "trailing stop" if position.exits.trail else "moved stop"
     closed_at = max((fill.at for fill in position.sales), default=now)
-    return replace(position, stage=Stage.CLOSED, closed_at=closed_at, reason=reason, keep=None)
+    return replace(
+        position,
+        stage=Stage.CLOSED,
+        closed_at=closed_at,
+        reason=reason,
+        keep=None,
+        left_at=price if reason == "too small" else None,
+        recheck=position.pair.perpetual,
+        doubt=None if position.doubt is Doubt.SOLD else position.doubt,
+    )
+
+
+def alarmed(position: Position, unanswered: bool, now: datetime) -> Position:
+    """Judged once nothing more can be done. An order that is merely on its way is given time."""
+    if not position.active or position.protected:
+        return replace(position, bare_since=None, alarmed=False)
+    since = position.bare_since or now
+    under_way = not unanswered and not all(order.settled for order in position.orders)
+    return replace(
+        position, bare_since=since, alarmed=position.alarmed or not under_way or now - since > PATIENCE
+    )
 
 
 def failures(position: Position, role: Role) -> list[Order]:
-    """The latest unbroken run of such orders that the exchange refused or dropped, newest first."""
+    """The latest unbroken run of such orders that the exchange refused, newest first."""
     newest_first = (order for order in reversed(position.orders) if order.role is role)
-    return list(takewhile(lambda o: o.state in (State.REJECTED, State.EXPIRED) and not o.fills, newest_first))
+    return list(takewhile(lambda order: order.refused, newest_first))
 
 
 def _resting(position: Position, role: Role, now: datetime) -> bool:

@@ -1,8 +1,11 @@
 """What the account is worth and what it has at stake."""
 
+from dataclasses import replace
 from decimal import Decimal
 
 from bot.desk.desk import Desk
+from bot.desk.reconcile import catch_up
+from market.pairs import Pair
 from trading.positions import Position
 from trading.values import ZERO, Portfolio
 
@@ -20,3 +23,11 @@ async def portfolio(desk: Desk) -> Portfolio:
     equity = settled + sum((open_result(desk, position) for position in positions), ZERO)
     committed = sum((position.exposure.cost + position.fees for position in positions), ZERO)
     return Portfolio(equity, min(capital, settled) - committed, exposures)
+
+
+async def within_free_cash(desk: Desk, pair: Pair, held: Portfolio) -> Portfolio:
+    """No more cash than the pair's wallet had free at the last reconciliation, less what has gone since."""
+    await catch_up(desk, pair)
+    ledger = desk.store.ledger
+    free = desk.executor.watch.free_cash(pair, await ledger.active(), await ledger.realised())
+    return held if free is None else replace(held, cash=min(held.cash, free))
