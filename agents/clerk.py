@@ -1,4 +1,4 @@
-"""Answers the owner's question from the desk's records. It has the Reviewer's model and switch, and no tools."""
+"""Answers the owner's question from the desk's records. It has the Reviewer's model, and no tools."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

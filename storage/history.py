@@ -17,5 +17,6 @@ class History(Table):
 
     async def events(self, before: datetime, count: int) -> list[tuple[datetime, str]]:
         """The latest that belong to no card: pauses, breakers, outages and changed settings."""
-        sql = "SELECT at, text FROM journal WHERE account = ? AND card IS NULL AND at < ? ORDER BY id DESC LIMIT ?"
+        sql = """SELECT at, text FROM journal WHERE account = ? AND card IS NULL AND at < ?
+            ORDER BY id DESC LIMIT ?"""
         return [(from_ms(at), text) for at, text in await self._db.rows(sql, self._account, before, count)]

@@ -64,20 +64,19 @@ def _period(desk: Desk, question: str) -> tuple[datetime, datetime]:
 
 async def _account(desk: Desk) -> list[str]:
     settings, held, books = desk.settings, await portfolio(desk), await statement(desk, EPOCH)
+    totals = books.totals
     lines = [
         f"It is {_when(desk, desk.clock.now())}. {settings.label}, {settings.timeframe} candles.",
         f"Pairs: {', '.join(map(str, settings.pairs[:20]))}.",
         f"Equity {money(held.equity)} {books.currency}, open risk {money(held.open_risk)}.",
-        f"Closed trades: {books.totals.trades}, {books.performance.wins} won, {money(books.totals.result)} net.",
-        f"Fees {money(books.totals.fees)}, model bill {dollars(books.model_cost)}.",
+        f"Closed trades: {totals.trades}, {books.performance.wins} won, {money(totals.result)} net.",
+        f"Fees {money(totals.fees)}, model bill {dollars(books.model_cost)}.",
     ]
     if why := desk.store.controls.get(PAUSED):
         lines.append(f"Entries are paused {why}.")
     for position in await desk.store.ledger.active():
-        result = money(open_result(desk, position), signed=True)
-        lines.append(
-            f"Open #{position.id} {position.side} {position.pair}, stop {plain(position.exits.stop)}, {result}."
-        )
+        stop, result = plain(position.exits.stop), money(open_result(desk, position), signed=True)
+        lines.append(f"Open #{position.id} {position.side} {position.pair}, stop {stop}, {result}.")
     proven = (lesson for lesson in await desk.store.lessons.active() if lesson.status is Status.CONFIRMED)
     return [*lines, *(f"Confirmed lesson: {lesson.text}" for lesson in proven)]
 

@@ -49,7 +49,7 @@ def _overview(desk: Desk, card: Scorecard) -> Iterator[str]:
         yield from ("", Bold(f"Holding {coins}: {card.holding.growth[-1][1] - 1:+.1%}"))
     bill = "is counted" if books.in_dollars else f"is not counted, as results are in {books.currency}"
     yield ""
-    yield f"Since {desk.local(card.arms[0].curve[0][0])}. The model bill of {dollars(books.model_cost)} {bill}."
+    yield f"Since {desk.local(books.since)}. The model bill of {dollars(books.model_cost)} {bill}."
     if card.running:
         yield f"Still being followed: {counted(card.running, 'plan')}."
     yield _KEY
@@ -67,9 +67,7 @@ def _vetoes(card: Scorecard, request: Request) -> Reply:
         lines.append(f"Stopped {counted(stopped.count, 'trade')}, {saved}")
         if edge.margin is not None:
             lines.append(f"The {edge.count:,} let by did {edge.mean:+.2f}R ±{edge.margin:.2f} against those")
-    rule = (
-        f"Helpful means that what it let by did better than what it stopped, with {FEWEST} or more of each."
-    )
+    rule = f"Helpful: what it let by did better than what it stopped, over {FEWEST} or more of each."
     return page.reply([*lines, "", rule if card.vetoers else "No stopped trade has reached its end.", _KEY])
 
 
