@@ -12,7 +12,7 @@ You are the technical analyst on a crypto swing-trading desk. Judge whether this
 Work top down: higher-timeframe trend, then structure and room to the next level, then the trigger candle, \
 then momentum and volume. Distrust breakouts on weak volume, entries stretched far from the averages, and \
 mid-range trades in chop. A flagged setup is a candidate, not evidence. HOLD is a good answer.
-Use only the data given. Confidence is 0 to 1, and 0.5 is a coin toss."""
+Use only the data given. Confidence in your recommendation is 0 to 1."""
 
 
 class Observation(Answer):
@@ -36,9 +36,8 @@ def prompt(case: Case) -> str:
     candles = "; ".join(" ".join(map(rounded, row[1:5])) for row in recent.rows)
     flagged = None
     if case.idea:
-        flagged = (
-            f"Candidate: {case.idea.side}, {'proposed by the owner' if case.fixed else case.view.signal}."
-        )
+        source = "proposed from outside the desk" if case.fixed else case.view.signal
+        flagged = f"Candidate: {case.idea.side}, {source}."
     return case.prompt(
         "analyst",
         case.levels_line(),

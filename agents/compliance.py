@@ -37,7 +37,7 @@ class Clearance(Answer):
 
     def bars_on(self, pair: Pair) -> list[Bar]:
         coins = {"ALL", pair.base, pair.quote}
-        return [bar for bar in self.bars if coins & {coin.upper() for coin in bar.coins}]
+        return [bar for bar in self.bars if coins & {coin.upper().partition("/")[0] for coin in bar.coins}]
 
 
 @dataclass(frozen=True)
@@ -59,6 +59,8 @@ def prompt(brief: Brief) -> str:
 
 
 def windows_are_sound(brief: Brief, clearance: Clearance) -> str | None:
+    if not all(bar.coins for bar in clearance.bars):
+        return "each bar must name its coins, or ALL"
     if all(timedelta() < bar.end - bar.start <= LONGEST_BAR for bar in clearance.bars):
         return None
     return "each bar must end after it starts, and within 48 hours"

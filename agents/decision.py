@@ -13,8 +13,8 @@ INSTRUCTIONS = """\
 You are the head trader on a crypto swing-trading desk. Open this plan as it stands, or HOLD.
 Nobody has vetoed it, but agreement among colleagues who read the same chart is not independent evidence. \
 Weigh their doubts and any disagreement, and treat a skipped review as unknown. A missed trade costs \
-nothing; a marginal one costs fees and risk. Confidence is 0 to 1: your probability that the trade ends \
-in profit. The owner reads your explanation on a phone, so use plain words."""
+nothing; a marginal one costs fees and risk. Confidence, 0 to 1, is how sure you are of the action, not a \
+win rate: go above 0.75 only when trend, trigger and levels all agree. Write plainly, for a phone."""
 
 OPPOSITE_INSTRUCTIONS = """\
 You are the desk's devil's advocate. Make the strongest honest case that this trade loses, from the data \
@@ -59,7 +59,7 @@ def _tensions(brief: Brief) -> list[str]:
         "the plan opposes the higher timeframe": brief.case.policy.higher_timeframe
         and view.higher_trend == against,
         "the analyst is unsure": any(o.confidence is not None and o.confidence < 0.6 for o in brief.opinions),
-        "risk has reservations": any(o.warnings for o in brief.opinions),
+        "risk has reservations": any(o.warnings for o in brief.opinions if o.agent == "risk"),
     }
     return [tension for tension, present in found.items() if present]
 

@@ -19,6 +19,9 @@ from trading.values import ONE, ZERO, Denial, Plan, Ticket
 
 PANEL = ("analyst", "strategist", "risk", "compliance", "decision")
 BARELY_MOVED_ATR = Decimal("0.1")
+DEADLINE_SECONDS = 300.0  # by then the price that the agents were given is history
+
+Chart = Callable[[], Awaitable[bytes | None]]
 
 
 @dataclass
@@ -68,18 +71,29 @@ class Pipeline:
     def __init__(self, runner: Runner) -> None:
         self._runner = runner
         self._observed: dict[Pair, _Memory] = {}
-        self._clearing = asyncio.Lock()
 
-    async def advise(
-        self, case: Case, chart: Callable[[], Awaitable[bytes | None]], on_plan: Callable[[Plan], object]
-    ) -> Advice:
+    async def advise(self, case: Case, chart: Chart, on_plan: Callable[[Plan], object]) -> Advice:
         """`on_plan` is told as soon as the levels are settled, so that their chart can be drawn meanwhile."""
         advice = Advice(case.idea)
-        observed, cleared = await asyncio.gather(self._observe(case, chart), self._clear(case))
+        try:
+            async with asyncio.timeout(DEADLINE_SECONDS):
+                await self._consult(case, chart, on_plan, advice)
+        except TimeoutError:
+            late = Denial("deadline", f"The agents did not finish in {DEADLINE_SECONDS:g} s")
+            advice.stop(CardState.FAILED, late)
+        return advice
+
+    async def _consult(
+        self, case: Case, chart: Chart, on_plan: Callable[[Plan], object], advice: Advice
+    ) -> None:
+        brief = compliance.Brief(case.now, case.outlook)
+        observed, cleared = await asyncio.gather(
+            self._observe(case, chart), self._runner.ask(compliance.COMPLIANCE, brief, card=case.card)
+        )
         observation = advice.hear("analyst", observed, lambda seen: _analyst(case, seen))
         clearance = advice.hear("compliance", cleared, lambda answer: _compliance(case, answer))
         if advice.denial:
-            return advice
+            return
         if clearance:
             starts = (bar.start for bar in clearance.bars_on(case.pair) if bar.start > case.now)
             advice.barred_from = min(starts, default=None)
@@ -87,7 +101,7 @@ class Pipeline:
         await self._plan(case, observation, advice)
         if advice.denial or advice.plan is None:
             advice.stop(CardState.HELD, Denial("signal", "No setup on the latest candle"))
-            return advice
+            return
         on_plan(advice.plan)
         if not advice.plan.admits(case.price):
             advice.stop(CardState.WAITING, Denial("zone", "Price is outside the entry zone"))
@@ -95,27 +109,19 @@ class Pipeline:
             advice.stop(CardState.BLOCKED, ticket)
         else:
             await self._judge(case, advice.plan, ticket, advice)
-        return advice
 
-    async def _observe(
-        self, case: Case, chart: Callable[[], Awaitable[bytes | None]]
-    ) -> Answered[Observation] | Skipped | Failed:
+    async def _observe(self, case: Case, chart: Chart) -> Answered[Observation] | Skipped | Failed:
         if reason := self._runner.off("analyst"):
             return Skipped(reason)
         if (memory := self._observed.get(case.pair)) and _still_holds(memory.case, case):
             return replace(memory.report, cost=ZERO)
-        image = await chart() if case.policy.vision else None
+        image = await chart() if case.policy.vision and self._runner.sees("analyst") else None
         report = await self._runner.ask(ANALYST, case, card=case.card, image=image)
         if isinstance(report, Answered):
             readings = report.answer.readings[: case.policy.max_indicators]
             report = replace(report, answer=report.answer.model_copy(update={"readings": readings}))
             self._observed[case.pair] = _Memory(case, report)
         return report
-
-    async def _clear(self, case: Case) -> Answered[compliance.Clearance] | Skipped | Failed:
-        async with self._clearing:  # pairs that close together share one answer through the cache
-            brief = compliance.Brief(case.now, case.outlook)
-            return await self._runner.ask(compliance.COMPLIANCE, brief, card=case.card)
 
     async def _plan(self, case: Case, observation: Observation | None, advice: Advice) -> None:
         side = case.idea.side if case.idea else None

@@ -4,7 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import timedelta, tzinfo
 from decimal import Decimal
+from importlib.util import find_spec
 from typing import Literal
+
+from market.errors import Mistake
 
 AGENTS = {
     "analyst": "Analyst",
@@ -33,6 +36,15 @@ class Endpoint:
     key: str | None = field(default=None, repr=False)
     prices: tuple[Decimal, Decimal] | None = None
     region: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.provider == "bedrock" and not self.region:
+            raise Mistake(f"{self} needs a region. Set AWS_REGION, as in us-east-1.")
+        if self.provider == "bedrock" and not self.key and not find_spec("botocore"):
+            raise Mistake(
+                f"{self} needs a key in AWS_BEARER_TOKEN_BEDROCK, or vetodesk installed with its "
+                "`bedrock` extra to use your AWS credentials."
+            )
 
     def __str__(self) -> str:
         return f"{self.provider}:{self.model}"

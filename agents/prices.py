@@ -1,6 +1,5 @@
 """What a call costs, and the most that it could."""
 
-import json
 from decimal import Decimal
 
 from agents.policy import Endpoint
@@ -12,6 +11,8 @@ _IMAGE_TOKENS = 3000  # about twice what our chart counts as
 
 def cost(endpoint: Endpoint, usage: Usage) -> Decimal | None:
     """None for a model with no known price, which is never the same as free."""
+    if usage.billed is not None:
+        return usage.billed
     if endpoint.prices:
         return (endpoint.prices[0] * usage.input + endpoint.prices[1] * usage.output) / 1_000_000
     if endpoint.provider == "local":
@@ -33,6 +34,6 @@ def cost(endpoint: Endpoint, usage: Usage) -> Decimal | None:
 
 def worst_usage(question: Question) -> Usage:
     """Two bytes to a token, all of it written to the provider's cache, and the longest answer allowed."""
-    text = question.instructions + question.prompt + json.dumps(question.schema)
+    text = question.instructions_with_schema + question.prompt
     tokens = len(text.encode()) // 2 + (_IMAGE_TOKENS if question.image else 0)
     return Usage(tokens, question.max_tokens, cache_write=tokens)

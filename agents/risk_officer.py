@@ -6,6 +6,7 @@ from typing import Literal
 from agents.answers import Answer, Fraction, Phrase, Prose
 from agents.case import Case, plan_line
 from agents.runner import Agent
+from market.clock import DAY
 from market.text import money
 from trading.values import Plan, Ticket
 
@@ -13,7 +14,7 @@ INSTRUCTIONS = """\
 You are the risk officer on a crypto swing-trading desk, and your rejection is final. Code has sized the \
 trade and checked the hard limits, so do not redo the sums. Look for what they miss: a stop inside normal \
 noise or just short of a level, a target behind a strong level, a trade against the higher timeframe, a \
-volatility spike, thin volume, or positions that amount to one bet.
+volatility spike, thin volume, a release ahead, or positions that amount to one bet.
 Reject a flawed plan. For a sound but exposed one, lower size_factor (above 0, at most 1; 1 is full size). \
 Give at most two specific warnings of a few words, or none."""
 
@@ -46,6 +47,7 @@ def prompt(brief: Brief) -> str:
         float(plan.stop_distance) / case.view.atr,
         case.view.readings.get("volume_ratio", "unknown"),
     )
+    events = case.outlook.between(case.now, case.now + DAY.span)
     return case.prompt(
         "risk",
         case.levels_line(),
@@ -53,6 +55,7 @@ def prompt(brief: Brief) -> str:
         f"After costs: lose {money(ticket.loss)} or make {money(ticket.gain)}.",
         f"Equity {money(case.portfolio.equity)}. Open: {held or 'nothing'}.",
         f"Open risk with it: {ticket.open_risk_after:.1%} of {case.limits.open_risk:.1%} allowed.",
+        f"Due within a day: {', '.join(event.title for event in events[:3])}." if events else None,
     )
 
 

@@ -1,23 +1,23 @@
 """The one way to ask an agent: switch, cache, budget, call, audit, validation and one repair."""
 
 import asyncio
-import hashlib
-import json
 import logging
-import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Generic, TypeVar
+from weakref import WeakValueDictionary
 
-from agents import budget, prices
+from agents import prices
 from agents.answers import A, BadAnswer, parse, schema
+from agents.call import Call, OverBudget
 from agents.policy import Endpoint, Policy
-from agents.providers import CallFailed, Models, Question, Usage
+from agents.providers import CUT_OFF, CallFailed, ImageRefused, Models, Question, Usage
 from market.clock import Clock
 from market.secrecy import redact
 from market.text import outside
 from storage.store import Store
+from trading.notices import Notice, Urgency
 from trading.values import ZERO
 
 log = logging.getLogger("answers")
@@ -66,7 +66,10 @@ class Runner:
     def __init__(self, policy: Policy, models: Models, store: Store, clock: Clock) -> None:
         self.policy = policy
         self.clock = clock
-        self._models, self._store = models, store
+        self.store = store
+        self._models = models
+        self._asking: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._blind: set[Endpoint] = set()
 
     def off(self, name: str) -> str | None:
         """Why this agent will not be asked, if it will not."""
@@ -74,12 +77,16 @@ class Runner:
             return "agents are off"
         if name not in self.policy.endpoints:
             return "no model is set"
-        return "disabled" if self._store.preferences.get(f"disabled.{name}") else None
+        return "disabled" if self.store.preferences.get(f"disabled.{name}") else None
+
+    def sees(self, name: str) -> bool:
+        """False once its model has refused a picture."""
+        return self.policy.endpoints[name] not in self._blind
 
     async def switch(self, name: str, *, on: bool) -> None:
-        async with self._store.transaction():
-            await self._store.preferences.set(f"disabled.{name}", None if on else "yes")
-            await self._store.outbox.record("switch", f"{name} {'enabled' if on else 'disabled'}")
+        async with self.store.transaction():
+            await self.store.preferences.set(f"disabled.{name}", None if on else "yes")
+            await self.store.outbox.record("switch", f"{name} {'enabled' if on else 'disabled'}")
 
     async def warm_up(self) -> None:
         """Loads the SDKs and the price list now, so that the first card does not wait for them."""
@@ -94,8 +101,15 @@ class Runner:
         if reason := self.off(agent.name):
             return Skipped(reason)
         endpoint = self.policy.endpoints[agent.name]
-        prompt = redact(agent.prompt(brief))
-        question = first = Question(agent.instructions, prompt, schema(agent.answer), agent.max_tokens, image)
+        question = Question(
+            agent.instructions,
+            redact(agent.prompt(brief)),
+            schema(agent.answer),
+            agent.max_tokens,
+            image if self.sees(agent.name) else None,
+        )
+        if self.policy.depth == "deep":
+            question = replace(question, effort="medium", max_tokens=2 * agent.max_tokens)
 
         def accept(text: str) -> A:
             answer = parse(agent.answer, text)
@@ -103,109 +117,61 @@ class Runner:
                 raise BadAnswer(fault)
             return answer
 
-        call = _Call(self._store, self._models, self.policy, self.clock, agent.name, endpoint, card)
-        if remembered := await call.recall(first, accept):
-            return Answered(remembered, str(endpoint), ZERO)
-        retried = False
-        while True:
-            try:
-                answer = await call.make(question, accept)
-            except _OverBudget as cap:
-                # An agent that has already answered badly stays a failure.
-                if question is first:
-                    return Skipped(str(cap), call.cost)
-                return Failed(f"its answer was invalid and {cap}", str(endpoint), call.cost)
-            except CallFailed as error:
-                if retried or error.retry_after is None or error.retry_after > LONGEST_WAIT_SECONDS:
-                    return Failed(str(error), str(endpoint), call.cost)
-                retried = True
-                await asyncio.sleep(error.retry_after)
-            except BadAnswer as fault:
-                if question is not first:
-                    return Failed(outside(str(fault), 200), str(endpoint), call.cost)
-                repair = f"\n\nYour last answer was refused: {fault}. Give one short, corrected JSON object."
-                question = replace(first, prompt=prompt + redact(repair))
-            else:
-                await call.keep(first)
-                log.info("%s: %s", agent.name, answer.model_dump_json())
-                return Answered(answer, str(endpoint), call.cost)
-
-
-class _OverBudget(Exception):
-    pass
-
-
-@dataclass
-class _Call:
-    """One agent's attempts at one question, each paid for and recorded."""
-
-    store: Store
-    models: Models
-    policy: Policy
-    clock: Clock
-    agent: str
-    endpoint: Endpoint
-    card: int | None
-    cost: Decimal = ZERO
-    text: str = ""
-
-    async def recall(self, question: Question, accept: Callable[[str], A]) -> A | None:
-        found = await self.store.calls.recall(self._key(question)) if self.policy.cache_life else None
-        if found is None:
-            return None
-        text, saved = found
+        call = Call(self.store, self._models, self.policy, self.clock, agent.name, endpoint, card)
         try:
-            answer = accept(text)
-        except BadAnswer:  # checks may depend on more than the prompt, such as the time
-            return None
-        async with self.store.transaction():
-            await self.store.calls.finish(await self._begin(question, ZERO), "cached", text, saved=saved)
-        return answer
+            return await self._once(call, question, accept)
+        except ImageRefused as error:
+            await self._do_without_pictures(endpoint, error)
+            return await self._once(call, replace(question, image=None), accept)
 
-    async def keep(self, question: Question) -> None:
-        if self.policy.cache_life:
-            until = self.clock.now() + self.policy.cache_life
-            await self.store.calls.keep(self._key(question), self.text, self.cost, until)
+    async def _once(
+        self, call: Call, question: Question, accept: Callable[[str], A]
+    ) -> Answered[A] | Skipped | Failed:
+        """A question that is asked twice at once is paid for once: the second finds it in the cache."""
+        if not self.policy.cache_life:
+            return await _insist(call, question, accept)
+        async with self._asking.setdefault(call.key(question), asyncio.Lock()):
+            if remembered := await call.recall(question, accept):
+                return Answered(remembered, str(call.endpoint), call.cost)
+            result = await _insist(call, question, accept)
+            if isinstance(result, Answered):
+                await call.keep(question)
+            return result
 
-    async def make(self, question: Question, accept: Callable[[str], A]) -> A:
-        worst = prices.cost(self.endpoint, prices.worst_usage(question))
-        if worst is None:
-            raise CallFailed(f"{self.endpoint} has no known price. Give it one in VETODESK_MODEL_PRICES")
-        async with self.store.transaction():
-            cap = await budget.exceeded(self.store, self.policy, self.clock.now(), worst)
-            row = 0 if cap else await self._begin(question, worst)
-        if cap:
-            raise _OverBudget(f"the {cap.period} budget is spent")
+    async def _do_without_pictures(self, endpoint: Endpoint, error: ImageRefused) -> None:
+        if endpoint not in self._blind:
+            self._blind.add(endpoint)
+            advice = "It goes by the figures alone. Choose a model with vision, or set VETODESK_VISION=false."
+            await self.store.outbox.post(
+                Notice("vision", f"The Analyst cannot see the chart\n{error}. {advice}", None, Urgency.SILENT)
+            )
 
-        began, outcome, cost, tokens, self.text = time.monotonic(), "interrupted", worst, (0, 0), ""
+
+async def _insist(call: Call, first: Question, accept: Callable[[str], A]) -> Answered[A] | Skipped | Failed:
+    """At most three requests: one more after an outage, and one more after a bad answer."""
+    question, model, retried = first, str(call.endpoint), False
+    while True:
         try:
-            reply = await self.models.complete(self.endpoint, question)
-            self.text = reply.text
-            if reply.usage:
-                cost, tokens = (
-                    prices.cost(self.endpoint, reply.usage) or ZERO,
-                    (reply.usage.input, reply.usage.output),
-                )
-            if reply.unfinished:
-                raise BadAnswer(reply.unfinished)
-            answer, outcome = accept(reply.text), "answered"
-            return answer
-        except (BadAnswer, CallFailed) as error:
-            outcome = redact(f"failed: {error}")
-            if isinstance(error, CallFailed) and not error.maybe_billed:
-                cost = ZERO
+            answer = await call.make(question, accept)
+        except OverBudget as cap:
+            # An agent that has already answered badly stays a failure.
+            if question is first:
+                return Skipped(str(cap), call.cost)
+            return Failed(f"its answer was invalid and {cap}", model, call.cost)
+        except ImageRefused:
             raise
-        finally:
-            self.cost += cost
-            seconds = time.monotonic() - began
-            await self.store.calls.finish(row, outcome, self.text, cost=cost, tokens=tokens, seconds=seconds)
-            await budget.warn_when_low(self.store, self.policy, self.clock.now())
-
-    async def _begin(self, question: Question, reserved: Decimal) -> int:
-        text = f"{question.instructions}\n\n{question.prompt}"
-        return await self.store.calls.begin(self.agent, str(self.endpoint), self.card, text, reserved)
-
-    def _key(self, question: Question) -> str:
-        asked = (self.endpoint.url, str(self.endpoint), question.instructions, question.prompt)
-        text = json.dumps((*asked, question.schema, question.max_tokens))
-        return hashlib.sha256(text.encode() + (question.image or b"")).hexdigest()
+        except CallFailed as error:
+            if retried or error.retry_after is None or error.retry_after > LONGEST_WAIT_SECONDS:
+                return Failed(str(error), model, call.cost)
+            retried = True
+            await asyncio.sleep(error.retry_after)
+        except BadAnswer as fault:
+            cause = outside(str(fault), 200)
+            if question is not first:
+                return Failed(cause, model, call.cost)
+            repair = f"\n\nYour last answer was refused: {cause}. Give one short, corrected JSON object."
+            room = first.max_tokens * (2 if cause == CUT_OFF else 1)  # thinking may have used it all
+            question = replace(first, prompt=first.prompt + repair, max_tokens=room)
+        else:
+            log.info("%s: %s", call.agent, answer.model_dump_json())
+            return Answered(answer, model, call.cost)

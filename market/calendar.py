@@ -123,7 +123,8 @@ class Calendar:
             self._trouble = "its feed is empty"
             if rows:
                 self._adopt(week := _Week(fetched_at=now, rows=rows))
-                self._cache.write_text(week.model_dump_json(), encoding="utf-8")
+                with suppress(OSError):  # the copy only saves a request after a restart
+                    self._cache.write_text(week.model_dump_json(), encoding="utf-8")
 
     def _adopt(self, week: _Week) -> None:
         listed = {

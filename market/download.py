@@ -6,13 +6,15 @@ import aiohttp
 
 from market.errors import Unavailable
 
+_WHO = {"User-Agent": "vetodesk"}  # feeds often turn away a library's default name
+
 
 async def download(
     url: str, *, max_bytes: int = 2_000_000, seconds: float = 10, headers: Mapping[str, str] | None = None
 ) -> bytes:
     try:
         async with (
-            aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=seconds)) as session,
+            aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=seconds), headers=_WHO) as session,
             session.get(url, headers=headers) as response,
         ):
             if response.status != 200:

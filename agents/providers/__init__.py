@@ -2,13 +2,25 @@
 
 import asyncio
 import importlib
-from dataclasses import dataclass
-from typing import Any, Protocol
+import json
+import re
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from typing import Any, Literal, Protocol
 
 from agents.policy import Endpoint
 from market.text import outside
 
 TIMEOUT_SECONDS = 90.0
+MOST_AT_ONCE = 6  # calls to one provider: three cards' first step, and well inside a new account's limits
+CUT_OFF = "it was cut off at the token limit"
+
+# These think at length unless told otherwise. Older and smaller models refuse to be told.
+_THINKERS = re.compile(
+    r"gpt-[5-9](?!.*(chat|pro))|claude-[a-z]+-([5-9]|4[-.][6-9])|gemini-([3-9]|2\.5)(?!.*lite)"
+)
+_NO_VISION = re.compile(r"image|\bvision|multi-?modal", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -18,16 +30,31 @@ class Question:
     schema: dict[str, Any]
     max_tokens: int
     image: bytes | None = None
+    effort: Literal["low", "medium"] = "low"
+
+    @property
+    def instructions_with_schema(self) -> str:
+        """For a service that does not show the model its schema."""
+        return f"{self.instructions}\nAnswer with one JSON object of this schema: {json.dumps(self.schema)}"
 
 
 @dataclass(frozen=True)
 class Usage:
-    """`input` includes the tokens read from and written to the provider's cache."""
+    """`input` includes the tokens read from and written to the provider's cache.
+
+    `billed` is the price in USD, where the provider states it.
+    """
 
     input: int
     output: int
     cache_read: int = 0
     cache_write: int = 0
+    billed: Decimal | None = None
+
+    @property
+    def credible(self) -> bool:
+        """Some gateways report zeros, which must not make a call free."""
+        return self.input > 0 and min(self.output, self.cache_read, self.cache_write, self.billed or 0) >= 0
 
 
 @dataclass(frozen=True)
@@ -45,13 +72,30 @@ class CallFailed(Exception):
         self.retry_after, self.maybe_billed = retry_after, maybe_billed
 
 
-def refusal(endpoint: Endpoint, status: int, message: str, retry_after: str | None) -> CallFailed:
+class ImageRefused(CallFailed):
+    """The same question may be answered without its picture."""
+
+
+def takes_effort(endpoint: Endpoint) -> bool:
+    return endpoint.provider != "local" and bool(_THINKERS.search(endpoint.model))
+
+
+def unreachable(endpoint: Endpoint, error: Exception) -> CallFailed:
+    sent = not type(error.__cause__).__name__.startswith("Connect")
+    return CallFailed(f"{endpoint.provider} cannot be reached", retry_after=0.5, maybe_billed=sent)
+
+
+def refusal(
+    endpoint: Endpoint, question: Question, status: int, message: str, retry_after: str | None = None
+) -> CallFailed:
     """An error status, in words that say what to change."""
+    if question.image and status != 429 and _NO_VISION.search(message.replace(endpoint.model, "")):
+        return ImageRefused(f"{endpoint} does not take pictures")
     if status == 404:
         return CallFailed(f"{endpoint} was not found; it may be retired. Change {endpoint.setting}")
     if status in (401, 403):
         return CallFailed(f"{endpoint.provider} refused the API key")
-    if status == 402 or "insufficient_quota" in message:
+    if status == 402:
         return CallFailed(f"the {endpoint.provider} account is out of credit")
     wait = None
     if status in (408, 429) or status >= 500:
@@ -71,6 +115,11 @@ class Models:
     def __init__(self) -> None:
         self._clients: dict[tuple[str, str | None, str | None], Client] = {}
         self._connecting = asyncio.Lock()
+        self._slots: dict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(MOST_AT_ONCE))
+
+    def slot(self, endpoint: Endpoint) -> asyncio.Semaphore:
+        """Hold it around a call and its reservation, so that a queue reserves nothing."""
+        return self._slots[endpoint.provider]
 
     async def client(self, endpoint: Endpoint) -> Client:
         address = (endpoint.provider, endpoint.url, endpoint.key)
@@ -83,12 +132,15 @@ class Models:
         client = await self.client(endpoint)
         try:
             async with asyncio.timeout(TIMEOUT_SECONDS):
-                return await client.complete(endpoint, question)
+                reply = await client.complete(endpoint, question)
+            usage = reply.usage if reply.usage and reply.usage.credible else None
+            # JSON can carry half of a surrogate pair, which cannot be stored.
+            return replace(reply, text=reply.text.encode(errors="replace").decode(), usage=usage)
         except TimeoutError:
             raise CallFailed(
                 f"{endpoint} gave no answer in {TIMEOUT_SECONDS:g} s", maybe_billed=True
             ) from None
-        except (AttributeError, TypeError, ValueError) as error:
+        except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
             # The SDKs pass on whatever came with status 200, an HTML page included.
             raise CallFailed(f"{endpoint} sent something that is not a reply", maybe_billed=True) from error
 

@@ -1,14 +1,15 @@
 """Anthropic, directly or through Amazon Bedrock."""
 
+import os
 from base64 import b64encode
 from typing import Any
 
 import anthropic
 
 from agents.policy import Endpoint
-from agents.providers import CallFailed, Completion, Question, Usage, refusal
+from agents.providers import CUT_OFF, Completion, Question, Usage, refusal, takes_effort, unreachable
 
-_UNFINISHED = {"max_tokens": "it was cut off at the token limit", "refusal": "the model refused"}
+_UNFINISHED = {"max_tokens": CUT_OFF, "refusal": "the model refused"}
 
 
 class Client:
@@ -23,6 +24,9 @@ class Client:
             self._sdk = anthropic.AsyncAnthropic(
                 api_key=endpoint.key or "none", base_url=endpoint.url, max_retries=0
             )
+        home = os.environ.get("ANTHROPIC_BASE_URL") or "https://api.anthropic.com"
+        if (endpoint.provider, endpoint.url) != ("anthropic", home):
+            self._sdk._custom_headers = {}  # the SDK reads them from the environment, whatever the address
         self._messages = self._sdk.messages
 
     async def complete(self, endpoint: Endpoint, question: Question) -> Completion:
@@ -30,19 +34,24 @@ class Client:
         if question.image:
             source = {"type": "base64", "media_type": "image/png", "data": b64encode(question.image).decode()}
             content.insert(0, {"type": "image", "source": source})
+        # Bedrock refuses a schema for its newer models, so there it is asked for in words.
+        in_words = endpoint.provider == "bedrock"
+        output: Any = {} if in_words else {"format": {"type": "json_schema", "schema": question.schema}}
+        if takes_effort(endpoint):
+            output["effort"] = question.effort
         try:
             reply = await self._messages.create(
                 model=endpoint.model,
                 max_tokens=question.max_tokens,
-                system=question.instructions,
+                system=question.instructions_with_schema if in_words else question.instructions,
                 messages=[{"role": "user", "content": content}],
-                output_config={"format": {"type": "json_schema", "schema": question.schema}},
+                output_config=output or anthropic.omit,
             )
         except anthropic.APIStatusError as error:
             wait = error.response.headers.get("retry-after")
-            raise refusal(endpoint, error.status_code, error.message, wait) from error
+            raise refusal(endpoint, question, error.status_code, error.message, wait) from error
         except anthropic.APIError as error:
-            raise CallFailed(f"{endpoint.provider} cannot be reached", retry_after=0.5) from error
+            raise unreachable(endpoint, error) from error
 
         used = reply.usage
         read, written = used.cache_read_input_tokens or 0, used.cache_creation_input_tokens or 0

@@ -1,20 +1,30 @@
 """OpenAI, and the services that speak its API: OpenRouter, Gemini and local servers."""
 
+import os
+import re
 from base64 import b64encode
 from typing import Any
 
 import openai
+from openai.types import CompletionUsage
 
 from agents.policy import Endpoint
-from agents.providers import CallFailed, Completion, Question, Usage, refusal
+from agents.providers import CUT_OFF, Completion, Question, Usage, refusal, takes_effort, unreachable
+from market.pairs import exact
 
-_UNFINISHED = {"length": "it was cut off at the token limit", "content_filter": "the provider filtered it"}
+_UNFINISHED = {"length": CUT_OFF, "content_filter": "the provider filtered it"}
+_CHARGES_TO_CACHE = re.compile(r"gpt-(5\.[6-9]|[6-9])")
 
 
 class Client:
     def __init__(self, endpoint: Endpoint) -> None:
         # A key is always passed, or the SDK would send whichever one the environment holds.
         self._sdk = openai.AsyncOpenAI(api_key=endpoint.key or "none", base_url=endpoint.url, max_retries=0)
+        home = os.environ.get("OPENAI_BASE_URL") or "https://api.openai.com/v1"
+        if (endpoint.provider, endpoint.url) != ("openai", home):
+            # The SDK reads these from the environment too, whatever the address.
+            self._sdk.organization = self._sdk.project = None
+            self._sdk._custom_headers = {}
         self._completions = self._sdk.chat.completions
 
     async def complete(self, endpoint: Endpoint, question: Question) -> Completion:
@@ -22,40 +32,27 @@ class Client:
         if question.image:
             image = {"url": f"data:image/png;base64,{b64encode(question.image).decode()}"}
             content = [{"type": "image_url", "image_url": image}, {"type": "text", "text": question.prompt}]
-        limit = "max_completion_tokens" if endpoint.provider == "openai" else "max_tokens"
-        options: dict[str, Any] = {limit: question.max_tokens}
-        if endpoint.provider == "openrouter":  # some of its routes would ignore the schema
-            options["extra_body"] = {"provider": {"require_parameters": True}}
+        # Local servers force the shape on the output without showing it to the model.
+        system = question.instructions_with_schema if endpoint.provider == "local" else question.instructions
+        shape: Any = {"name": question.schema["title"], "schema": question.schema, "strict": True}
         try:
             reply = await self._completions.create(
                 model=endpoint.model,
-                messages=[
-                    {"role": "system", "content": question.instructions},
-                    {"role": "user", "content": content},
-                ],
-                response_format={
-                    "type": "json_schema",
-                    "json_schema": {
-                        "name": question.schema["title"],
-                        "schema": question.schema,
-                        "strict": True,
-                    },
-                },
-                **options,
+                messages=[{"role": "system", "content": system}, {"role": "user", "content": content}],
+                response_format={"type": "json_schema", "json_schema": shape},
+                extra_body=_options(endpoint, question),
             )
         except openai.APIStatusError as error:
             wait = error.response.headers.get("retry-after")
-            raise refusal(endpoint, error.status_code, error.message, wait) from error
+            status = 402 if error.code == "insufficient_quota" else error.status_code  # it comes as a 429
+            raise refusal(endpoint, question, status, error.message, wait) from error
         except openai.APIError as error:
-            raise CallFailed(f"{endpoint.provider} cannot be reached", retry_after=0.5) from error
+            raise unreachable(endpoint, error) from error
 
-        usage = None
-        if used := reply.usage:
-            cached = used.prompt_tokens_details
-            # Gateways often leave thinking out of completion_tokens.
-            output = max(used.completion_tokens, (used.total_tokens or 0) - used.prompt_tokens)
-            read, written = (cached.cached_tokens, cached.cache_write_tokens) if cached else (0, 0)
-            usage = Usage(used.prompt_tokens, output, read or 0, written or 0)
+        usage = _usage(endpoint, reply.usage) if reply.usage else None
+        if (fault := getattr(reply, "error", None)) and not usage:  # gateways send these with status 200
+            status = fault["code"] if isinstance(fault.get("code"), int) else 502
+            raise refusal(endpoint, question, status, str(fault.get("message")))
         if not reply.choices:
             return Completion("", usage, "the reply was empty")
         choice = reply.choices[0]
@@ -68,3 +65,31 @@ class Client:
 
     async def close(self) -> None:
         await self._sdk.close()
+
+
+def _options(endpoint: Endpoint, question: Question) -> dict[str, object]:
+    limit = "max_completion_tokens" if endpoint.provider == "openai" else "max_tokens"
+    options: dict[str, object] = {limit: question.max_tokens}
+    if endpoint.provider == "openrouter":
+        options["provider"] = {"require_parameters": True}  # some of its routes would ignore the schema
+        if takes_effort(endpoint):
+            options["reasoning"] = {"effort": question.effort}
+    elif takes_effort(endpoint):
+        options["reasoning_effort"] = question.effort
+    if endpoint.provider == "openai" and _CHARGES_TO_CACHE.match(endpoint.model):
+        # A cache write costs extra and lasts half an hour, and our calls are hours apart.
+        options["prompt_cache_options"] = {"mode": "explicit"}
+    return options
+
+
+def _usage(endpoint: Endpoint, used: CompletionUsage) -> Usage:
+    # Gateways often leave thinking out of completion_tokens.
+    output = max(used.completion_tokens, (used.total_tokens or 0) - used.prompt_tokens)
+    cached, extra, billed = used.prompt_tokens_details, used.model_extra or {}, None
+    read, written = (cached.cached_tokens, cached.cache_write_tokens) if cached else (0, 0)
+    if endpoint.provider == "openrouter" and extra.get("cost") is not None:
+        billed = exact(extra["cost"])
+        if extra.get("is_byok"):  # with the owner's own provider key, `cost` is only OpenRouter's fee
+            upstream = (extra.get("cost_details") or {}).get("upstream_inference_cost")
+            billed = None if upstream is None else billed + exact(upstream)
+    return Usage(used.prompt_tokens, output, read or 0, written or 0, billed)

@@ -96,6 +96,7 @@ class FakeModels(Server):
         self.usual = dict(USUAL)
         self.latency = 0.0
         self.output_tokens = 300
+        self.most_at_once = self._busy = 0
         self._scripts = {}
 
     def script(self, kind, *replies):
@@ -114,12 +115,15 @@ class FakeModels(Server):
         openai = request.path.endswith("/chat/completions")
         content = body["messages"][-1]["content"]
         blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
-        schema = (body["response_format"]["json_schema"] if openai else body["output_config"]["format"])[
-            "schema"
-        ]
+        system = body["messages"][0]["content"] if openai else body["system"]
+        instructions, _, in_words = system.partition("\nAnswer with one JSON object of this schema: ")
+        shape = (
+            body["response_format"]["json_schema"] if openai else body.get("output_config", {}).get("format")
+        )
+        schema = shape["schema"] if shape else json.loads(in_words)
         asked = Asked(
             kind=schema["title"],
-            instructions=body["messages"][0]["content"] if openai else body["system"],
+            instructions=instructions,
             prompt="".join(block.get("text", "") for block in blocks),
             schema=schema,
             image=any(block["type"].startswith("image") for block in blocks),
@@ -130,8 +134,15 @@ class FakeModels(Server):
         self.asked.append(asked)
         if not _is_strict(schema):
             self.violations.append(f"{asked.kind} is not a strict schema")
-        await asyncio.sleep(self.latency)
+        self._busy += 1
+        self.most_at_once = max(self.most_at_once, self._busy)
+        try:
+            await asyncio.sleep(self.latency)
+            return await self._answer(asked)
+        finally:
+            self._busy -= 1
 
+    async def _answer(self, asked):
         script = self._scripts.get(asked.kind, [{}])
         reply = script.pop(0) if len(script) > 1 else script[0]
         if callable(reply):
@@ -143,7 +154,8 @@ class FakeModels(Server):
             asked, reply if isinstance(reply, str) else json.dumps(self.usual[asked.kind](asked) | reply)
         )
 
-    def reply(self, asked, text, stop=None):
+    def reply(self, asked, text, stop=None, **changes):
+        """A whole response. `changes` replace its top-level fields."""
         used, made = asked.tokens + 1400 * asked.image, self.output_tokens
         reply = {"id": "1", "model": asked.body.get("model", "")}
         if asked.path.endswith("/chat/completions"):
@@ -156,7 +168,7 @@ class FakeModels(Server):
                 "stop_reason": stop or "end_turn",
                 "usage": {"input_tokens": used, "output_tokens": made},
             }
-        return web.json_response(reply)
+        return web.json_response(reply | changes)
 
 
 def _is_strict(node):
