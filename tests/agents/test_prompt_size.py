@@ -1,0 +1,7 @@
+from benchmarks.card import busy_desk
+
+
+async def test_a_full_card_stays_under_its_token_ceiling(idle_chat, models):
+    await busy_desk(idle_chat)
+    assert "Decision ✅" in (await idle_chat.send("/analyze sol")).text
+    assert sum(asked.tokens for asked in models.asked) <= 3400

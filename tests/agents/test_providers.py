@@ -1,0 +1,163 @@
+"""All six providers through their real SDKs, and where keys go."""
+
+import asyncio
+from decimal import Decimal
+
+import pytest
+from aiohttp import web
+
+from agents.providers import MOST_AT_ONCE
+from market.errors import Mistake
+from tests.fakes.models import KEY, FakeModels
+from tests.fakes.server import until
+
+TRADE = "/trade SOL long stop 95 target 110"
+BEDROCK = "bedrock:us.anthropic.claude-haiku-5-5"
+MODELS = {
+    "anthropic:claude-haiku-5-5": "/v1/messages",
+    BEDROCK: "/model/us.anthropic.claude-haiku-5-5/invoke",
+    "openai:gpt-6-luna": "/chat/completions",
+    "openrouter:openai/gpt-6-luna": "/chat/completions",
+    "gemini:gemini-3.8-flash": "/chat/completions",
+    "local:qwen3:8b": "/chat/completions",
+}
+AMBIENT = {
+    "OPENAI_ORG_ID": "ambient-org",
+    "OPENAI_PROJECT_ID": "ambient-project",
+    "OPENAI_ADMIN_KEY": "ambient-admin",
+    "OPENAI_CUSTOM_HEADERS": "X-Gateway: ambient-openai",
+    "ANTHROPIC_CUSTOM_HEADERS": "X-Gateway: ambient-anthropic",
+    "ANTHROPIC_AUTH_TOKEN": "ambient-token",
+    "AWS_BEARER_TOKEN_BEDROCK": "ambient-bedrock",
+    "OPENROUTER_API_KEY": "ambient-openrouter",
+    "GEMINI_API_KEY": "ambient-gemini",
+}
+
+
+@pytest.fixture
+async def other():
+    async with FakeModels() as fake:
+        yield fake
+
+
+async def analyst_on(chat, fake, model, **settings):
+    await chat.start(
+        agents=True, analyst_model=model, analyst_base_url=fake.url, AWS_REGION="us-east-1", **settings
+    )
+    return await chat.send(TRADE)
+
+
+async def analysts_call(chat):
+    [row] = await chat.desk.store.db.rows("SELECT * FROM calls WHERE agent = 'analyst'")
+    return row
+
+
+@pytest.mark.parametrize("model", MODELS)
+async def test_an_agent_has_its_own_model_address_and_key(idle_chat, models, other, model):
+    card = await analyst_on(idle_chat, other, model, analyst_api_key="analysts-own-key", **AMBIENT)
+    assert "Analyst ✅" in card.text
+    [asked] = other.asked
+    assert (asked.path, asked.image) == (MODELS[model], True)
+    assert asked.headers["Authorization"] == "Bearer analysts-own-key"
+    assert "ambient" not in str(asked.headers)
+    assert {asked.headers["Authorization"] for asked in models.asked} == {f"Bearer {KEY}"}
+    assert "ambient-org" in str(models.asked[0].headers)
+    assert (Decimal((await analysts_call(idle_chat))["cost"]) == 0) == model.startswith("local")
+
+
+@pytest.mark.parametrize("model", MODELS)
+async def test_an_agent_with_its_own_address_inherits_no_key(idle_chat, other, model):
+    await analyst_on(idle_chat, other, model, **AMBIENT)
+    [asked] = other.asked
+    assert KEY not in str(asked.headers)
+    assert "ambient" not in str(asked.headers)
+
+
+@pytest.mark.parametrize(
+    ("model", "options"),
+    [
+        ("anthropic:claude-haiku-5-5", {"effort", "format"}),
+        ("anthropic:claude-haiku-4-5", {"format"}),
+        (BEDROCK, {"effort"}),
+        ("openai:gpt-6-luna", {"reasoning_effort", "prompt_cache_options"}),
+        ("openai:gpt-4.1", set()),
+        ("openrouter:anthropic/claude-haiku-5.5", {"reasoning", "provider"}),
+        ("gemini:gemini-3.8-flash", {"reasoning_effort"}),
+        ("local:gpt-5-lookalike", set()),
+    ],
+)
+async def test_each_model_is_sent_only_the_savings_that_it_takes(idle_chat, other, model, options):
+    await analyst_on(idle_chat, other, model, analyst_api_key="analysts-own-key")
+    body = other.asked[0].body
+    usual = {"model", "messages", "system", "anthropic_version", "response_format", "output_config"}
+    assert {*body, *body.get("output_config", ())} - usual - {
+        "max_tokens",
+        "max_completion_tokens",
+    } == options
+
+
+@pytest.mark.parametrize(
+    ("usage", "cost"),
+    [
+        ({"cost": 0.00123}, "0.00123"),
+        ({"cost": 0.0001, "is_byok": True, "cost_details": {"upstream_inference_cost": 0.002}}, "0.0021"),
+        ({}, "0.0002"),
+        ({"total_tokens": 1600}, "0.0004"),
+    ],
+)
+async def test_a_reported_cost_or_hidden_thinking_is_what_counts(idle_chat, other, usage, cost):
+    used = {"prompt_tokens": 1000, "completion_tokens": 200} | usage
+    other.script("Observation", lambda asked: other.reply(asked, "", usage=used), web.Response(status=400))
+    await analyst_on(idle_chat, other, "openrouter:openai/gpt-6-luna")
+    assert Decimal(
+        await idle_chat.desk.store.db.value("SELECT max(cost) FROM calls WHERE model LIKE 'openr%'")
+    ) == Decimal(cost)
+
+
+@pytest.mark.parametrize("usage", [None, {"prompt_tokens": 0, "completion_tokens": 0}])
+async def test_a_reply_without_usage_is_not_free(idle_chat, other, usage):
+    other.script("Observation", lambda asked: other.reply(asked, "", usage=usage))
+    await analyst_on(idle_chat, other, "openai:gpt-6-luna")
+    costs = await idle_chat.desk.store.db.rows("SELECT cost FROM calls WHERE agent = 'analyst'")
+    assert [Decimal(row["cost"]) > Decimal("0.001") for row in costs] == [True, True]
+
+
+async def test_a_model_without_vision_goes_by_the_figures_and_the_owner_is_told_once(idle_chat, other):
+    refusal = web.json_response({"error": {"message": "image input is not supported"}}, status=500)
+    other.script("Observation", lambda asked: refusal if asked.image else {})
+    await analyst_on(idle_chat, other, "local:small")
+    assert "Analyst ✅" in (await idle_chat.send("/analyze eth")).text
+    assert [asked.image for asked in other.asked] == [True, False, False]
+    assert len(idle_chat.find("cannot see the chart")) == 1
+
+
+async def test_bedrock_without_a_region_stops_start_up(idle_chat):
+    with pytest.raises(Mistake, match="AWS_REGION"):
+        await idle_chat.start(model=BEDROCK, AWS_BEARER_TOKEN_BEDROCK=KEY)
+
+
+async def test_bedrock_without_a_key_or_its_extra_stops_start_up(idle_chat, monkeypatch):
+    monkeypatch.setattr("agents.policy.find_spec", lambda name: None)
+    with pytest.raises(Mistake, match="`bedrock` extra"):
+        await idle_chat.start(model=BEDROCK, AWS_REGION="us-east-1")
+
+
+async def test_calls_to_one_provider_are_capped(idle_chat, models):
+    coins = [f"C{number}" for number in range(MOST_AT_ONCE + 2)]
+    chat = await idle_chat.start(agents=True, pairs=",".join(f"{coin}/USDT" for coin in coins))
+    go = asyncio.Event()
+
+    async def held(asked):
+        await go.wait()
+        return {"recommendation": "HOLD"}
+
+    models.script("Observation", held)
+    sent = asyncio.gather(*(chat.send(f"/analyze {coin}") for coin in coins))
+    await until(
+        lambda: len(models.of("Observation")) >= MOST_AT_ONCE and len(chat.desk.analysing) == len(coins)
+    )
+    await asyncio.sleep(0.2)
+    go.set()
+    await sent
+    assert models.most_at_once == MOST_AT_ONCE
+    assert (len(models.of("Observation")), len(models.of("Clearance"))) == (len(coins), 1)

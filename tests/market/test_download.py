@@ -1,0 +1,46 @@
+"""Downloads have a size cap and a deadline."""
+
+import asyncio
+import gzip
+
+import pytest
+from aiohttp import web
+
+from market.download import download
+from market.errors import Unavailable
+
+
+async def moved(request):
+    raise web.HTTPFound("/new")
+
+
+async def inflating(request):
+    return web.Response(body=gzip.compress(bytes(3_000_000)), headers={"Content-Encoding": "gzip"})
+
+
+async def dripping(request):
+    response = web.StreamResponse()
+    await response.prepare(request)
+    while True:
+        await response.write(b".")
+        await asyncio.sleep(0.02)
+
+
+async def test_a_redirect_is_followed(pages):
+    pages.pages |= {"/old": moved, "/new": "here"}
+    assert await download(f"{pages.url}/old") == b"here"
+
+
+@pytest.mark.parametrize(
+    ("page", "seconds", "why"),
+    [
+        ((503, "later"), 10, "status 503"),
+        (inflating, 10, "larger than 2 MB"),
+        (dripping, 0.1, "within 0.1 s"),
+        (moved, 10, "cannot be reached"),
+    ],
+)
+async def test_trouble_is_named(pages, page, seconds, why):
+    pages.pages["/new"] = page
+    with pytest.raises(Unavailable, match=why):
+        await download(f"{pages.url}/new", seconds=seconds)
