@@ -9,7 +9,7 @@ from agents.case import Case, plan_line
 from agents.runner import Agent
 from market.pairs import Side, exact
 from market.text import plain
-from trading.plans import plan_from_levels
+from trading.plans import plan_from_levels, with_runner
 from trading.risk import unsound_levels
 from trading.values import Plan
 
@@ -22,7 +22,8 @@ bias neutral and repeat the price in every level.
 The stop goes where the idea is proved wrong: beyond the structure, and at least 1.5 ATR away so that noise \
 does not reach it. The target is a price that this trend can reach, at least twice the stop distance; never \
 tighten the stop to improve that ratio. Entry is immediate, so the zone must hold the current price unless \
-you mean to wait. Levels are plain prices. Code sizes the trade."""
+you mean to wait. Levels are plain prices. Code sizes the trade, and on your own plans sells a third \
+at the target and trails the rest."""
 
 
 class Strategy(Answer):
@@ -38,9 +39,10 @@ class Strategy(Answer):
         if case.idea and case.fixed:
             return case.idea
         setup, zone = case.idea.setup if case.idea else "discretionary", (self.entry_low, self.entry_high)
-        return plan_from_levels(
+        plan = plan_from_levels(
             case.instrument, Side(self.bias), setup, case.price, self.stop, self.target, zone
         )
+        return with_runner(plan, case.instrument)
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,6 @@
 
 from collections.abc import Mapping
 
-import aiohttp
-
 from market.errors import Unavailable
 
 _WHO = {"User-Agent": "vetodesk"}  # feeds often turn away a library's default name
@@ -12,6 +10,8 @@ _WHO = {"User-Agent": "vetodesk"}  # feeds often turn away a library's default n
 async def download(
     url: str, *, max_bytes: int = 2_000_000, seconds: float = 10, headers: Mapping[str, str] | None = None
 ) -> bytes:
+    import aiohttp  # here, as the backtest wants only the calendar's dates
+
     try:
         async with (
             aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=seconds), headers=_WHO) as session,

@@ -71,6 +71,15 @@ def _decision(asked):
     }
 
 
+def _review(asked):
+    trades = [int(key) for key in re.findall(r"^Trade (\d+):", asked.prompt, re.M)]
+    lesson = {"lesson": "Skip pullbacks when volume is thin.", "kind": "entry", "trades": trades}
+    scope = {"advice": "avoid", "coin": "any", "setup": "pullback", "regime": "any"}
+    return {
+        "lessons": [lesson | scope | {"reading": "volume_ratio", "comparison": "below", "threshold": 0.8}]
+    }
+
+
 USUAL = {
     "Observation": _observation,
     "Strategy": _strategy,
@@ -84,7 +93,8 @@ USUAL = {
     "Clearance": lambda asked: {"explanation": "Nothing is due.", "bars": []},
     "Objection": lambda asked: {"objection": "The last rally came on falling volume."},
     "Decision": _decision,
-    "Review": lambda asked: {"lessons": [{"kind": "entry", "lesson": "Skip pullbacks when volume is thin."}]},
+    "Review": _review,
+    "Response": lambda asked: {"answer": "The daily trend was flat, so there was no signal."},
 }
 
 
