@@ -7,6 +7,7 @@ from textwrap import shorten
 from agents.pipeline import PANEL
 from agents.policy import AGENTS
 from bot.chat.replies import Bold, Button, Mono, Reply
+from bot.desk import autonomy
 from bot.desk.desk import Desk
 from market.pairs import Instrument, Side
 from market.text import dollars, money, outside, plain
@@ -49,7 +50,7 @@ def card_reply(desk: Desk, card: Card, position: Position | None = None) -> Repl
         lines += ["", *_levels(card, plan), *exit_terms(desk, plan.exits)]
     if plan and ticket:
         lines += _size(plan, ticket)
-    lines += ["", *_verdicts(desk, card, ticket), _footer(desk, card, position)]
+    lines += ["", *_verdicts(desk, card, ticket), *autonomy.note(desk, card), _footer(desk, card, position)]
     return Reply(lines, _buttons(card))
 
 

@@ -33,7 +33,7 @@ def position_lines(desk: Desk, position: Position) -> Iterator[str]:
         icon = "🟢" if result >= 0 else "🔴"
         yield f"{icon} {money(result, signed=True)} ({result / risked:+.1f}R) at {plain(price)}"
     else:
-        yield "⚠️ No fresh price"
+        yield "🚨 Untradable: its value is unknown" if position.untradable else "⚠️ No fresh price"
     yield from level_lines(position.exits, price)
     yield from exit_terms(desk, position.exits)
     if position.keep is not None:
@@ -50,6 +50,8 @@ def position_reply(desk: Desk, position: Position, *, replaces: bool, news: str 
         (("Move stop", "sl"), ("Move target", "tp")),
     )
     buttons = [[in_place(label, f"{command} {position.id}") for label, command in row] for row in rows]
+    if position.untradable:
+        buttons = [[Button("Write off", f"writeoff {position.id}")]]
     chart = Button("📈 Chart", f"position_chart {position.id}")
     buttons.append([in_place("‹ All", "positions"), chart, in_place("🔄 Refresh", f"position {position.id}")])
     return Reply([*((news, "") if news else ()), *position_lines(desk, position)], buttons, replaces=replaces)

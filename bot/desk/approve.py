@@ -10,6 +10,7 @@ from bot.desk.analyse import marks
 from bot.desk.desk import Desk
 from bot.desk.gates import barred, sizer
 from bot.desk.portfolio import portfolio
+from bot.desk.reconcile import catch_up
 from market.clock import Timeframe
 from market.errors import Mistake
 from market.text import plain
@@ -34,6 +35,7 @@ async def approve(desk: Desk, card_id: int, token: str, share: Decimal = ONE, by
         if _has_expired(desk, card):
             await _decide(desk, card, CardState.EXPIRED, "")
             return await desk.store.cards.get(card_id)
+        await catch_up(desk, card.pair)  # after a restart, before the price and the books are read
         instrument = await desk.feed.instrument(card.pair)
         price = (await desk.feed.quote(card.pair)).entry(card.plan.side)
         plan, held = replace(card.plan, entry=price), await portfolio(desk)

@@ -9,7 +9,7 @@ from pydantic import TypeAdapter
 
 from bot.desk.desk import Desk
 from bot.desk.portfolio import portfolio
-from market.clock import DAY
+from market.clock import DAY, EPOCH
 from market.errors import Unavailable
 from market.pairs import Pair
 from trading.breakers import Breaker, Breakers, Lock
@@ -40,9 +40,8 @@ async def follow(desk: Desk, position_id: int, equity: Decimal) -> None:
 
 async def watch(desk: Desk) -> None:
     """Records what the breakers have seen, and says when one trips."""
-    held = await desk.store.ledger.active()
-    if any(desk.feed.last_quote(position.pair) is None for position in held):
-        return  # Such a position counts as stopped out: enough to refuse an entry, but no loss to record.
+    if any(_in_doubt(desk, position) for position in await desk.store.ledger.active()):
+        return
     state = await standing(desk, (await portfolio(desk)).equity)
     stored, step = _stored(desk), state.capital * _WORTH_A_WRITE
     if (
@@ -96,6 +95,13 @@ async def _record(desk: Desk, lifting: Lock | None = None) -> None:
             await controls.set(f"{_FOLLOWED}{position_id}", "")
         for position_id in followed - held:
             await controls.set(f"{_FOLLOWED}{position_id}", None)
+
+
+def _in_doubt(desk: Desk, position: Position) -> bool:
+    """Its value may be far out, and would leave a false peak or loss on record. Entries are still judged."""
+    unpriced = desk.feed.last_quote(position.pair) is None and not position.untradable
+    seen = desk.executor.watch
+    return unpriced or seen.read_at == EPOCH or seen.trouble is not None  # its stop may have gone off
 
 
 def _tripped(desk: Desk, lock: Lock) -> Notice:

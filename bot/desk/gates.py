@@ -4,8 +4,9 @@ from collections.abc import Callable
 from decimal import Decimal
 from functools import partial
 
-from bot.desk import breakers
+from bot.desk import breakers, reconcile
 from bot.desk.desk import Desk
+from bot.desk.portfolio import within_free_cash
 from market.pairs import Instrument, Pair
 from trading import risk
 from trading.breakers import correlated
@@ -30,6 +31,8 @@ async def barred(desk: Desk, pair: Pair, portfolio: Portfolio) -> Denial | None:
     """Why no plan on this pair can be entered now. Asked before the models, and again at the tap."""
     if why := desk.store.controls.get(PAUSED):
         return Denial(PAUSED, f"Entries are paused {why}. /resume lifts it")
+    if denial := await reconcile.barred(desk, pair):
+        return denial
     if lock := (await breakers.standing(desk, portfolio.equity)).barring(pair, desk.clock.now()):
         return Denial(lock.breaker.value, f"{lock.reason}. No entry {breakers.until(desk, lock)}; see /locks")
     if event := desk.calendar.outlook().blackout(desk.clock.now()):
@@ -48,7 +51,7 @@ async def sizer(
     return partial(
         risk.size,
         instrument=instrument,
-        portfolio=portfolio,
+        portfolio=await within_free_cash(desk, instrument.pair, portfolio),
         limits=desk.settings.limits,
         share=share,
         shown=shown,

@@ -1,13 +1,19 @@
 """The breakers, locks and panic stop, from the chat."""
 
 import asyncio
+from dataclasses import replace
 from datetime import timedelta
+from decimal import Decimal
+from functools import cache
 
 import pytest
 
+from bot.desk import breakers
 from market.simulated import simulate
 from tests.harness import ETH, SOL
 from tests.markets import FOUR_HOURS, NOW, trending
+from trading.paper import PaperBroker
+from trading.positions import Doubt
 
 ETH_IDEA = "eth long stop 2850 target 3300"
 UNTIL_TOMORROW = {ETH: trending(3000, end=NOW + timedelta(days=1))}
@@ -125,7 +131,7 @@ async def test_a_missing_price_refuses_entries_but_trips_nothing(idle_chat):
     await chat.tick()
     assert await refusal(chat)
     await chat.price(SOL, 100)
-    await chat.tick()
+    await chat.tick(minutes=1)
     assert await refusal(chat) is None
     assert not chat.find("Breaker tripped")
 
@@ -173,3 +179,27 @@ async def test_a_cancelled_or_old_panic_does_nothing(chat):
     assert "too old" in question.text
     assert len(await chat.desk.store.ledger.active()) == 1
     assert await refusal(chat) is None
+
+
+async def test_a_stop_that_went_off_during_downtime_leaves_no_false_peak(idle_chat):
+    exchange = cache(lambda chat: PaperBroker(chat.feed, chat.clock))  # it outlives the bot
+    chat = await idle_chat.start(broker=exchange)
+    await chat.open()
+    stop = (await chat.desk.store.ledger.active())[0].orders[-1]
+    await chat.stop()
+    chat.feed.show(SOL, Decimal(95))
+    await exchange(chat).look_up(stop)
+    chat.feed.show(SOL, Decimal(200))
+    await chat.restart()
+    await breakers.watch(chat.desk)  # duties start in no particular order
+    await chat.tick()
+    assert "Drawdown    1.8%" in (await chat.send("/locks")).text
+
+
+async def test_a_mismatch_with_the_exchange_is_listed_but_not_liftable(chat):
+    await chat.open()
+    await chat.desk.executor.amend(1, lambda position: replace(position, doubt=Doubt.MISFILLED))
+    assert "/settle" in await refusal(chat)
+    locks = await chat.send("/locks")
+    assert "Books differ on SOL/USDT" in locks.text
+    assert list(locks.buttons) == ["Settle SOL", "🔄 Refresh"]

@@ -9,6 +9,7 @@ from bot.chat.position import in_place
 from bot.chat.replies import Bold, Button, Command, Mono, Reply, Request, toast
 from bot.desk import breakers, gates, manage
 from bot.desk.desk import Desk
+from bot.desk.mismatches import mismatches
 from bot.desk.portfolio import portfolio
 from market.clock import to_ms
 from market.text import counted, plain
@@ -42,6 +43,9 @@ async def locks(desk: Desk, request: Request) -> Reply:
     entries: list[tuple[list[str], Button]] = []
     if why := desk.store.controls.get(gates.PAUSED):
         entries.append(([Bold("⏸ Paused"), f"Entries are paused {why}"], Button("▶️ Resume", "resume")))
+    for mismatch in await mismatches(desk):
+        text = [Bold(f"⚠️ Books differ on {mismatch.pair}"), *mismatch.text.splitlines()]
+        entries.append((text, Button(f"Settle {mismatch.pair.base}", "settle")))
     entries += [_entry(desk, lock) for lock in sorted(state.locks, key=lambda lock: lock.pair is not None)]
     lines = [
         Bold(f"🔒 {counted(len(entries), 'lock')} on entries" if entries else "🔓 No locks on entries"),
