@@ -8,6 +8,7 @@ from functools import partial
 from agents.budget import allowances
 from agents.policy import AGENTS
 from bot.chat.arguments import in_rows
+from bot.chat.paging import refreshable
 from bot.chat.replies import Bold, Button, Command, Mono, Reply, Request
 from bot.desk.desk import Desk
 from bot.desk.overrides import overrides
@@ -23,17 +24,18 @@ async def agents(desk: Desk, request: Request) -> Reply:
     runner = desk.runner
     spending = await desk.store.calls.spending(start_of_month(runner.clock.now(), runner.policy.zone))
     lines: list[str] = [Bold("Agents · cost this month")]
-    buttons, changed = [], overrides(desk)
+    endpoints, changed, buttons = runner.policy.endpoints, overrides(desk), []
+    models = {name: e.model + " ✏️" * (f"{name}_model" in changed) for name, e in endpoints.items()}
+    shared = len(models) == len(AGENTS) and len(set(models.values())) == 1
     for name, title in AGENTS.items():
         off, cost = runner.off(name), sum((row.cost for row in spending if row.agent == name), ZERO)
-        lines.append(f"{'⏭' if off else '✅'} {title} · {off or dollars(cost)}")
-        if name in runner.policy.endpoints:
-            lines.append(
-                Mono(f"   {runner.policy.endpoints[name].model}" + " ✏️" * (f"{name}_model" in changed))
-            )
-            buttons.append(
-                Button(f"{'⏭' if off else '✅'} {title}", f"{'enable' if off else 'disable'} {name}")
-            )
+        label = f"{'⏭' if off else '✅'} {title}"
+        lines.append(f"{label} · {off or dollars(cost)}")
+        if name in endpoints:
+            lines += [] if shared else [Mono(f"   {models[name]}")]
+            buttons.append(Button(label, f"{'enable' if off else 'disable'} {name}"))
+    if shared:
+        lines += ["", Mono(f"All use {models['analyst']}"), "Tap one to turn it off or on."]
     if not runner.policy.endpoints:
         how = "Set VETODESK_MODEL" if runner.policy.enabled else "Set VETODESK_AGENTS_ENABLED=true"
         lines += ["", f"Cards are signals only. {how} to add the agents."]
@@ -71,7 +73,7 @@ async def budget(desk: Desk, request: Request) -> Reply:
         *_breakdown("By agent", spending, lambda row: row.agent),
         *_breakdown("By model", spending, lambda row: row.model),
     ]
-    return Reply(lines, [[Button("🔄 Refresh", "budget")]], replaces=request.tapped)
+    return refreshable(request, lines)
 
 
 def _breakdown(title: str, spending: list[Spending], key: Callable[[Spending], str]) -> Iterator[str]:

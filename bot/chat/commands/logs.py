@@ -1,12 +1,12 @@
 """The latest lines of the log."""
 
 import asyncio
+from textwrap import shorten
 
-from bot.chat.replies import Bold, Button, Command, Reply, Request
+from bot.chat.replies import Bold, Button, Command, Mono, Reply, Request
 from bot.desk.desk import Desk
 from bot.logs import recent
 from market.errors import Mistake
-from market.text import outside
 
 USUAL, MOST = 10, 50
 _SIGNS = {"WARNING": "⚠️ ", "ERROR": "🚨 ", "CRITICAL": "🚨 "}
@@ -22,7 +22,8 @@ async def logs(desk: Desk, request: Request) -> Reply:
         else:
             raise Mistake(f"Write /logs, /logs problems, or /logs and a number up to {MOST}.")
     entries = await asyncio.to_thread(recent, desk.settings.folder, count, problems=problems)
-    lines = [f"{desk.local(e.at)} {_SIGNS.get(e.level, '')}{outside(e.text, 240)}" for e in entries]
+    # Fixed width also keeps Telegram from making a link or a command of anything logged.
+    lines = [Mono(f"{desk.local(e.at)} {_SIGNS.get(e.level, '')}{shorten(e.text, 240)}") for e in entries]
     nothing = "No warning or error has been logged." if problems else "Nothing has been logged yet."
     other = Button("Everything", "logs") if problems else Button("Problems only", "logs problems")
     buttons = [[Button("🔄 Refresh", f"logs {count}" + " problems" * problems), other]]

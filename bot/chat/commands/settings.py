@@ -1,5 +1,6 @@
 """What is safe to change from a phone. Secrets, addresses, owners, capital and the mode are not listed."""
 
+import re
 from dataclasses import dataclass
 from decimal import Decimal
 from difflib import get_close_matches
@@ -81,13 +82,11 @@ DIALS = {dial.name: dial for dials in GROUPS.values() for dial in dials}
 async def settings(desk: Desk, request: Request) -> Reply:
     if not request.words:
         return _overview(desk, request)
-    first, *rest = request.words
-    if first in GROUPS and not rest:
-        buttons = [Button(_line(desk, dial), f"settings {dial.name}") for dial in GROUPS[first]]
+    if (group := request.text) in GROUPS:
+        buttons = [Button(_line(desk, dial), f"settings {dial.name}") for dial in GROUPS[group]]
         rows = [*in_rows(buttons, 1), [Button("‹ Back", "settings")]]
-        return Reply([Bold(f"Settings · {first}"), "Tap one to change it."], rows, replaces=request.tapped)
-    name, _, value = first.partition("=")
-    dial, text = _dial(name), " ".join([value, *rest]).strip(" =$")
+        return Reply([Bold(f"Settings · {group}"), "Tap one to change it."], rows, replaces=request.tapped)
+    dial, text = _named(request.text)
     if not text:
         return _screen(desk, dial, request)
     wanted = desk.baseline.text(dial.name) if text.lower() == "reset" else tidy(dial.name, text)
@@ -157,6 +156,15 @@ def _loosens(desk: Desk, dial: Dial, wanted: str) -> bool:
     if isinstance(dial.looser, str):
         return wanted == dial.looser
     return "unset" in (wanted, now) or (Decimal(wanted) - Decimal(now)) * dial.looser > 0
+
+
+def _named(text: str) -> tuple[Dial, str]:
+    """A setting, by its title or its name, and what follows it."""
+    for dial in DIALS.values():
+        if titled := re.match(rf"{dial.title}\b[\s:=$]*", text, re.IGNORECASE):
+            return dial, text[titled.end() :]
+    name, value = [*re.split(r"[\s:=$]+", text, maxsplit=1), ""][:2]
+    return _dial(name), value
 
 
 def _dial(word: str) -> Dial:
