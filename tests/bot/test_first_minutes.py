@@ -1,0 +1,136 @@
+import asyncio
+import math
+import re
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+from aiohttp import web
+
+from bot.settings import load_settings
+from tests.fakes.exchange import FakeExchange
+from tests.fakes.models import KEY
+from tests.fakes.server import until
+from tests.fakes.telegram import OWNER, STRANGER, TOKEN, Refusal
+from tests.harness import SOL
+from tests.keychain import keychain  # noqa: F401
+from tests.markets import trending
+from tests.terminal import logging_restored, vetodesk  # noqa: F401
+
+# ruff: noqa: F811
+
+SAVED = f"TELEGRAM_BOT_TOKEN={TOKEN}\nVETODESK_OWNER_IDS={OWNER}\n"
+
+
+@pytest.fixture(autouse=True)
+async def exchange(telegram, models, monkeypatch):
+    """Every service that setup and doctor ask is on loopback."""
+    models.usual["Readiness"] = lambda asked: {"ready": True}
+    async with FakeExchange("binance") as fake:
+        fake.engine.add(SOL, 100, candles=trending(end=datetime.now(UTC)))
+        monkeypatch.setenv("VETODESK_PAIRS", "SOL/USDT")
+        monkeypatch.setenv("VETODESK_EXCHANGE_URL", fake.url)
+        monkeypatch.setenv("VETODESK_TELEGRAM_URL", telegram.url)
+        monkeypatch.setenv("OPENAI_BASE_URL", f"{models.url}/v1")
+        monkeypatch.setenv("ANTHROPIC_BASE_URL", models.url)
+        yield fake
+
+
+async def test_setup_from_nothing_leaves_a_desk_that_the_doctor_passes(vetodesk, telegram, models):
+    models.script("Readiness", web.json_response({"error": {"message": "no"}}, status=401), {})
+    typed = ["my bot", "1:wrong-token", f"HTTP API: {TOKEN}", "haiku", "2", "sk-wrong-key", "2", KEY]
+    running = asyncio.create_task(vetodesk("setup", typed=typed))
+    link = await until(lambda: re.search(r"https://t.me/desk_bot\?start=([\w-]+) ", vetodesk.screen))
+    telegram.type("/start", user=STRANGER)
+    telegram.type("/start guess", user=STRANGER)
+    telegram.type(f"/start {link[1]}")
+    ran = await running
+
+    assert ran.status == 0 and TOKEN not in ran.text and KEY not in ran.text
+    for words in ("not a bot token", "refused the token", "provider:model, with", "refused the API key"):
+        assert words in ran.text
+    assert Path(".env").read_text() == f"{SAVED}VETODESK_MODEL=openai:gpt-6-luna\nOPENAI_API_KEY={KEY}\n"
+    assert Path(".env").stat().st_mode & 0o777 == 0o600
+    assert [message.chat for message in telegram.messages] == [OWNER]
+    checked = await vetodesk("doctor")
+    assert checked.status == 0 and "gpt-6-luna answers" in checked.text and "! " not in checked.text
+
+
+async def test_setup_again_keeps_what_is_there_and_can_move_secrets_to_the_keychain(vetodesk, keychain):
+    mine = "# mine\nVETODESK_CAPITAL=50 # cap\n"
+    Path(".env").write_text(f"{mine}{SAVED}VETODESK_EXCHANGE_SECRET=exchange-secret\n")
+    assert (await vetodesk("setup", "--keyring", typed=["", "", "openai:gpt-6-luna", KEY])).status == 0
+    text, settings = Path(".env").read_text(), load_settings()
+    assert text.startswith(mine) and not any(secret in text for secret in (TOKEN, KEY, "exchange-secret"))
+    assert settings.telegram()[0] == TOKEN and settings.openai_api_key.get_secret_value() == KEY
+
+    keychain.secrets.clear()
+    assert (await vetodesk("setup", typed=[TOKEN, "", "", KEY])).status == 0
+    assert "VETODESK_EXCHANGE_SECRET" in (await vetodesk("doctor")).text
+
+
+async def test_without_a_keychain_setup_says_so_before_any_question(vetodesk, keychain):
+    keychain.locked = True
+    ran = await vetodesk("setup", "--keyring")
+    assert ran.status == 2 and "without --keyring" in ran.text and "token" not in ran.text
+
+
+async def test_leaving_setup_early_changes_nothing(vetodesk):
+    Path(".env").write_text(SAVED)
+    assert (await vetodesk("setup", typed=["", "", "2"])).status != 0
+    assert Path(".env").read_text() == SAVED
+
+
+async def test_setup_offers_a_venue_that_answers(vetodesk, monkeypatch):
+    monkeypatch.setattr("bot.upkeep.setup.VENUES", ("bybit", "binance"))
+    Path(".env").write_text(f"{SAVED}VETODESK_EXCHANGE=bybit\n")
+    ran = await vetodesk("setup", typed=["", "", "none", ""])
+    assert "✗ bybit" in ran.text
+    assert (load_settings().exchange, load_settings().model) == ("binance", None)
+
+
+async def test_the_doctor_works_beside_a_running_desk(chat, vetodesk):
+    await chat.send("/settings risk 1")
+    messages = len(chat.telegram.messages)
+    ran = await vetodesk("doctor")
+    assert ran.status == 0 and "the bot is running" in ran.text and "is 1, set from the chat" in ran.text
+    assert len(chat.telegram.messages) == messages
+
+
+async def test_the_doctor_names_every_fault_and_its_fix(
+    vetodesk, telegram, models, exchange, pages, monkeypatch
+):
+    Path(".env").write_text(f"{SAVED}VETODESK_MODEL=openai:gpt-6-luna\nOPENAI_API_KEY={KEY}\n")
+    Path(".env").chmod(0o644)
+    Path("data").mkdir()
+    Path("data/vetodesk.db").write_bytes(b"ruined" * 1000)
+    monkeypatch.setenv("VETODESK_PAIRS", "SOL/USDT,NOPE/USDT")
+    monkeypatch.setenv("VETODESK_CAPITAL", "9")
+    monkeypatch.setenv("VETODESK_RISK_MODEL", "openai:unheard-of")
+    monkeypatch.setenv("VETODESK_CALENDAR_URL", f"{pages.url}/gone")
+    telegram.faults["sendChatAction"] = [Refusal("Bad Request: chat not found")]
+    models.script("Readiness", web.json_response({"error": {"message": "no"}}, status=404))
+    exchange.skew = 20
+    ran = await vetodesk("doctor")
+    fixes = (
+        "chmod 600 .env",
+        "vetodesk restore",
+        "https://t.me/desk_bot and press Start",
+        "behind the exchange",
+        "Raise VETODESK_CAPITAL",
+        "does not trade NOPE/USDT",
+        "Change VETODESK_MODEL",
+        "VETODESK_MODEL_PRICES",
+        "change VETODESK_CALENDAR_URL",
+        "6 faults",
+    )
+    assert ran.status == 2 and [words for words in fixes if words not in ran.text] == []
+
+
+async def test_the_doctor_reports_services_that_are_down(vetodesk, telegram, exchange):
+    Path(".env").write_text(SAVED)
+    telegram.down = True
+    exchange.fail("maintenance", times=math.inf)
+    ran = await vetodesk("doctor")
+    assert "Telegram cannot be reached" in ran.text and "find a venue that answers" in ran.text
+    assert ran.status == 2 and TOKEN not in ran.text
