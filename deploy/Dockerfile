@@ -1,0 +1,16 @@
+# From the project's root: docker build -f deploy/Dockerfile -t vetodesk .
+FROM python:3.13-slim AS build
+WORKDIR /source
+COPY . .
+RUN python -m venv /opt/vetodesk && /opt/vetodesk/bin/pip install --no-cache-dir --constraint constraints.txt .
+
+FROM python:3.13-slim
+COPY --from=build /opt/vetodesk /opt/vetodesk
+RUN useradd --create-home --uid 1000 vetodesk && install -d -o vetodesk -g vetodesk -m 700 /data
+ENV PATH=/opt/vetodesk/bin:$PATH VETODESK_DATA_DIR=/data PYTHONUNBUFFERED=1
+USER vetodesk
+# The books, the backups, the log and .env all live in the volume.
+WORKDIR /data
+VOLUME /data
+ENTRYPOINT ["vetodesk"]
+CMD ["run"]
