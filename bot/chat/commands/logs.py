@@ -23,7 +23,9 @@ async def logs(desk: Desk, request: Request) -> Reply:
             raise Mistake(f"Write /logs, /logs problems, or /logs and a number up to {MOST}.")
     entries = await asyncio.to_thread(recent, desk.settings.folder, count, problems=problems)
     # Fixed width also keeps Telegram from making a link or a command of anything logged.
-    lines = [Mono(f"{desk.local(e.at)} {_SIGNS.get(e.level, '')}{shorten(e.text, 240)}") for e in entries]
+    lines: list[str] = [
+        Mono(f"{desk.local(e.at)} {_SIGNS.get(e.level, '')}{shorten(e.text, 240)}") for e in entries
+    ]
     nothing = "No warning or error has been logged." if problems else "Nothing has been logged yet."
     other = Button("Everything", "logs") if problems else Button("Problems only", "logs problems")
     buttons = [[Button("🔄 Refresh", f"logs {count}" + " problems" * problems), other]]
