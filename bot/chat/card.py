@@ -44,13 +44,14 @@ def card_reply(desk: Desk, card: Card, position: Position | None = None) -> Repl
     if card.state not in (CardState.PENDING, CardState.APPROVED):
         ticket = None  # a size that was never traded would read like a position
     lines = [Bold(f"{_title(card)} {card.pair} · {card.timeframe} · {desk.settings.label}"), card.headline]
+    lines += autonomy.note(desk, card)
     if card.denial:
         lines += ["", outside(card.denial.reason, 220)]
     if plan:
         lines += ["", *_levels(card, plan), *exit_terms(desk, plan.exits)]
     if plan and ticket:
         lines += _size(plan, ticket)
-    lines += ["", *_verdicts(desk, card, ticket), *autonomy.note(desk, card), _footer(desk, card, position)]
+    lines += ["", *_verdicts(desk, card, ticket), _footer(desk, card, position)]
     return Reply(lines, _buttons(card))
 
 

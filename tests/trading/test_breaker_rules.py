@@ -43,7 +43,7 @@ def test_closing_a_loser_by_hand_neither_counts_nor_ends_a_streak():
     for reason in ("stop", "manual", "trailing stop"):
         state = state.exited(SOL, reason, D(-1), NOW, LIMITS)
     assert state.barring(ETH, NOW) is None
-    assert state.exited(SOL, "liquidated", D(-1), NOW, LIMITS).barring(ETH, NOW)
+    assert state.exited(SOL, "liquidation", D(-1), NOW, LIMITS).barring(ETH, NOW)
 
 
 @given(st.lists(st.integers(850, 2500), min_size=1, max_size=5), st.integers(200, 10**6))
