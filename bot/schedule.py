@@ -7,6 +7,7 @@ from bot.desk import breakers
 from bot.desk.approve import expire_cards
 from bot.desk.autonomy import close_windows
 from bot.desk.desk import Desk
+from bot.desk.reconcile import reconcile
 from bot.desk.review import review
 from bot.desk.scan import scan
 from bot.desk.shadow import keep_book
@@ -24,6 +25,7 @@ class Duty:
 
 DUTIES = (
     Duty("protection", 5, lambda desk: desk.executor.tend_all()),
+    Duty("reconciliation", 5, reconcile),
     Duty("breakers", 5, breakers.watch),
     Duty("daily candles", 60, breakers.fetch_daily),
     Duty("card expiry", 5, expire_cards),

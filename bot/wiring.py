@@ -9,6 +9,7 @@ from dataclasses import replace
 from agents.pipeline import Pipeline
 from agents.providers import Models
 from agents.runner import Runner
+from bot.desk.briefing import brief_daily
 from bot.desk.desk import Desk
 from bot.desk.overrides import resume_overrides
 from bot.schedule import DUTIES, Duty
@@ -82,6 +83,7 @@ async def open_desk(
 @asynccontextmanager
 async def open_exchange_desk(settings: Settings) -> AsyncIterator[tuple[Desk, tuple[Duty, ...]]]:
     """The desk on a real market, and all of its duties."""
+    from bot.webhook import listening
     from market.exchange import connect
     from market.live import ExchangeFeed
 
@@ -101,7 +103,7 @@ async def open_exchange_desk(settings: Settings) -> AsyncIterator[tuple[Desk, tu
         with suppress(Unavailable):
             await feed.refresh()
 
-    async with open_desk(settings, clock, feed) as desk:
+    async with open_desk(settings, clock, feed) as desk, listening(desk):
         try:
             await asyncio.gather(refresh(desk), desk.calendar.refresh())
             yield (
@@ -111,6 +113,7 @@ async def open_exchange_desk(settings: Settings) -> AsyncIterator[tuple[Desk, tu
                     Duty("markets", 3600, refresh, at_start=False),
                     *DUTIES,
                     Duty("heartbeat", 60, Heartbeat(settings.heartbeat_url).beat, at_start=False),
+                    Duty("briefing", 30, brief_daily, at_start=False),
                     Duty("backup", 3600, back_up_daily),
                 ),
             )

@@ -1,12 +1,13 @@
 """Every setting. `.env.example` explains them."""
 
 import re
+from datetime import time
 from decimal import Decimal
 from pathlib import Path
-from typing import Annotated, Any, Literal, cast
+from typing import Annotated, Any, Literal, Self, cast
 
 from platformdirs import user_data_path
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from agents.policy import Depth
@@ -22,6 +23,18 @@ PREFIX = "VETODESK_"
 def typed(text: str) -> Any:
     """A default, written as the owner would write it."""
     return cast(Any, text)
+
+
+def _or_off(text: object) -> object:
+    return None if str(text).lower() == "off" else text
+
+
+def _time_or_off(text: object) -> object:
+    if _or_off(text) is None or text is None:
+        return None
+    if match := re.fullmatch(r"([01]?[0-9]|2[0-3])(?:[:.]([0-5][0-9]))?(?::00)?", str(text)):
+        return time(int(match[1]), int(match[2] or 0))
+    raise ValueError("write a time of day as in 08:00 or 19:30, or off")
 
 
 class Source(BaseSettings):
@@ -118,12 +131,23 @@ class Settings(Source):
 
     calendar_url: f.FeedUrl = "https://nfs.faireconomy.media/ff_calendar_thisweek.json"
     news_feeds: f.FeedUrls = typed(
-        "https://www.coindesk.com/arc/outboundfeeds/rss/ https://cointelegraph.com/rss https://decrypt.co/feed"
+        "https://www.coindesk.com/arc/outboundfeeds/rss/,https://cointelegraph.com/rss,"
+        "https://decrypt.co/feed"
     )
     fear_greed_url: f.FeedUrl = "https://api.alternative.me/fng/"
     timezone: f.Zone = typed("America/New_York")
+    briefing_time: Annotated[time | None, BeforeValidator(_time_or_off)] = typed("08:00")
+    webhook_port: Annotated[Annotated[int, Field(ge=1, le=65535)] | None, BeforeValidator(_or_off)] = None
+    webhook_secret: f.Secret | None = None
+    webhook_host: str = "127.0.0.1"
     data_dir: Path | None = None
     heartbeat_url: f.SecretUrl = None
+
+    @model_validator(mode="after")
+    def _webhook_has_a_secret(self) -> Self:
+        if self.webhook_port and len(self.webhook_secret or "") < 8:
+            raise ValueError("VETODESK_WEBHOOK_SECRET needs 8 characters or more while the webhook is on")
+        return self
 
     @property
     def folder(self) -> Path:

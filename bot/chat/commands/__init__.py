@@ -4,6 +4,7 @@ from bot.chat.commands import (
     agents,
     ask,
     books,
+    briefing,
     cards,
     chart,
     entries,
@@ -15,6 +16,7 @@ from bot.chat.commands import (
     profit,
     scorecard,
     settings,
+    settle,
     status,
     why,
 )
@@ -49,8 +51,9 @@ SECTIONS = {
         Command("start", start, "Say hello"),
         Command("help", help_, "This list"),
     ),
-    "Trading": (*cards.COMMANDS, *chart.COMMANDS, *positions.COMMANDS, *entries.COMMANDS),
+    "Trading": (*cards.COMMANDS, *chart.COMMANDS, *positions.COMMANDS, *entries.COMMANDS, *settle.COMMANDS),
     "Results": (*profit.COMMANDS, *books.COMMANDS, *scorecard.COMMANDS, *why.COMMANDS, *ask.COMMANDS),
+    "The world": (*briefing.COMMANDS,),
     "Agents": (*agents.COMMANDS, *models.COMMANDS, *lessons.COMMANDS),
     "Upkeep": (*pairs.COMMANDS, *settings.COMMANDS, *logs.COMMANDS),
 }

@@ -1,0 +1,15 @@
+"""The briefing, on request."""
+
+from bot.chat.arguments import in_rows
+from bot.chat.replies import Bold, Command, Reply, Request
+from bot.desk.briefing import briefing
+from bot.desk.desk import Desk
+
+
+async def brief(desk: Desk, request: Request) -> Reply:
+    notice = await briefing(desk)
+    headline, *rest = notice.text.split("\n")
+    return Reply([Bold(headline), *rest], in_rows(notice.buttons))
+
+
+COMMANDS = (Command("briefing", brief, "Results, risk and the day ahead"),)

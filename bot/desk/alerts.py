@@ -1,0 +1,59 @@
+"""An alert from outside is a signal for the same review and card as any other. It is never an order."""
+
+import re
+from dataclasses import dataclass
+from decimal import Decimal
+
+from bot.desk.analyse import propose
+from bot.desk.desk import Desk
+from market.errors import Unavailable
+from market.pairs import Pair, Side
+from storage.cards import CardState, Origin
+from trading.notices import Button, Notice, Urgency
+from trading.values import Denial
+
+_TICKER = re.compile(r"(?:[A-Z_]+:)?([A-Z0-9]+)[-/_]?([A-Z0-9]*?)(\.P|[-_]?PERP|:[A-Z]+)?")
+
+
+@dataclass(frozen=True)
+class Alert:
+    pair: Pair
+    side: Side
+    stop: Decimal | None
+    target: Decimal | None
+
+
+def pair_for(desk: Desk, ticker: str) -> Pair | None:
+    """As in BINANCE:SOLUSDT or SOLUSDT.P. With only the coin's other market on the desk, that one will do."""
+    if not (parts := _TICKER.fullmatch(ticker.strip().upper())):
+        return None
+    name = (parts[1] + parts[2]).replace("XBT", "BTC")
+    matching = [pair for pair in desk.settings.pairs if name in (pair.base, pair.base + pair.quote)]
+    return min(matching, key=lambda pair: pair.perpetual != bool(parts[3]), default=None)
+
+
+async def act_on(desk: Desk, alert: Alert) -> None:
+    title = f"📡 TradingView: {'buy' if alert.side is Side.LONG else 'sell'} {alert.pair}"
+    for position in await desk.store.ledger.active():
+        if position.pair == alert.pair and position.side is not alert.side:
+            text = f"{title}\nYou are {position.side} in #{position.id}. Close it?"
+            close = Button(f"Close #{position.id}", f"close {position.id}")
+            await desk.store.outbox.post(Notice("alert", text, position.id, buttons=(close,)))
+            return
+    if denial := await _review(desk, alert):
+        await desk.store.outbox.post(
+            Notice("alert", f"{title}\nNo card: {denial.reason}", urgency=Urgency.SILENT)
+        )
+
+
+async def _review(desk: Desk, alert: Alert) -> Denial | None:
+    if alert.side not in alert.pair.sides:
+        return Denial("side", "there is no position to close, and spot cannot be shorted")
+    latest = await desk.store.cards.latest(alert.pair)
+    if latest and latest.state is CardState.PENDING and latest.plan and latest.plan.side is alert.side:
+        return Denial("card", f"#{latest.id} is still waiting for you")
+    try:
+        card = await propose(desk, alert.pair, alert.side, alert.stop, alert.target, Origin.OUTSIDE)
+    except Unavailable as error:
+        return Denial("no data", str(error))
+    return card if isinstance(card, Denial) else None

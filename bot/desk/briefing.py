@@ -1,0 +1,144 @@
+"""The daily briefing. Its figures come from code and arrive whether or not the agent does."""
+
+import asyncio
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from datetime import datetime, timedelta
+
+from agents.briefing import BRIEFING, Brief
+from agents.budget import allowances
+from agents.runner import Answered, Failed
+from bot.desk.desk import Desk
+from bot.desk.portfolio import open_result, portfolio
+from bot.desk.report import statement
+from market.clock import DAY
+from market.errors import Unavailable
+from market.pairs import Pair, Side
+from market.study import Trend, View
+from market.text import counted, dollars, money, plain
+from storage.cards import CardState
+from trading.notices import Button, Notice
+from trading.positions import Position
+
+_SENT = "briefing.sent"
+_LISTED = 8
+
+
+async def brief_daily(desk: Desk) -> None:
+    """By the date on the owner's wall, so that a restart or a change of the clocks cannot repeat or skip it."""
+    zone, at = desk.settings.timezone, desk.settings.briefing_time
+    now, sent = desk.clock.now(), desk.store.preferences.get(_SENT)
+    today = now.astimezone(zone).date()
+    if at is None or now < (due := datetime.combine(today, at, zone)) or (sent and sent >= today.isoformat()):
+        return
+    # A desk first started in the afternoon has nothing to report yet.
+    notice = (
+        await briefing(desk)
+        if sent or now - due < timedelta(hours=1) or await desk.store.reports.began()
+        else None
+    )
+    async with desk.store.transaction():
+        await desk.store.preferences.set(_SENT, today.isoformat())
+        if notice:
+            await desk.store.outbox.post(notice)
+
+
+async def briefing(desk: Desk) -> Notice:
+    now, positions = desk.clock.now(), await desk.store.ledger.active()
+    pairs = dict.fromkeys([*(position.pair for position in positions), *desk.settings.pairs])
+    views = dict(zip(pairs, await asyncio.gather(*(_view(desk, pair) for pair in pairs)), strict=True))
+    facts = [
+        f"☀️ Briefing · {now.astimezone(desk.settings.timezone):%a %d %b} · {desk.settings.label}",
+        *await _results(desk, now),
+        *_section("📌 Open", [_holding(desk, position) for position in positions]),
+        *_section("📈 Markets", [_market(pair, view) for pair, view in views.items()]),
+        *_section("📅 Next 24 hours", list(_events(desk, now))),
+        *_section("📭 Cards that you missed", await _missed(desk, now)),
+    ]
+    exits = {p.id: "the daily trend has turned" for p in positions if _against(p, views[p.pair])}
+    said = await desk.runner.ask(BRIEFING, Brief(facts, {position.id for position in positions}))
+    comment = []
+    if isinstance(said, Answered):
+        comment = [
+            "",
+            f"💬 {said.answer.comment}",
+            *(f"• {catalyst}" for catalyst in said.answer.catalysts[:3]),
+        ]
+        exits |= {suggestion.position: suggestion.reason for suggestion in said.answer.exits}
+    elif isinstance(said, Failed):
+        comment = ["", f"⚠️ No comment: {said.cause}"]
+    month = (await allowances(desk.store, desk.runner.policy, desk.runner.clock.now()))[1]
+    lines = [
+        *facts,
+        *comment,
+        *_section("🚪 Consider closing", [f"#{key}: {reason}" for key, reason in exits.items()]),
+        *("", f"Models this month: {dollars(month.spent)} of {dollars(month.cap)}"),
+    ]
+    buttons = tuple(Button(f"Close #{key}", f"closing {key}") for key in list(exits)[:_LISTED])
+    return Notice("briefing", "\n".join(lines), buttons=buttons)
+
+
+async def _view(desk: Desk, pair: Pair) -> View | None:
+    with suppress(Unavailable):
+        return await desk.feed.view(pair, desk.settings.timeframe)
+    return None
+
+
+async def _results(desk: Desk, now: datetime) -> list[str]:
+    held, day = await portfolio(desk), await statement(desk, now - DAY.span)
+    basis, closed = held.basis(desk.settings.limits), "nothing closed"
+    if day.totals.trades:
+        closed = f"{money(day.totals.result, signed=True)} on {counted(day.totals.trades, 'trade')}"
+    return [
+        f"Equity {money(held.equity)} {day.currency}",
+        f"Past 24 hours: {closed}",
+        f"Open risk {held.open_risk / basis if basis else 0:.1%} of {plain(desk.settings.max_open_risk_pct)}%",
+    ]
+
+
+def _holding(desk: Desk, position: Position) -> str:
+    result = (
+        money(open_result(desk, position), signed=True) if desk.feed.last_quote(position.pair) else "no price"
+    )
+    stop = f"stop {plain(position.exits.stop)}" if position.protected else "🚨 no confirmed stop"
+    return f"#{position.id} {position.side} {position.pair.base} {result} · {stop}"
+
+
+def _market(pair: Pair, view: View | None) -> str:
+    if view is None:
+        return f"{pair.base}: no data"
+    day_ago = max(0, view.index - DAY.minutes // view.timeframe.minutes)
+    whole_day = view.index * view.timeframe.span >= DAY.span
+    change = f" {view.close / view.study.candles.close[day_ago] - 1:+.1%}" if whole_day else ""
+    return f"{pair.base}{change} · {view.regime}, daily {view.daily_trend}"
+
+
+def _events(desk: Desk, now: datetime) -> Iterator[str]:
+    outlook = desk.calendar.outlook()
+    events = outlook.between(now, now + DAY.span)
+    yield from (f"{desk.local(event.at)} {event.title}" for event in events)
+    if outlook.unknown:
+        yield "⚠️ Economic calendar unknown"
+    elif not events:
+        yield "No high-impact US event"
+
+
+async def _missed(desk: Desk, now: datetime) -> list[str]:
+    cards = [
+        await desk.store.cards.get(key)
+        for key in await desk.store.history.since(CardState.EXPIRED, now - DAY.span)
+    ]
+    return [
+        f"#{c.id} {c.plan.side} {c.pair.base} · {desk.local(c.created_at)}" for c in cards if c and c.plan
+    ]
+
+
+def _against(position: Position, view: View | None) -> bool:
+    """Signals only ever enter with the daily trend, so one against it has lost its reason."""
+    contrary = Trend.DOWN if position.side is Side.LONG else Trend.UP
+    return view is not None and view.daily_trend is contrary
+
+
+def _section(title: str, lines: Sequence[str]) -> list[str]:
+    more = [f"and {len(lines) - _LISTED} more"] if len(lines) > _LISTED else []
+    return ["", title, *lines[:_LISTED], *more] if lines else []

@@ -1,0 +1,147 @@
+"""TradingView alerts, from the socket to the chat."""
+
+import json
+import socket
+from contextlib import AsyncExitStack
+
+import aiohttp
+import pytest
+
+from bot.settings import load_settings
+from bot.webhook import PER_MINUTE, listening
+from market.errors import Mistake
+from tests.fakes.server import until
+
+SECRET = "a-long-webhook-secret"
+
+
+@pytest.fixture
+async def hook(idle_chat):
+    """Starts the desk, and gives a function that posts an alert as TradingView would."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    async with AsyncExitStack() as stack:
+        session = await stack.enter_async_context(aiohttp.ClientSession())
+
+        async def post(body=None, **fields):
+            body = (
+                json.dumps({"secret": SECRET, "pair": "SOLUSDT", "side": "buy"} | fields)
+                if body is None
+                else body
+            )
+            async with session.post(f"http://127.0.0.1:{port}/tradingview", data=body) as response:
+                return response.status, await response.text()
+
+        async def start(**settings):
+            await idle_chat.start(webhook_port=port, webhook_secret=SECRET, **settings)
+            await stack.enter_async_context(listening(idle_chat.desk))
+            idle_chat.desk.store.outbox.posted.clear()
+            return post
+
+        yield start
+
+
+async def next_message(chat):
+    await until(chat.desk.store.outbox.posted.is_set)
+    await chat.deliver()
+    chat.desk.store.outbox.posted.clear()
+    return chat.last
+
+
+@pytest.mark.parametrize(
+    ("ticker", "side", "title"),
+    [
+        ("BINANCE:SOLUSDT", "buy", "LONG SOL/USDT ·"),
+        ("sol/usdt", "LONG", "LONG SOL/USDT ·"),
+        ("BYBIT:SOLUSDT.P", "Sell", "SHORT SOL/USDT:USDT"),
+        ("SOL/USDT:USDT", "short", "SHORT SOL/USDT:USDT"),
+        ("ETHUSDT.P", "buy", "LONG ETH/USDT ·"),
+    ],
+)
+async def test_an_alert_becomes_a_card_and_never_an_order(hook, idle_chat, ticker, side, title):
+    post = await hook(pairs="SOL/USDT,SOL/USDT:USDT,ETH/USDT")
+    assert await post(pair=ticker, side=side, stop="") == (200, "Accepted.")
+    card = await next_message(idle_chat)
+    assert title in card.text
+    assert "TradingView" in card.text
+    assert card.data("Approve")
+    assert await idle_chat.desk.store.ledger.active() == []
+
+
+async def test_it_is_answered_before_the_agents_and_never_enters_by_itself(hook, idle_chat, models):
+    post = await hook(agents=True, autonomy="bounded")
+    models.latency = 0.1
+    assert (await post(stop="95", target=110))[0] == 200
+    assert models.of("Decision") == []
+    assert "95   -5.0%" in (await next_message(idle_chat)).text
+    await idle_chat.tick(minutes=2)
+    assert await idle_chat.desk.store.ledger.active() == []
+
+
+async def test_a_sell_offers_to_close_an_open_long(hook, idle_chat):
+    post = await hook()
+    await idle_chat.open()
+    idle_chat.desk.store.outbox.posted.clear()
+    await post(side="sell")
+    offer = await next_message(idle_chat)
+    assert len(await idle_chat.desk.store.ledger.active()) == 1
+    await offer.tap("Close")
+    assert await idle_chat.desk.store.ledger.active() == []
+
+
+async def test_a_sell_on_spot_without_a_position_says_so_silently(hook, idle_chat):
+    await (await hook())(side="sell")
+    notice = await next_message(idle_chat)
+    assert notice.silent
+    assert "cannot be shorted" in notice.text
+
+
+async def test_a_repeat_is_dropped(hook, idle_chat):
+    post = await hook()
+    await post()
+    await next_message(idle_chat)
+    assert await post() == (200, "Duplicate.")
+    await idle_chat.tick(minutes=2)
+    await post()
+    assert "still waiting for you" in (await next_message(idle_chat)).text
+
+
+@pytest.mark.parametrize(
+    ("sent", "status"),
+    [
+        ({"secret": "wrong"}, 403),
+        ({"secret": "é"}, 403),
+        ({"secret": None}, 400),
+        ({"body": "buy SOL"}, 400),
+        ({"body": b"\xff\xfe"}, 400),
+        ({"body": "[" * 4000}, 400),
+        ({"body": " " * 5000}, 413),
+    ],
+)
+async def test_a_stranger_gets_nothing_and_is_not_heard(hook, idle_chat, sent, status):
+    assert (await (await hook())(**sent))[0] == status
+    assert await idle_chat.desk.store.outbox.next() is None
+
+
+@pytest.mark.parametrize("sent", [{"pair": "XYZUSDT"}, {"side": "flat"}, {"stop": "3%"}, {"target": -1}])
+async def test_a_faulty_alert_is_reported_once_without_its_secret(hook, idle_chat, sent):
+    post = await hook()
+    assert [(await post(**sent))[0] for _ in range(2)] == [400, 400]
+    await idle_chat.deliver()
+    [complaint] = idle_chat.telegram.messages
+    assert next(iter(sent)) in complaint.text or "XYZUSDT" in complaint.text
+    assert SECRET not in complaint.text
+
+
+async def test_a_flood_is_limited_without_shutting_the_owner_out(hook):
+    post = await hook()
+    assert [(await post(secret="guess"))[0] for _ in range(PER_MINUTE + 1)][-2:] == [403, 429]
+    assert [(await post())[0] for _ in range(PER_MINUTE + 1)][-2:] == [200, 429]
+
+
+def test_it_listens_on_loopback_and_only_with_a_secret(monkeypatch):
+    monkeypatch.setenv("VETODESK_WEBHOOK_PORT", "8080")
+    with pytest.raises(Mistake, match="VETODESK_WEBHOOK_SECRET"):
+        load_settings()
+    monkeypatch.setenv("VETODESK_WEBHOOK_SECRET", SECRET)
+    assert load_settings().webhook_host == "127.0.0.1"
