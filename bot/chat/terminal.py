@@ -14,22 +14,25 @@ _WIDTH = 48  # about a phone's
 
 
 class Terminal:
-    """`buttons` are those of the latest message that had any."""
+    """`buttons` are numbered on through the messages of one moment, so that each card can be answered."""
 
     def __init__(self, folder: Path, stamp: Callable[[], str]) -> None:
         self.console = Console(highlight=False, markup=False)
         self.buttons: list[Button] = []
         self.messages = 0
         self._folder, self._stamp = folder, stamp
+        self._buttons_at = ""
 
     async def send(self, reply: Reply, about: int | None = None) -> int:
         self.messages += 1
         lines = [Text(redact(line), style="bold" if isinstance(line, Bold) else "") for line in reply.lines]
         if reply.buttons:
-            self.buttons = [button for row in reply.buttons for button in row]
+            earlier = self.buttons if self._buttons_at == self._stamp() else []
+            new = [button for row in reply.buttons for button in row]
+            self.buttons, self._buttons_at = earlier + new, self._stamp()
             labels = (
                 f"[{number} {button.label}]".replace(" ", "\N{NO-BREAK SPACE}")
-                for number, button in enumerate(self.buttons, 1)
+                for number, button in enumerate(new, len(earlier) + 1)
             )
             lines += [Text(), Text(" ".join(labels), style="cyan")]
         self.console.print(
@@ -42,14 +45,17 @@ class Terminal:
         return self.messages
 
     async def edit(self, message_id: int, reply: Reply) -> None:
-        self.say(reply.lines[0])
+        if reply.picture:  # an edited card, which has new levels and buttons
+            await self.send(reply)
+        else:
+            self.say(reply.lines[0])
 
     def say(self, text: str) -> None:
         self.console.print(redact(text), soft_wrap=True)
 
     def button(self, typed: str) -> Button | None:
-        """By its number, or by the start of its label."""
-        for number, button in enumerate(self.buttons, 1):
+        """By its number, or by the start of its label, the latest first."""
+        for number, button in reversed(list(enumerate(self.buttons, 1))):
             words = "".join(c for c in button.label.lower() if c.isascii()).strip()
             if typed == str(number) or words.startswith(typed.lower()):
                 return button

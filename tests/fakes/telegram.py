@@ -5,7 +5,7 @@ import json
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import cache
 from xml.etree import ElementTree
 
@@ -62,6 +62,9 @@ class FakeTelegram(Server):
         self.messages, self.calls, self.commands, self.violations = [], [], [], []
         self.answers, self.faults, self.files = {}, {}, {}
         self.down = False
+        self.floods = None  # set it to 0 to enforce the rate limits; it then counts the sends refused
+        self.shut = {}  # chats in which every send meets this refusal
+        self._sent_at = []
         self._updates, self._count = [], 0
         self._arrived = asyncio.Event()
 
@@ -90,6 +93,13 @@ class FakeTelegram(Server):
         self._updates.append(update | {"update_id": self._count})
         self._arrived.set()
         return self._count
+
+    def wake(self):
+        """Ends the open long poll, as its timeout would."""
+        self._arrived.set()
+
+    def called(self, method):
+        return [fields for name, fields in self.calls if name == method]
 
     def find(self, words):
         return [message for message in self.messages if words in message.text]
@@ -150,9 +160,25 @@ class FakeTelegram(Server):
             self._arrived.clear()
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._arrived.wait(), fields["timeout"])
-        return self._updates[:100]
+        if self.down:
+            raise Refusal("Bad Gateway", 502)
+        return self._updates[: fields.get("limit", 100)]
+
+    def _throttle(self, chat):
+        """20 a minute in a group; one a second in private, where short bursts are let through."""
+        most, span = (20, timedelta(minutes=1)) if chat < 0 else (10, timedelta(seconds=10))
+        recent = [at for where, at in self._sent_at if where == chat and at > self.now() - span]
+        if len(recent) >= most:
+            self.floods += 1
+            wait = max(1, int((recent[0] + span - self.now()).total_seconds()))
+            raise Refusal(f"Too Many Requests: retry after {wait}", 429, retry_after=wait)
+        self._sent_at.append((chat, self.now()))
 
     def _send(self, fields):
+        if refusal := self.shut.get(fields["chat_id"]):
+            raise refusal
+        if self.floods is not None:
+            self._throttle(fields["chat_id"])
         message = Message(len(self.messages) + 1, fields["chat_id"], fields)
         if "photo" in fields:
             message.photo = fields["photo"].file.read()

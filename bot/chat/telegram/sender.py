@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import os
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from datetime import timedelta
@@ -24,6 +25,8 @@ from bot.settings.fields import Chat
 from market.secrecy import redact
 
 log = logging.getLogger(__name__)
+
+os.environ["PTB_TIMEDELTA"] = "true"  # or every flood wait logs a deprecation warning
 
 T = TypeVar("T")
 

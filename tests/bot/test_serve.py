@@ -1,0 +1,146 @@
+"""Starting, running and stopping, with Telegram there or not."""
+
+import asyncio
+from contextlib import asynccontextmanager
+from datetime import timedelta
+
+import pytest
+
+from bot import serve
+from bot.chat.telegram import sender
+from bot.schedule import DUTIES, Duty
+from market.errors import Mistake
+from market.pairs import exact
+from tests.fakes.exchange import KEY, SECRET
+from tests.fakes.server import until
+from tests.fakes.telegram import Refusal
+from tests.harness import SOL
+from trading.broker import Unanswered
+from trading.orders import Role
+from trading.paper import PaperBroker
+
+IDEA = "/trade SOL long stop 95 target 110"
+LIVE = {"exchange_key": KEY, "exchange_secret": SECRET}
+PROTECTION = [duty for duty in DUTIES if duty.name == "protection"]
+
+
+@pytest.fixture(autouse=True)
+def quick_retries(monkeypatch):
+    monkeypatch.setattr(sender, "RETRY_SECONDS", 0.01)
+
+
+@asynccontextmanager
+async def hosted(chat, *duties):
+    """The host takes over the chat's desk, and is stopped on leaving. Gives the event that stops it."""
+    await chat.channel.close()
+    stopping = asyncio.Event()
+    running = asyncio.create_task(serve.Host(chat.desk, (*PROTECTION, *duties)).run(stopping))
+    try:
+        yield stopping
+    finally:
+        stopping.set()
+        await asyncio.wait_for(running, 30)
+
+
+async def test_trading_goes_on_while_telegram_is_down_at_the_start(chat, telegram):
+    await chat.open()
+    telegram.down, turns = True, []
+
+    async def fall(desk):
+        await desk.executor.on_price(SOL, chat.feed.show(SOL, exact(97 - len(turns))))
+        turns.append(await desk.store.ledger.active())
+
+    async with hosted(chat, Duty("prices", 0.01, fall)):
+        await until(lambda: turns and not turns[-1])
+        assert not chat.find("Stop hit")
+        telegram.down = False
+        await telegram.wait_for("Stop hit")
+
+
+async def test_a_refused_token_ends_only_a_desk_with_nothing_to_guard(chat, telegram, caplog):
+    telegram.faults["getMe"] = [Refusal("Unauthorized", 401)]
+    with pytest.raises(Mistake, match="TELEGRAM_BOT_TOKEN"):
+        async with hosted(chat):
+            await until(lambda: not telegram.faults["getMe"])
+            await until(lambda: "chat" not in {task.get_name() for task in asyncio.all_tasks()})
+    await chat.restart()
+    await chat.open()
+    telegram.faults["getMe"] = [Refusal("Unauthorized", 401)]
+    async with hosted(chat):
+        await until(lambda: "still being guarded" in caplog.text)
+
+
+async def test_a_failing_duty_is_reported_once_and_tried_again(chat, telegram):
+    turns = []
+
+    async def broken(desk):
+        turns.append(1)
+        raise OSError("disk full")
+
+    async with hosted(chat, Duty("backup", 0.01, broken)):
+        await until(lambda: len(turns) > 3 and chat.find("disk full"))
+    assert len(chat.find("A fault in the desk: backup")) == 1
+
+
+async def test_a_stop_never_comes_between_an_entry_and_its_stop(idle_chat, telegram):
+    asked, willing = asyncio.Event(), asyncio.Event()
+
+    class SlowStops(PaperBroker):
+        async def place(self, order):
+            if order.role is Role.STOP:
+                asked.set()
+                await willing.wait()
+            return await super().place(order)
+
+    chat = await idle_chat.start(broker=lambda chat: SlowStops(chat.feed, chat.clock))
+    card = await chat.send(IDEA)
+    async with hosted(chat) as stopping:
+        telegram.press(card.message, "Approve")
+        await asked.wait()
+        stopping.set()
+        await asyncio.sleep(0.2)
+        assert not chat.find("Desk stopped")
+        willing.set()
+    [position] = await chat.desk.store.ledger.active()
+    assert position.protected
+    assert chat.find("Filled")
+    assert "Paper stops are settled from the missed candles" in chat.last.text
+    assert chat.last.silent
+
+
+async def test_a_stop_that_cannot_be_confirmed_in_time_is_named(idle_chat, monkeypatch):
+    class NoAnswer(PaperBroker):
+        async def place(self, order):
+            if order.role is Role.STOP:
+                raise Unanswered("timeout")
+            return await super().place(order)
+
+        async def look_up(self, order):
+            raise Unanswered("timeout")
+
+    monkeypatch.setattr(serve, "SECURING_SECONDS", 0.1)
+    chat = await idle_chat.start(broker=lambda chat: NoAnswer(chat.feed, chat.clock), mode="live", **LIVE)
+    await chat.open()
+    async with hosted(chat):
+        await chat.telegram.wait_for("Desk started")
+    assert "#1 SOL/USDT has no confirmed stop" in chat.last.text
+    assert not chat.last.silent
+
+
+async def test_a_restart_says_what_happened_meanwhile(chat, telegram):
+    await chat.open()
+    await chat.send("/trade eth long stop 2900 target 3300")
+    async with hosted(chat):
+        assert "/help" in (await telegram.wait_for("Desk started")).text
+    await chat.restart()
+    chat.clock.time += timedelta(hours=3)
+    chat.feed.show(SOL, exact(94))
+    async with hosted(chat):
+        greeting = await telegram.wait_for("Desk restarted")
+    result = (await chat.desk.store.ledger.position(1)).result
+    assert greeting.text.splitlines()[1:] == [
+        "It was stopped for 3 h.",
+        f"#1 SOL/USDT closed meanwhile: {result:.2f}",
+        "1 card expired meanwhile",
+        "0 open positions",
+    ]
