@@ -2,6 +2,7 @@
 
 from contextlib import AbstractAsyncContextManager
 from datetime import datetime
+from decimal import Decimal
 from typing import Protocol
 
 from market.pairs import Pair
@@ -37,6 +38,9 @@ class Ledger(Protocol):
 
     async def booked(self, pair: Pair, since: datetime) -> set[str]:
         """The ids of the trades that are in the books already."""
+
+    async def dust(self, pair: Pair) -> Decimal:
+        """The coins that closed positions have left behind."""
 
     async def save(self, position: Position, *notices: Notice) -> None:
         """The position, its orders and fills, and the notices commit together or not at all."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from decimal import Decimal
 
-from market.text import duration, money, outside, plain, rounded
+from market.text import duration, money, plain, rounded
 from trading.notices import Button, Notice, Urgency
 from trading.orders import Order, Role
 from trading.positions import Doubt, Position, Stage
@@ -165,7 +165,7 @@ def _name(position: Position) -> str:
 
 
 def _cause(order: Order, otherwise: str) -> str:
-    return outside(order.note, 160).rstrip(".") or otherwise
+    return order.note.rstrip(".") or otherwise
 
 
 def _first_refused(position: Position, order: Order) -> bool:

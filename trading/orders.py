@@ -7,6 +7,7 @@ from decimal import Decimal
 from enum import StrEnum
 
 from market.pairs import Pair, Side
+from market.text import outside
 from trading.values import ZERO
 
 PREFIX = "de5c0de5"
@@ -138,7 +139,7 @@ class Order:
             exchange_id=self.exchange_id or report.exchange_id,
             reported=max(self.reported, report.filled),
             fills=tuple((fills | {f.trade_id: f for f in report.fills if f.trade_id not in fills}).values()),
-            note=report.note or self.note,
+            note=outside(report.note, 160) or self.note,
             missing_since=None,
             rested=self.rested or report.state is State.OPEN,
             cancelling=False,

@@ -30,10 +30,13 @@ def outside_sales(position: Position, trades: Iterable[Trade], booked: Collectio
 
 
 def explained(
-    position: Position, missing: Decimal, sales: list[Trade], price: Decimal, now: datetime
+    position: Position, missing: Decimal, dust: Decimal, sales: list[Trade], price: Decimal, now: datetime
 ) -> Position:
-    """Books a shortfall from the newest sales, since the owner's own coins are taken to go first."""
-    after = _sold(position, missing, sales)
+    """Books a shortfall from the newest sales, since the owner's own coins are taken to go first.
+
+    The `dust` of earlier positions pads the balance, so a sale may be that much larger than the shortfall.
+    """
+    after = _sold(position, min(position.held, missing + dust), sales)
     rest = missing - (position.held - after.held)
     if rest < position.instrument.step:
         return after

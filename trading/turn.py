@@ -7,6 +7,7 @@ from decimal import Decimal
 
 from market.clock import Clock
 from market.feed import Feed
+from market.text import outside
 from trading.account import Trade
 from trading.broker import Broker, Ledger, Unanswered
 from trading.changes import notices
@@ -128,14 +129,14 @@ class Turn:
         if unsure or self.position != position:
             return
         if missing:
-            price = self.price or position.exits.stop
-            self.position = explained(position, missing, sales, price, self.clock.now())
+            price, dust = self.price or position.exits.stop, await self.ledger.dust(position.pair)
+            self.position = explained(position, missing, dust, sales, price, self.clock.now())
         elif sales and sales[0].fill.at >= cancelled[0].created_at:
             self.position = replace(position, doubt=position.doubt or Doubt.SOLD)
 
     def _failed(self, what: str, error: Unanswered) -> None:
-        log.warning("#%d %s %s: %s", self.position.id, self.position.pair, what, error)
-        self.unanswered = str(error) or "no answer"
+        self.unanswered = outside(str(error), 160) or "no answer"
+        log.warning("#%d %s %s: %s", self.position.id, self.position.pair, what, self.unanswered)
 
     async def _commit(self) -> None:
         await self.ledger.save(self.position, *notices(self._saved, self.position))

@@ -23,7 +23,7 @@ from trading.watch import Trouble, elapsed
 EVERY = timedelta(minutes=1)
 OUTAGE_AFTER = timedelta(seconds=30)  # a shorter one refuses entries, but wakes nobody
 FUNDING_EVERY = timedelta(minutes=15)
-LOST_ENTRY_SOUGHT = timedelta(hours=1)
+LOST_ENTRY_SOUGHT = timedelta(minutes=10)
 AT_A_TIME = 5  # pairs or positions that need a request each
 _OUTAGE = "outage"
 
@@ -54,6 +54,10 @@ async def barred(desk: Desk, pair: Pair) -> Denial | None:
     for mismatch in await mismatches(desk):
         if mismatch.pair == pair or mismatch.halts:
             return Denial("mismatch", f"The books and the exchange differ on {mismatch.pair}; see /settle")
+    for position in await desk.store.ledger.unfinished():
+        if position.pair == pair and position.stage is Stage.UNFILLED:
+            until = desk.local(position.opened_at + LOST_ENTRY_SOUGHT)
+            return Denial("lost entry", f"The entry of #{position.id} may yet turn up. Try again after {until}")
     if pair not in desk.executor.watch.listed:
         return Denial("unreconciled", f"The exchange does not show its open orders on {pair}")
     return None
