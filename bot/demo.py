@@ -1,98 +1,74 @@
 """`vetodesk demo`: the real desk on paper, fast-forwarded, with the chat in the terminal."""
 
 import tempfile
-from collections import defaultdict
 from collections.abc import AsyncIterator, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
+from bot.backtest.owner import StandIn
 from bot.chat.courier import deliver
 from bot.chat.dispatch import dispatch
 from bot.chat.terminal import Terminal
-from bot.desk.approve import approve
 from bot.desk.desk import Desk
-from bot.replay import replay
+from bot.history import chosen_timeframe
+from bot.replay import replay, stand_in
 from bot.settings import Settings, load_settings
 from bot.wiring import open_desk
-from market.candles import Candles
+from market.archive import Archive
 from market.clock import ManualClock, SystemClock, Timeframe
 from market.errors import Mistake
-from market.files import read_candles
 from market.painter import Painter
 from market.pairs import Pair
 from market.replay import ReplayFeed
 from market.simulated import simulate
-from market.study import WARM_UP
-from storage.cards import CardState
 
 AUTO_CHARTS = 3  # each takes longer to draw than a month takes to replay
 _USUAL = Timeframe(240)
 _SIMULATED = {"BTC/USDT": (3, 60_000), "ETH/USDT": (8, 3_000), "SOL/USDT": (21, 140)}  # seed, first price
 _HOW = "Type a button's number, a /command, Enter to go on, or q to quit."
 
-History = dict[Pair, list[Candles]]
-
 
 async def demo(files: Sequence[Path], *, auto: bool, agents: bool) -> None:
-    history = _read(files) if files else _simulate()
-    folder = Path(tempfile.mkdtemp(prefix="vetodesk-demo-"))
-    with tempfile.TemporaryDirectory(dir=folder) as books:
-        settings = _settings(history, Path(books), agents)
-        clock = ManualClock(_start(history, settings.timeframe))
-        feed = ReplayFeed(history, clock)
+    archive = Archive.read(files) if files else _simulate()
+    with tempfile.TemporaryDirectory() as books:
+        settings = _settings(archive, Path(books), agents)
+        clock = ManualClock(archive.start(settings.timeframe))
+        feed = ReplayFeed(archive.history, clock)
         painter = Painter(AUTO_CHARTS if auto and not agents else None)
-        terminal = Terminal(folder, lambda: f"{clock.now().astimezone(settings.timezone):%Y-%m-%d %H:%M}")
         async with open_desk(
             settings, clock, feed, painter=painter, billing=SystemClock(), durable=False
         ) as desk:
             if agents and not desk.runner.policy.endpoints:
                 raise Mistake("--agents needs a model. Set VETODESK_MODEL and its provider's key in .env.")
+            terminal = Terminal(
+                Path(tempfile.mkdtemp(prefix="vetodesk-demo-")),
+                lambda: f"{clock.now().astimezone(settings.timezone):%Y-%m-%d %H:%M}",
+            )
             _introduce(terminal, simulated=not files, auto=auto, agents=agents)
-            await (_approve_all if auto else _ask_owner)(desk, terminal, replay(desk, feed, clock, history))
-            await _run(desk, terminal, "/status")
+            for note in archive.notes():
+                terminal.say(note)
+            await (_approve_all if auto else _ask_owner)(desk, terminal, replay(desk, feed, clock))
 
 
-def _read(files: Sequence[Path]) -> History:
-    history: History = defaultdict(list)
-    for pair, candles in map(read_candles, files):
-        history[pair].append(candles)
-    return dict(history)
-
-
-def _simulate() -> History:
+def _simulate() -> Archive:
     end = datetime(2026, 12, 31, tzinfo=UTC)
-    return {
-        Pair.parse(name): [simulate(seed, _USUAL, end, 1200, price)]
-        for name, (seed, price) in _SIMULATED.items()
-    }
+    markets = {Pair.parse(name): start for name, start in _SIMULATED.items()}
+    return Archive(
+        {pair: [simulate(seed, _USUAL, end, 1200, price)] for pair, (seed, price) in markets.items()}
+    )
 
 
-def _settings(history: History, folder: Path, agents: bool) -> Settings:
-    frames = [run.timeframe for runs in history.values() for run in runs]
-    coarsest_needed = max(min(run.timeframe for run in runs) for runs in history.values())
+def _settings(archive: Archive, folder: Path, agents: bool) -> Settings:
     own = load_settings(mode="paper")
-    usual = own.timeframe if "timeframe" in own.model_fields_set else min(max(frames), _USUAL)
-    if len({pair.quote for pair in history}) > 1:
-        raise Mistake("The files' pairs must share one quote currency.")
     changes = {
-        "pairs": tuple(history),
-        "timeframe": max(usual, coarsest_needed),
+        "pairs": archive.pairs,
+        "timeframe": max(chosen_timeframe(own) or archive.timeframe(), archive.coarsest),
         "exchange": "replay",
         "data_dir": folder,
         "agents_enabled": agents and own.agents_enabled,
         "calendar_url": None,
     }
     return own.model_copy(update=changes)
-
-
-def _start(history: History, timeframe: Timeframe) -> datetime:
-    """Where the finest files begin, or as soon after as the indicators have warmed up."""
-    runs = [run for runs in history.values() for run in runs]
-    finest = min(run.timeframe for run in runs)
-    warm = min(run.start for run in runs) + WARM_UP * timeframe.span
-    if warm >= max(run.end for run in runs):
-        raise Mistake(f"Not enough data: the indicators need {WARM_UP} {timeframe} candles to warm up.")
-    return max(warm, min(run.start for run in runs if run.timeframe == finest))
 
 
 def _introduce(terminal: Terminal, *, simulated: bool, auto: bool, agents: bool) -> None:
@@ -108,14 +84,16 @@ def _introduce(terminal: Terminal, *, simulated: bool, auto: bool, agents: bool)
 
 
 async def _approve_all(desk: Desk, terminal: Terminal, steps: AsyncIterator[datetime]) -> None:
+    owner = StandIn()
     async for _ in steps:
-        if desk.store.outbox.posted.is_set():
+        if desk.store.outbox.posted.is_set() or owner.waiting_since:
             desk.store.outbox.posted.clear()
             await deliver(desk, terminal)
-            for card in await desk.store.cards.in_state(CardState.PENDING):
-                await approve(desk, card.id, card.token)
+            await stand_in(desk, owner)
             await deliver(desk, terminal)
     await deliver(desk, terminal)
+    await _run(desk, terminal, "/profit all")
+    terminal.say(str(owner))
 
 
 async def _ask_owner(desk: Desk, terminal: Terminal, steps: AsyncIterator[datetime]) -> None:

@@ -1,6 +1,6 @@
 """A run of closed, checked candles."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
@@ -63,6 +63,12 @@ class Candles:
                 raise Unavailable(f"the candle {when} {fault}")
         return Candles(timeframe, time.astype(np.int64), open_, high, low, close, volume)
 
+    @staticmethod
+    def merged(timeframe: Timeframe, parts: Iterable["Candles"]) -> "Candles":
+        """Where two parts hold the same candle, the earlier part wins."""
+        rows = np.vstack([part.rows for part in parts])
+        return Candles.from_rows(timeframe, rows[np.unique(rows[:, 0], return_index=True)[1]])
+
     def __len__(self) -> int:
         return len(self.time)
 
@@ -88,6 +94,11 @@ class Candles:
 
     def bars(self) -> Iterator[Bar]:
         return map(self.bar, range(len(self)))
+
+    def gaps(self) -> list[tuple[datetime, datetime]]:
+        """Where each run of missing candles begins and ends."""
+        before = np.flatnonzero(np.diff(self.time) > self.timeframe.ms)
+        return [(from_ms(self.time[i]) + self.timeframe.span, from_ms(self.time[i + 1])) for i in before]
 
     def count_closed(self, now: datetime) -> int:
         # By opening time plus interval: some exchanges send the running candle and some do not.

@@ -1,6 +1,6 @@
 """The eight indicators, for every candle at once."""
 
-from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -9,44 +9,61 @@ import pandas_ta_classic as ta
 from market.candles import Candles, Floats
 
 
-@dataclass(frozen=True, eq=False)
 class Indicators:
-    """One value per candle; NaN until an indicator has enough history."""
+    """One value per candle; NaN until there is enough history. Each is worked out when first read."""
 
-    rsi: Floats
-    macd_histogram: Floats
-    ema21: Floats
-    ema50: Floats
-    ema200: Floats
-    band_low: Floats
-    band_high: Floats
-    atr: Floats
-    volume_ratio: Floats
-    adx: Floats
-    cmf: Floats
+    def __init__(self, candles: Candles) -> None:
+        columns = (candles.high, candles.low, candles.close, candles.volume)
+        self._high, self._low, self._close, self._volume = (pd.Series(c, copy=False) for c in columns)
 
+    @cached_property
+    def rsi(self) -> Floats:
+        return self._values(ta.rsi(self._close, 14, talib=True))
 
-def indicators(candles: Candles) -> Indicators:
-    high, low, close, volume = map(pd.Series, (candles.high, candles.low, candles.close, candles.volume))
+    @cached_property
+    def macd_histogram(self) -> Floats:
+        return self._values(ta.macd(self._close, talib=True), "MACDh_12_26_9")
 
-    def values(result: pd.Series | pd.DataFrame | None, column: str = "") -> Floats:
-        return _values(result, column, len(candles))
+    @cached_property
+    def ema21(self) -> Floats:
+        return self._values(ta.ema(self._close, 21, talib=True))
 
-    bands = ta.bbands(close, 20, talib=True)
-    usual_volume = earlier(average(candles.volume, 20))
-    return Indicators(
-        rsi=values(ta.rsi(close, 14, talib=True)),
-        macd_histogram=values(ta.macd(close, talib=True), "MACDh_12_26_9"),
-        ema21=values(ta.ema(close, 21, talib=True)),
-        ema50=values(ta.ema(close, 50, talib=True)),
-        ema200=values(ta.ema(close, 200, talib=True)),
-        band_low=values(bands, "BBL_20_2.0"),
-        band_high=values(bands, "BBU_20_2.0"),
-        atr=values(ta.atr(high, low, close, 14, talib=True)),
-        volume_ratio=candles.volume / np.where(usual_volume > 0, usual_volume, np.nan),
-        adx=values(ta.adx(high, low, close, 14, talib=True), "ADX_14"),
-        cmf=values(ta.cmf(high, low, close, volume, length=20)),
-    )
+    @cached_property
+    def ema50(self) -> Floats:
+        return self._values(ta.ema(self._close, 50, talib=True))
+
+    @cached_property
+    def ema200(self) -> Floats:
+        return self._values(ta.ema(self._close, 200, talib=True))
+
+    @cached_property
+    def band_low(self) -> Floats:
+        return self._values(ta.bbands(self._close, 20, talib=True), "BBL_20_2.0")
+
+    @cached_property
+    def band_high(self) -> Floats:
+        return self._values(ta.bbands(self._close, 20, talib=True), "BBU_20_2.0")
+
+    @cached_property
+    def atr(self) -> Floats:
+        return self._values(ta.atr(self._high, self._low, self._close, 14, talib=True))
+
+    @cached_property
+    def volume_ratio(self) -> Floats:
+        volume = self._volume.to_numpy()
+        usual = earlier(average(volume, 20))
+        return volume / np.where(usual > 0, usual, np.nan)
+
+    @cached_property
+    def adx(self) -> Floats:
+        return self._values(ta.adx(self._high, self._low, self._close, 14, talib=True), "ADX_14")
+
+    @cached_property
+    def cmf(self) -> Floats:
+        return self._values(ta.cmf(self._high, self._low, self._close, self._volume, length=20))
+
+    def _values(self, result: pd.Series | pd.DataFrame | None, column: str = "") -> Floats:
+        return _values(result, column, len(self._close))
 
 
 def average(series: Floats, length: int) -> Floats:
@@ -66,4 +83,4 @@ def earlier(series: Floats, bars: int = 1) -> Floats:
 def _values(result: pd.Series | pd.DataFrame | None, column: str, length: int) -> Floats:
     if result is None:  # pandas-ta's answer to too little history
         return np.full(length, np.nan)
-    return np.asarray(result[column] if column else result, dtype=np.float64)
+    return np.array(result[column] if column else result, dtype=np.float64)

@@ -15,7 +15,7 @@ import numpy as np
 from market.candles import Candles, Floats
 from market.clock import DAY, Timeframe, from_ms
 from market.errors import Unavailable
-from market.indicators import average, indicators
+from market.indicators import Indicators, average
 from market.levels import Levels, levels
 from market.pairs import Pair, Side
 from market.signals import TRENDING_ADX, Signal, near_miss, signals
@@ -43,7 +43,7 @@ class Study:
         """`daily` is needed when the candles themselves span too few days for a daily trend."""
         self.pair = pair
         self.candles = candles
-        self.indicators = indicators(candles)
+        self.indicators = Indicators(candles)
         self.daily_trend = _trend(candles, candles.resample(DAY) if daily is None else daily)
         found = signals(candles, self.indicators, self.daily_trend, pair.sides)
         self.signals = {index: signal for index, signal in found.items() if index + 1 >= WARM_UP}

@@ -36,6 +36,10 @@ class Outcome:
         return bool(self.reason)
 
     @property
+    def closed_at(self) -> datetime:
+        return self.until
+
+    @property
     def exit(self) -> Decimal:
         """The average price of what has been sold."""
         return self.proceeds / (self.quantity - self.held)

@@ -1,0 +1,90 @@
+"""`vetodesk candles download`."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from functools import partial
+from pathlib import Path
+
+from rich.console import Console
+from rich.progress import Progress
+
+from bot.history import day, parsed_timeframe
+from bot.settings import load_settings
+from market.backfill import backfill
+from market.clock import DAY, SystemClock, Timeframe, from_ms
+from market.errors import Mistake, Unavailable
+from market.exchange import Client, connect, explain, instrument_of
+from market.files import describe_gaps, file_name
+from market.pairs import Pair
+from market.tables import MOST_ROWS
+from market.text import counted
+
+USUAL_SPAN = timedelta(days=730)
+
+
+async def download(
+    names: Sequence[str], folder: Path, timeframe: str | None, since: str | None, until: str | None
+) -> None:
+    """From the configured exchange, without its key. Both dates are included."""
+    settings, now = load_settings(mode="paper"), SystemClock().now()
+    frame = parsed_timeframe(timeframe) if timeframe else settings.timeframe
+    last = day("--to", until)
+    end = min(now, last + DAY.span) if last else now
+    start = day("--from", since) or DAY.floor(end - USUAL_SPAN)
+    if start >= end:
+        raise Mistake("--from is after --to, or in the future.")
+    if (end - start) // frame.span > MOST_ROWS:
+        raise Mistake(
+            f"A file holds at most {MOST_ROWS:,} candles. Use a later --from or a longer --timeframe."
+        )
+    try:
+        pairs = [Pair.parse(name if "/" in name else f"{name}/{settings.currency}") for name in names]
+    except ValueError as error:
+        raise Mistake(f"{error}.") from error
+    client = connect(settings.exchange, pairs, url=settings.exchange_url)
+    try:
+        end = min(end, await _greet(client, pairs, frame) or end)
+        folder.mkdir(parents=True, exist_ok=True)
+        for pair in pairs:
+            print(await _fetch(client, pair, frame, (start, end), folder / file_name(pair, frame)))
+    except OSError as error:
+        raise Mistake(f"Cannot write in {folder}: {error.strerror}.") from error
+    finally:
+        await client.close()
+
+
+async def _greet(client: Client, pairs: Sequence[Pair], timeframe: Timeframe) -> datetime | None:
+    """Checks what is asked for, and gives the exchange's time: it decides which candle is still running."""
+    if str(timeframe) not in client.timeframes:
+        raise Mistake(f"{client.id} has no {timeframe} candles. Download shorter ones; they are resampled.")
+    try:
+        await client.load_markets()
+        now = from_ms(await client.fetch_time()) if client.has.get("fetchTime") else None
+    except Exception as error:
+        raise Mistake(f"Cannot download from {client.id}: {explain(error)}.") from error
+    try:
+        for pair in pairs:
+            instrument_of(client, pair)
+    except Unavailable as error:
+        raise Mistake(f"{error}.") from error
+    return now
+
+
+async def _fetch(
+    client: Client, pair: Pair, timeframe: Timeframe, span: tuple[datetime, datetime], path: Path
+) -> str:
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+        advance = partial(progress.update, progress.add_task(str(pair), total=1))
+
+        def reached(moment: datetime) -> None:
+            advance(completed=(moment - span[0]) / (span[1] - span[0]))
+
+        try:
+            held = await backfill(client, pair, timeframe, span, path, reached)
+        except Unavailable as error:
+            raise Mistake(f"{pair}: {error}. What arrived is kept: run this again to carry on.") from error
+    if not len(held):
+        return f"{pair}: {client.id} has no candles in those dates."
+    dates = f"{held.start:%Y-%m-%d} to {held.end:%Y-%m-%d %H:%M} UTC"
+    return "; ".join(filter(None, (f"{path}: {counted(len(held), 'candle')}, {dates}", describe_gaps(held))))
