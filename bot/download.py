@@ -44,7 +44,6 @@ async def download(
     client = connect(settings.exchange, pairs, url=settings.exchange_url)
     try:
         end = min(end, await _greet(client, pairs, frame) or end)
-        folder.mkdir(parents=True, exist_ok=True)
         for pair in pairs:
             print(await _fetch(client, pair, frame, (start, end), folder / file_name(pair, frame)))
     except OSError as error:

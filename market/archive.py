@@ -71,9 +71,8 @@ class Archive:
         timeframe = wanted or max(self.coarsest, min(max(run.timeframe for run in self._all()), _USUAL))
         for pair, runs in self.history.items():
             if timeframe.minutes % runs[-1].timeframe.minutes:
-                raise Mistake(
-                    f"{self.labels[pair]} has {runs[-1].timeframe} candles, which cannot make {timeframe} ones."
-                )
+                has = f"{self.labels[pair]} has {runs[-1].timeframe} candles"
+                raise Mistake(f"{has}, which cannot make {timeframe} ones.")
         return timeframe
 
     def start(self, timeframe: Timeframe) -> datetime:

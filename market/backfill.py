@@ -25,9 +25,7 @@ async def backfill(
 ) -> Candles:
     """All that the file then holds. Whatever ends the download, the pages that arrived are kept."""
     since, until = span
-    held = read_candles(path)[1] if path.exists() else Candles.from_rows(timeframe, [])
-    if len(held) > 1 and held.timeframe != timeframe:
-        raise Mistake(f"{path} holds {held.timeframe} candles. Move it away, or download to another folder.")
+    held = _read(path, timeframe)
     # Later candles always join on to the file's last; a hole left by an interruption is asked for again.
     wanted = [(since, held.start), *held.gaps(), (held.end, until)] if len(held) > 1 else [span]
     pages: list[Candles] = []
@@ -57,7 +55,15 @@ async def _pages(
         start = found.end if len(found) else start + _SHORTEST_PAGE * timeframe.span
 
 
+def _read(path: Path, timeframe: Timeframe) -> Candles:
+    held = read_candles(path)[1] if path.exists() else Candles.from_rows(timeframe, [])
+    if len(held) > 1 and held.timeframe != timeframe:
+        raise Mistake(f"{path} holds {held.timeframe} candles. Move it away, or download to another folder.")
+    return held
+
+
 def _write(path: Path, candles: Candles) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_suffix(".part")
     with draft.open("w", encoding="utf-8", newline="") as file:
         file.write(HEADER)

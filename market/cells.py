@@ -75,7 +75,7 @@ def _written(text: pd.Series) -> Floats:
         _parsed(text.str.replace(_DAY_AND_MONTH, order, regex=True))
         for order in (r"20\4-\3-\1", r"20\4-\1-\3")
     ]
-    if text.str.match(r"\d+\.").all() or np.array_equal(*orders):  # with points, the day always comes first
+    if text.str.match(r"\d+\.").all() or (orders[0] == orders[1]).all():  # with points, the day is first
         return orders[0]
     # Candles follow one another, so the wrong order has impossible dates, or leaps from month to month.
     day_first, month_first = ((np.isnan(found).sum(), np.abs(np.diff(found)).sum()) for found in orders)
@@ -97,4 +97,4 @@ def _parsed(text: pd.Series) -> Floats:
 
 
 def _milliseconds(moments: pd.Series) -> Floats:
-    return ((moments - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(milliseconds=1)).to_numpy(np.float64)
+    return np.asarray((moments - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(milliseconds=1), np.float64)

@@ -50,7 +50,7 @@ class Indicators:
 
     @cached_property
     def volume_ratio(self) -> Floats:
-        volume = self._volume.to_numpy()
+        volume = self._values(self._volume)
         usual = earlier(average(volume, 20))
         return volume / np.where(usual > 0, usual, np.nan)
 

@@ -37,7 +37,7 @@ class _Open:
 
 
 class Backtest:
-    """After `run`, `trades` are in the order that they closed and `equity` has a value for each of `times`."""
+    """After `run`, `trades` are in closing order and `equity` has a value for each of `times`."""
 
     def __init__(
         self, archive: Archive, timeframe: Timeframe, start: datetime, limits: Limits, thresholds: Thresholds

@@ -97,7 +97,8 @@ class Report:
 
     def _scope(self) -> str:
         pairs = self._test.archive.pairs
-        return f"{self._labels[pairs[0]] if len(pairs) == 1 else counted(len(pairs), 'pair')} · {self._test.timeframe}"
+        markets = self._labels[pairs[0]] if len(pairs) == 1 else counted(len(pairs), "pair")
+        return f"{markets} · {self._test.timeframe}"
 
     def _lines(self) -> Iterator[str]:
         test, overall, currency = self._test, self._all, self._test.archive.pairs[0].quote
@@ -111,7 +112,8 @@ class Report:
         yield ""
         if test.trades:
             factor = "" if overall.profit_factor is None else f" · profit factor {overall.profit_factor:.2f}"
-            yield f"{counted(overall.trades, 'trade')} · {overall.win_rate:.0%} won{factor} · fees {money(self._fees)}"
+            won = f"{overall.win_rate:.0%} won"
+            yield f"{counted(overall.trades, 'trade')} · {won}{factor} · fees {money(self._fees)}"
             yield fill(self._verdict(), _WIDTH)
             yield from self._table("Pair", lambda trade: self._labels[trade.plan.pair])
             yield from self._table("Setup", lambda trade: f"{trade.plan.setup} {trade.plan.side}")
@@ -146,8 +148,8 @@ class Report:
         fees = " or ".join(sorted({f"{rules.fee:.2%}" for rules in test.archive.instruments.values()}))
         funding = " Funding is not counted." if any(pair.perpetual for pair in test.archive.pairs) else ""
         yield (
-            f"Each side pays {fees} in fees and {SLIPPAGE:.2%} in slippage.{funding} R is the planned loss at "
-            "the stop. Holding splits the capital equally between the pairs."
+            f"Each side pays {fees} in fees and {SLIPPAGE:.2%} in slippage.{funding} R is the planned loss "
+            "at the stop. Holding splits the capital equally between the pairs."
         )
         yield from test.archive.notes()
         yield CAVEAT
@@ -164,12 +166,15 @@ def standard_error(trades: Sequence[Outcome]) -> float | None:
 
 
 def _holding(test: Backtest) -> Floats:
-    """One unit spread over the pairs at their first opens: its worth at each step, then sold at the end."""
+    """One unit spread over the pairs: its worth at each step, then sold at the end."""
     total, held = np.zeros(len(test.times) + 1), [pair for pair, run in test.candles.items() if len(run)]
     for pair in held:
         candles, cost = test.candles[pair], float(test.archive.instruments[pair].fee + SLIPPAGE)
         sold = candles.close[-1] * (1 - cost) / (1 + cost)
-        total += np.append(test.prices(pair, test.times), sold) / candles.open[0]
+        prices = np.append(test.prices(pair, test.times), sold)
+        if candles.time[0] > test.times[0]:  # a new listing's first price is one that nobody gets
+            prices[: test.times.searchsorted(candles.time[0], "right")] = candles.close[0]
+        total += prices / prices[0]
     return total / len(held)
 
 
