@@ -38,6 +38,54 @@ def demo(
     asyncio.run(demo(files or [], auto=auto, agents=agents))
 
 
+Frame = Annotated[str | None, typer.Option(metavar="TF", help="Candles of this length, such as 4h.")]
+Since = Annotated[str | None, typer.Option("--from", metavar="DATE", help="The first day, as 2025-01-31.")]
+Until = Annotated[str | None, typer.Option("--to", metavar="DATE", help="The last day.")]
+
+
+@app.command()
+def backtest(
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", show_default=False)],
+    timeframe: Frame = None,
+    since: Since = None,
+    until: Until = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the summary and trades as JSON.")] = False,
+    plot: Annotated[Path | None, typer.Option(metavar="PNG", help="Save the equity chart.")] = None,
+) -> None:
+    """Run the signals, limits and exits over candle files. No model is asked."""
+    from bot.backtest.command import backtest
+
+    backtest(files, timeframe=timeframe, since=since, until=until, as_json=as_json, plot=plot)
+
+
+history = typer.Typer(help="Fetch candle files, or see how one is read.", no_args_is_help=True)
+app.add_typer(history, name="candles")
+
+
+@history.command()
+def show(file: Path, timeframe: Frame = None) -> None:
+    """Print a candle file as it was understood."""
+    from bot.history import show
+
+    show(file, timeframe)
+
+
+@history.command()
+def download(
+    pairs: Annotated[list[str], typer.Argument(metavar="PAIR...", show_default=False)],
+    timeframe: Frame = None,
+    since: Since = None,
+    until: Until = None,
+    folder: Annotated[Path, typer.Option(help="Where the files go.")] = Path("candles"),
+) -> None:
+    """Fetch history from the exchange: two years, unless given dates. Run it again to carry on."""
+    import asyncio
+
+    from bot.download import download
+
+    asyncio.run(download(pairs, folder, timeframe, since, until))
+
+
 @app.command()
 def setup(
     keyring: Annotated[

@@ -25,7 +25,7 @@ _LISTED = 8
 
 
 async def brief_daily(desk: Desk) -> None:
-    """By the date on the owner's wall, so that a restart or a change of the clocks cannot repeat or skip it."""
+    """By the date on the owner's wall, so that no restart or change of the clocks repeats or skips it."""
     zone, at = desk.settings.timezone, desk.settings.briefing_time
     now, sent = desk.clock.now(), desk.store.preferences.get(_SENT)
     today = now.astimezone(zone).date()
