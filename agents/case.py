@@ -7,6 +7,7 @@ from decimal import Decimal
 
 from agents.policy import Policy
 from market.calendar import Outlook
+from market.news import Digest
 from market.pairs import Instrument, Pair
 from market.study import View
 from market.text import plain, rounded
@@ -24,6 +25,7 @@ class Case:
     """`idea` is the signal's default plan or somebody's own; with `fixed`, its levels may not be changed.
 
     `size` is code's arithmetic for any plan. `background` is outside text for the Strategist.
+    The headlines in `news` come with those of most concern to the desk first.
     """
 
     card: int
@@ -40,6 +42,7 @@ class Case:
     policy: Policy
     lessons: Mapping[str, Sequence[str]] = field(default_factory=dict)
     background: Sequence[str] = ()
+    news: Digest = field(default_factory=Digest)
 
     @property
     def pair(self) -> Pair:

@@ -10,8 +10,10 @@ from agents import compliance, decision, risk_officer, strategist
 from agents.analyst import ANALYST, Observation
 from agents.answers import A
 from agents.case import Case, plan_line
+from agents.moods import Moods, Reading, brief_for
 from agents.policy import AGENTS
 from agents.runner import Answered, Failed, Runner, Skipped
+from market.news import Digest
 from market.pairs import Pair, Side, exact
 from storage.cards import CardState, Opinion, Stance
 from trading.plans import default_plan
@@ -19,6 +21,7 @@ from trading.values import ONE, ZERO, Denial, Plan, Ticket
 
 PANEL = ("analyst", "strategist", "risk", "compliance", "decision")
 BARELY_MOVED_ATR = Decimal("0.1")
+SENTIMENT_GRACE_SECONDS = 0.5  # how long it may lag the Analyst before the card goes on without it
 DEADLINE_SECONDS = 300.0  # by then the price that the agents were given is history
 
 Chart = Callable[[], Awaitable[bytes | None]]
@@ -60,6 +63,28 @@ class Advice:
             self.stop(state, Denial(agent, f"{AGENTS[agent]}: {opinion.detail or opinion.verdict}"))
         return result.answer
 
+    def note_mood(self, reading: Reading) -> str:
+        """Sentiment has no veto, and its failure stops nothing. Gives what the Strategist is told."""
+        if isinstance(reading, Answered):
+            mood, model, cost = reading.answer, reading.model, reading.cost
+            verdict = f"{mood.score:+.1f} on a scale of -1 to 1"
+            self.opinions.append(
+                Opinion("sentiment", Stance.FOR, verdict, mood.explanation, model=model, cost=cost)
+            )
+            return f"{verdict}. {mood.explanation}"
+        if isinstance(reading, Failed):
+            self.opinions.append(
+                Opinion(
+                    "sentiment",
+                    Stance.FAILED,
+                    "unknown",
+                    reading.cause,
+                    model=reading.model,
+                    cost=reading.cost,
+                )
+            )
+        return "unknown."
+
 
 @dataclass(frozen=True)
 class _Memory:
@@ -68,7 +93,8 @@ class _Memory:
 
 
 class Pipeline:
-    def __init__(self, runner: Runner) -> None:
+    def __init__(self, runner: Runner, finbert_model: str | None = None) -> None:
+        self.moods = Moods(runner, finbert_model)
         self._runner = runner
         self._observed: dict[Pair, _Memory] = {}
 
@@ -86,19 +112,24 @@ class Pipeline:
     async def _consult(
         self, case: Case, chart: Chart, on_plan: Callable[[Plan], object], advice: Advice
     ) -> None:
-        brief = compliance.Brief(case.now, case.outlook)
+        # Only the Strategist and those after it read the sentiment, so it can run beside the first step.
+        news = Digest() if self._runner.off("strategist") else case.news
+        mood = self.moods.read(brief_for(case.pair.base, news), case.card)
+        brief = compliance.Brief(case.now, case.outlook, case.news)
         observed, cleared = await asyncio.gather(
             self._observe(case, chart), self._runner.ask(compliance.COMPLIANCE, brief, card=case.card)
         )
         observation = advice.hear("analyst", observed, lambda seen: _analyst(case, seen))
         clearance = advice.hear("compliance", cleared, lambda answer: _compliance(case, answer))
+        await asyncio.wait([mood], timeout=0 if advice.denial else SENTIMENT_GRACE_SECONDS)
+        sentiment = advice.note_mood(mood.result() if mood.done() else Failed("it answered too late", ""))
         if advice.denial:
             return
         if clearance:
             starts = (bar.start for bar in clearance.bars_on(case.pair) if bar.start > case.now)
             advice.barred_from = min(starts, default=None)
 
-        await self._plan(case, observation, advice)
+        await self._plan(strategist.Brief(case, observation, sentiment), advice)
         if advice.denial or advice.plan is None:
             advice.stop(CardState.HELD, Denial("signal", "No setup on the latest candle"))
             return
@@ -123,13 +154,12 @@ class Pipeline:
             self._observed[case.pair] = _Memory(case, report)
         return report
 
-    async def _plan(self, case: Case, observation: Observation | None, advice: Advice) -> None:
+    async def _plan(self, brief: strategist.Brief, advice: Advice) -> None:
+        case, observation = brief.case, brief.observation
         side = case.idea.side if case.idea else None
         if observation:
             side = Side(observation.recommendation.lower())
-        result = await self._runner.ask(
-            strategist.STRATEGIST, strategist.Brief(case, observation), card=case.card
-        )
+        result = await self._runner.ask(strategist.STRATEGIST, brief, card=case.card)
         strategy = advice.hear("strategist", result, lambda answer: _strategist(case, side, answer))
         if strategy and not advice.denial:
             advice.plan = strategy.plan(case)
@@ -181,7 +211,10 @@ def _compliance(case: Case, clearance: compliance.Clearance) -> Opinion:
             return _opinion(
                 False, "barred", f"{bar.event}, until {bar.end.astimezone(case.policy.zone):%a %H:%M}"
             )
-    return _opinion(True, "no bar known" if case.outlook.unknown else "no bar", clearance.explanation)
+    verdict = "no bar known" if case.outlook.unknown or case.news.gaps else "no bar"
+    return replace(
+        _opinion(True, verdict, clearance.explanation), warnings=tuple(filter(None, [case.news.gaps]))
+    )
 
 
 def _strategist(case: Case, side: Side | None, strategy: strategist.Strategy) -> Opinion:

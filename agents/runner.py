@@ -23,6 +23,7 @@ from trading.values import ZERO
 log = logging.getLogger("answers")
 B = TypeVar("B")
 
+NO_MODEL = "no model is set"
 LONGEST_WAIT_SECONDS = 5  # for a provider that asks us to come back later
 
 
@@ -75,9 +76,9 @@ class Runner:
         """Why this agent will not be asked, if it will not."""
         if not self.policy.enabled:
             return "agents are off"
-        if name not in self.policy.endpoints:
-            return "no model is set"
-        return "disabled" if self.store.preferences.get(f"disabled.{name}") else None
+        if self.store.preferences.get(f"disabled.{name}"):
+            return "disabled"
+        return None if name in self.policy.endpoints else NO_MODEL
 
     def sees(self, name: str) -> bool:
         """False once its model has refused a picture."""

@@ -11,6 +11,7 @@ from collections import Counter
 
 from agents.pipeline import PANEL
 from benchmarks.rig import idle_chat
+from bot.chat.dispatch import dispatch
 from storage.cards import CardState, Stance
 from tests.harness import SOL
 from tests.markets import trending
@@ -40,7 +41,8 @@ async def main(url, model, rounds):
         for asked in (PANEL, *((name,) for name in PANEL)) * rounds:
             for name in PANEL:
                 await chat.desk.runner.switch(name, on=name in asked)
-            await chat.send("/analyze sol")
+            await dispatch(chat.desk, "/analyze sol")  # the harness would not wait for a slow model
+            await chat.deliver()
             card = await chat.desk.store.cards.latest(SOL)
             wrong = flaw(card, chat.desk.settings.limits)
             states[card.state.value] += 1

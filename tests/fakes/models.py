@@ -93,6 +93,7 @@ USUAL = {
     "Clearance": lambda asked: {"explanation": "Nothing is due.", "bars": []},
     "Objection": lambda asked: {"objection": "The last rally came on falling volume."},
     "Decision": _decision,
+    "Mood": lambda asked: {"explanation": "Funds keep buying.", "behind": [1], "score": 0.4},
     "Review": _review,
     "Response": lambda asked: {"answer": "The daily trend was flat, so there was no signal."},
 }

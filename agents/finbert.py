@@ -1,0 +1,45 @@
+"""Scores headlines on this machine with FinBERT, or any classifier with positive and negative labels."""
+
+from functools import cache
+from importlib.util import find_spec
+from statistics import fmean
+from threading import Lock
+from typing import Any
+
+from agents.sentiment import Brief, Mood
+from market.errors import Mistake, Unavailable
+from market.text import counted, outside
+
+_LEANING = 0.5  # a headline that scores beyond this is named as a cause
+
+
+class Finbert:
+    def __init__(self, model: str) -> None:
+        if not (find_spec("transformers") and find_spec("torch")):
+            raise Mistake("VETODESK_FINBERT_MODEL needs vetodesk installed with its `finbert` extra.")
+        self.model = model
+        self._busy = Lock()
+
+    def score(self, brief: Brief) -> Mood:
+        """Slow, and the first call may download the model: call it off the event loop."""
+        try:
+            with self._busy:
+                rows = _load(self.model)([h.title for h in brief.headlines], top_k=None, truncation=True)
+        except (OSError, RuntimeError, ValueError) as error:
+            raise Unavailable(f"{self.model} could not be run: {outside(str(error), 120)}") from error
+        odds = [{label["label"].lower(): label["score"] for label in row} for row in rows]
+        if not odds[0].keys() >= {"positive", "negative"}:
+            raise Unavailable(f"{self.model} has no positive and negative labels")
+        scores = [each["positive"] - each["negative"] for each in odds]
+        return Mood(
+            explanation=f"The average tone of {counted(len(scores), 'headline')}.",
+            behind=[number for number, score in enumerate(scores, 1) if abs(score) > _LEANING],
+            score=round(fmean(scores), 2),
+        )
+
+
+@cache
+def _load(model: str) -> Any:
+    from transformers import pipeline
+
+    return pipeline("text-classification", model=model, device="cpu", trust_remote_code=False)

@@ -1,0 +1,116 @@
+"""A headline: the coins that it names, whether it sounds alarming, and whether it repeats another."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+
+from market.pairs import Pair
+
+# Any coin is also found by its ticker in capitals. A name that is an ordinary word needs its capital letter.
+_NAMES = {
+    "BCH": "bitcoin cash",
+    "ETC": "ethereum classic",
+    "BTC": "bitcoins?",
+    "ETH": "ether(?:eum)?",
+    "SOL": "solana",
+    "XRP": "(?-i:Ripple)",
+    "BNB": "binance coin",
+    "DOGE": "dogecoin",
+    "ADA": "cardano",
+    "TRX": "tron",
+    "AVAX": "(?-i:Avalanche)",
+    "LINK": "chainlink",
+    "DOT": "polkadot",
+    "LTC": "litecoin",
+    "XLM": "(?-i:Stellar)",
+    "XMR": "monero",
+    "ZEC": "zcash",
+    "SHIB": "shiba inu",
+    "TON": "toncoin",
+    "UNI": "uniswap",
+    "ARB": "arbitrum",
+    "APT": "aptos",
+    "HBAR": "hedera",
+    "HYPE": "hyperliquid",
+    "NEAR": "near protocol",
+    "POL": "polygon",
+    "RUNE": "thorchain",
+    "AAVE": "aave",
+    "PEPE": "pepe",
+    "SUI": "sui",
+    "USDT": "tether",
+}
+_ALARMS = {
+    "depeg": r"de-?peg\w*|(?:los\w+|breaks?|off) (?:\S+ ){0,2}peg",
+    "delisting": r"de-?list\w*",
+    "hack": r"hack(?:s|ed|ers?)?|exploit\w*|drain(?:s|ed)|stolen|heist",
+    "halt": r"(?:halt|suspend|pause|freeze)\w* (?:\S+ )?(?:withdrawals|trading|block production)"
+    r"|outage|insolven\w+|bankrupt\w*",
+    "shock": r"inva(?:des?|sion)|air ?strikes?|missiles?|declares? war|martial law|\d+% tariffs?",
+}
+
+
+def _any_of(patterns: dict[str, str]) -> re.Pattern[str]:
+    groups = "|".join(f"(?P<{name}>{pattern})" for name, pattern in patterns.items())
+    return re.compile(rf"\b(?:{groups})\b", re.IGNORECASE)
+
+
+_NAME, _ALARM = _any_of(_NAMES), _any_of(_ALARMS)
+_TICKER = re.compile(r"\b[A-Z][A-Z0-9]{1,9}\b|(?<=\$)[A-Za-z]{1,10}\b")
+_LOT = re.compile(r"^10{3,}")  # 1000PEPE is PEPE by the thousand
+_SAME_STORY = 0.75  # of their words
+
+
+def coins_in(text: str) -> frozenset[str]:
+    named = (str(match.lastgroup) for match in _NAME.finditer(text))
+    return frozenset((*named, *map(str.upper, _TICKER.findall(text))))
+
+
+@dataclass(frozen=True, order=True)
+class Headline:
+    """`title` is somebody else's text."""
+
+    at: datetime
+    title: str
+    source: str
+
+    @cached_property
+    def coins(self) -> frozenset[str]:
+        return coins_in(self.title)
+
+    @cached_property
+    def alarms(self) -> frozenset[str]:
+        """Going by its words alone."""
+        return frozenset(str(match.lastgroup) for match in _ALARM.finditer(self.title))
+
+    @cached_property
+    def words(self) -> frozenset[str]:
+        return frozenset(re.findall(r"\w+", self.title.lower()))
+
+    def names(self, coin: str) -> bool:
+        return _LOT.sub("", coin) in self.coins
+
+    def threatens(self, pair: Pair, exchange: str) -> bool:
+        """Trouble for the coin, for the cash that it trades against, for the exchange or for everybody."""
+        return (
+            (bool(self.alarms) and self.names(pair.base))
+            or ("depeg" in self.alarms and self.names(pair.quote))
+            or (bool(self.alarms & {"hack", "halt"}) and exchange in self.words)
+            or "shock" in self.alarms
+        )
+
+    def repeats(self, other: "Headline") -> bool:
+        # One word can be the whole story: "lists" or "delists", SOL or ETH.
+        alike = len(self.words & other.words) >= _SAME_STORY * len(self.words | other.words)
+        return alike and (self.coins, self.alarms) == (other.coins, other.alarms)
+
+
+def distinct(headlines: Iterable[Headline]) -> tuple[Headline, ...]:
+    """Newest first, each story as it was first told."""
+    kept: list[Headline] = []
+    for headline in sorted(headlines):
+        if not any(map(headline.repeats, kept)):
+            kept.append(headline)
+    return tuple(reversed(kept))

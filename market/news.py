@@ -1,0 +1,189 @@
+"""The last day's headlines and the Fear and Greed index. A feed in trouble is unavailable, never quiet."""
+
+import asyncio
+import html
+import io
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from functools import partial
+from typing import Generic, TypeVar
+from urllib.parse import urlsplit
+
+from pydantic import AwareDatetime, BaseModel, Field, ValidationError
+
+from market.clock import Clock
+from market.download import download
+from market.errors import Unavailable
+from market.headlines import Headline, distinct
+from market.pairs import Pair
+from market.text import duration, outside
+
+POLL = timedelta(minutes=10)
+RECENT = timedelta(hours=24)
+INDEX_LIFE = timedelta(hours=48)  # it is published once a day
+CLOCK_SLACK = timedelta(minutes=15)
+MOST_HEADLINES = 300
+LONGEST_TITLE = 140
+FEAR_GREED = "Fear and Greed"
+
+
+@dataclass(frozen=True)
+class FearGreed:
+    at: datetime
+    value: int
+    label: str
+
+    def __str__(self) -> str:
+        return f"{self.value} of 100, {self.label}"
+
+
+@dataclass(frozen=True)
+class Digest:
+    """The news as it stands, newest first. `gaps` says which headlines we may be missing."""
+
+    headlines: tuple[Headline, ...] = ()
+    gaps: str = ""
+    fear_greed: FearGreed | None = None
+
+    def about(self, coin: str) -> list[Headline]:
+        return [headline for headline in self.headlines if headline.names(coin)]
+
+    def by_concern(self, pairs: Sequence[Pair], exchange: str) -> list[Headline]:
+        """Threats to these pairs, then other alarms, then whatever names them, then the rest."""
+
+        def concern(headline: Headline) -> tuple[bool, ...]:
+            threat = bool(headline.alarms) and any(headline.threatens(pair, exchange) for pair in pairs)
+            return threat, bool(headline.alarms), any(headline.names(pair.base) for pair in pairs)
+
+        return sorted(self.headlines, key=concern, reverse=True)
+
+
+T = TypeVar("T", Headline, FearGreed)
+
+
+class _Source(Generic[T]):
+    """One feed. What it has told us outlasts an outage, for as long as it is recent."""
+
+    def __init__(self, url: str, read: Callable[[bytes], list[T]], life: timedelta) -> None:
+        self._url, self._life = url, life
+        self._read: Callable[[bytes], list[T]] = read
+        self._items: list[T] = []
+        self._trouble = "it has not been read yet"
+
+    def recent(self, now: datetime) -> list[T]:
+        return [item for item in self._items if now - item.at <= self._life]
+
+    def trouble(self, now: datetime) -> str:
+        if self._trouble or self.recent(now):
+            return self._trouble
+        return f"its latest item is {duration(now - self._items[0].at)} old"
+
+    async def refresh(self, now: datetime) -> None:
+        try:
+            items = await asyncio.to_thread(self._read, await download(self._url))
+        except Unavailable as error:
+            self._trouble = str(error)
+            return
+        # An item from the future would stay on top for good.
+        dated = [item for item in items if item.at <= now + CLOCK_SLACK]
+        self._trouble = "" if dated else "it has no dated items"
+        if dated:
+            known = {*dated, *self.recent(now)}
+            self._items = sorted(known, key=lambda item: item.at, reverse=True)[:MOST_HEADLINES]
+
+
+class News:
+    def __init__(self, feeds: Sequence[str], fear_greed_url: str | None, clock: Clock) -> None:
+        self._clock = clock
+        self._feeds: dict[str, _Source[Headline]] = {}
+        for number, url in enumerate(feeds, 1):
+            name = _publisher(url)
+            name = f"{name} {number}" if name in self._feeds else name
+            self._feeds[name] = _Source(url, partial(_headlines, name), RECENT)
+        self._index = _Source(fear_greed_url, _fear_greed, INDEX_LIFE) if fear_greed_url else None
+        self._headlines: tuple[Headline, ...] = ()
+        self._polled_at: datetime | None = None
+        self._polling = asyncio.Lock()
+
+    def digest(self) -> Digest:
+        """Never waits for a feed."""
+        now = self._clock.now()
+        down = [name for name, feed in self._feeds.items() if feed.trouble(now)]
+        return Digest(
+            tuple(headline for headline in self._headlines if now - headline.at <= RECENT),
+            f"Headlines from {', '.join(down)} are unavailable" if down else "",
+            self._index.recent(now)[0] if self._index and not self._index.trouble(now) else None,
+        )
+
+    def troubles(self) -> dict[str, str]:
+        """For each feed that is on, why it is unavailable; empty if it is current."""
+        now = self._clock.now()
+        feeds = {f"News from {name}": feed.trouble(now) for name, feed in self._feeds.items()}
+        return feeds | ({FEAR_GREED: self._index.trouble(now)} if self._index else {})
+
+    def health(self) -> dict[str, str]:
+        states = {name: f"unavailable, {why}" if why else "current" for name, why in self.troubles().items()}
+        return states if self._feeds else {"News": "off"} | states
+
+    async def refresh(self) -> None:
+        async with self._polling:
+            now = self._clock.now()
+            if not self.troubles() or (self._polled_at and now - self._polled_at < POLL):
+                return
+            self._polled_at = now
+            index = [self._index.refresh(now)] if self._index else []
+            await asyncio.gather(*index, *(self._poll(feed, now) for feed in self._feeds.values()))
+
+    async def _poll(self, feed: _Source[Headline], now: datetime) -> None:
+        """Each feed's headlines count as they arrive, so that a slow one holds up no other."""
+        await feed.refresh(now)
+        heard = [headline for source in self._feeds.values() for headline in source.recent(now)]
+        self._headlines = distinct(sorted(heard)[-MOST_HEADLINES:])
+
+
+def _publisher(url: str) -> str:
+    host = urlsplit(url).hostname or ""
+    *labels, ending = host.split(".")
+    return max(labels, key=len) if labels and ending.isalpha() else host
+
+
+def _headlines(source: str, body: bytes) -> list[Headline]:
+    import feedparser
+
+    try:
+        # A stream, or feedparser would take a short body for a file's name.
+        feed = feedparser.parse(io.BytesIO(body), sanitize_html=False, resolve_relative_uris=False)
+    except (ArithmeticError, AssertionError, LookupError, ValueError):  # its lenient parser has its limits
+        feed = {}
+    if not feed.get("version"):
+        raise Unavailable("it sent something that is not a feed")
+    found = []
+    for entry in feed["entries"]:
+        stamp = dict(entry).get("published_parsed") or dict(entry).get("updated_parsed")
+        title = html.unescape(re.sub(r"</?[A-Za-z][^<>]*>", " ", entry.get("title", "")[:2000]))
+        if stamp and (title := outside(title, LONGEST_TITLE)):
+            year, month, day, hour, minute = stamp[:5]
+            found.append(
+                Headline(datetime(max(year, 1970), month, day, hour, minute, tzinfo=UTC), title, source)
+            )
+    return found
+
+
+class _Reading(BaseModel):
+    value: int = Field(ge=0, le=100)
+    value_classification: str
+    timestamp: AwareDatetime
+
+
+class _Index(BaseModel):
+    data: list[_Reading]
+
+
+def _fear_greed(body: bytes) -> list[FearGreed]:
+    try:
+        readings = _Index.model_validate_json(body).data
+    except ValidationError:
+        raise Unavailable("it sent something that is not the index") from None
+    return [FearGreed(r.timestamp, r.value, outside(r.value_classification, 20).lower()) for r in readings]
