@@ -14,8 +14,8 @@ Reading = Answered[sentiment.Mood] | Skipped | Failed
 
 def brief_for(coin: str, news: Digest) -> sentiment.Brief:
     """An alarm is read even when newer chatter has buried it."""
-    chosen = sorted(news.about(coin), key=lambda headline: not headline.alarms)[: sentiment.MOST_READ]
-    return sentiment.Brief(coin, tuple(sorted(chosen, reverse=True)))
+    ranked = sorted(news.about(coin), key=lambda headline: (bool(headline.alarms), headline), reverse=True)
+    return sentiment.Brief(coin, tuple(sorted(ranked[: sentiment.MOST_READ], reverse=True)))
 
 
 class Moods:

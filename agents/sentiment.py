@@ -1,4 +1,4 @@
-"""Sentiment scores one coin's headlines. The prompt holds nothing else, so the cache serves until they change."""
+"""Sentiment scores one coin's headlines. Its prompt holds nothing else, so it caches until they change."""
 
 from dataclasses import dataclass
 

@@ -5,7 +5,7 @@ import html
 import io
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import Generic, TypeVar
@@ -41,7 +41,7 @@ class FearGreed:
 
 @dataclass(frozen=True)
 class Digest:
-    """The news as it stands, newest first. `gaps` says which headlines we may be missing."""
+    """The news as it stands. `gaps` says which headlines we may be missing."""
 
     headlines: tuple[Headline, ...] = ()
     gaps: str = ""
@@ -50,25 +50,24 @@ class Digest:
     def about(self, coin: str) -> list[Headline]:
         return [headline for headline in self.headlines if headline.names(coin)]
 
-    def by_concern(self, pairs: Sequence[Pair], exchange: str) -> list[Headline]:
-        """Threats to these pairs, then other alarms, then whatever names them, then the rest."""
+    def by_concern(self, pairs: Sequence[Pair], exchange: str) -> "Digest":
+        """Reordered: threats to these pairs, then other alarms, then whatever names them, then the rest."""
 
         def concern(headline: Headline) -> tuple[bool, ...]:
             threat = bool(headline.alarms) and any(headline.threatens(pair, exchange) for pair in pairs)
             return threat, bool(headline.alarms), any(headline.names(pair.base) for pair in pairs)
 
-        return sorted(self.headlines, key=concern, reverse=True)
+        return replace(self, headlines=tuple(sorted(self.headlines, key=concern, reverse=True)))
 
 
-T = TypeVar("T", Headline, FearGreed)
+T = TypeVar("T", bound=Headline | FearGreed)
 
 
 class _Source(Generic[T]):
     """One feed. What it has told us outlasts an outage, for as long as it is recent."""
 
     def __init__(self, url: str, read: Callable[[bytes], list[T]], life: timedelta) -> None:
-        self._url, self._life = url, life
-        self._read: Callable[[bytes], list[T]] = read
+        self._url, self._read, self._life = url, read, life
         self._items: list[T] = []
         self._trouble = "it has not been read yet"
 
@@ -108,7 +107,7 @@ class News:
         self._polling = asyncio.Lock()
 
     def digest(self) -> Digest:
-        """Never waits for a feed."""
+        """Newest first. It never waits for a feed."""
         now = self._clock.now()
         down = [name for name, feed in self._feeds.items() if feed.trouble(now)]
         return Digest(
