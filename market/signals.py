@@ -10,7 +10,7 @@ from market.indicators import Indicators, earlier, highest
 from market.pairs import Side
 from market.text import rounded
 
-BREAKOUT_BARS = 20
+BREAKOUT_BARS = 55
 TRENDING_ADX = 25
 
 
