@@ -74,7 +74,9 @@ class Ledger(Table):
         return {trade_id for (trade_id,) in await self._db.rows(sql, self._account, pair, since)}
 
     async def dust(self, pair: Pair) -> Decimal:
-        rows = await self._db.rows("SELECT dust FROM trades WHERE account = ? AND pair = ?", self._account, pair)
+        rows = await self._db.rows(
+            "SELECT dust FROM trades WHERE account = ? AND pair = ?", self._account, pair
+        )
         return sum((Decimal(coins) for (coins,) in rows), Decimal(0))
 
     async def owner_of(self, client_id: str) -> int | None:

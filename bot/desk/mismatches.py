@@ -64,7 +64,7 @@ async def check_orders(desk: Desk, pair: Pair) -> None:
     for key, stray in known.items():
         if stray.pair == pair and key not in ours:
             await desk.store.controls.set(_STRAY + key, None)
-    for key in ours.keys() - working - known.keys():
+    for key in [key for key in ours if key not in working and key not in known]:
         owner = await ledger.owner_of(key)
         if position := await ledger.position(owner) if owner else None:
             if (order := position.order(key)).settled:  # given up in the books, so it must not fill

@@ -57,7 +57,9 @@ async def barred(desk: Desk, pair: Pair) -> Denial | None:
     for position in await desk.store.ledger.unfinished():
         if position.pair == pair and position.stage is Stage.UNFILLED:
             until = desk.local(position.opened_at + LOST_ENTRY_SOUGHT)
-            return Denial("lost entry", f"The entry of #{position.id} may yet turn up. Try again after {until}")
+            return Denial(
+                "lost entry", f"The entry of #{position.id} may yet turn up. Try again after {until}"
+            )
     if pair not in desk.executor.watch.listed:
         return Denial("unreconciled", f"The exchange does not show its open orders on {pair}")
     return None
