@@ -29,6 +29,7 @@ ALARM_EVERY = timedelta(minutes=30)
 SECURING_SECONDS = 20  # with the rest of the stop, inside the 30 s that most hosts allow
 _PARTING_SECONDS = 2
 _GREETING_SECONDS = 10
+_CHECKS = ("protection", "reconciliation")  # the duties that learn what happened during a stop
 
 
 async def serve(settings: Settings) -> None:
@@ -66,9 +67,8 @@ class Host:
                 if duty.at_start:
                     await self._begin(duty)
                 await self._telegram.every(duty.seconds, partial(self._begin, duty))
-            self._spawn("greeting", self._greet(absence))
             self._spawn("warm-up", self._warm_up())
-            chat, stop = self._spawn("chat", self._chat()), self._spawn("stop", self._stop(stopping))
+            chat, stop = self._spawn("chat", self._chat(absence)), self._spawn("stop", self._stop(stopping))
             done, _ = await asyncio.wait((chat, stop), return_when=asyncio.FIRST_COMPLETED)
             done.pop().result()
         finally:
@@ -113,8 +113,8 @@ class Host:
         self._spawn(f"alarm: {kind}", tell())  # apart, or a slow Telegram would hold up the duty's next turn
 
     async def _greet(self, absence: uptime.Absence) -> None:
-        if checking := self._tasks.get("protection"):
-            await asyncio.wait([checking], timeout=_GREETING_SECONDS)
+        if checks := [self._tasks[name] for name in _CHECKS if name in self._tasks]:
+            await asyncio.wait(checks, timeout=_GREETING_SECONDS)
         await uptime.greet(self._desk, absence)
 
     async def _warm_up(self) -> None:
@@ -122,8 +122,9 @@ class Host:
         await self._desk.runner.warm_up()
         await asyncio.to_thread(import_module, "market.chart")
 
-    async def _chat(self) -> None:
+    async def _chat(self, absence: uptime.Absence) -> None:
         await self._connect()
+        self._spawn("greeting", self._greet(absence))
         posted, pace, trouble = self._desk.store.outbox.posted, Pace(self._telegram.in_group), ""
         while True:
             posted.clear()
@@ -152,6 +153,7 @@ class Host:
                 await asyncio.sleep(failure.seconds)
             except Mistake as mistake:
                 if not await self._desk.store.ledger.active():
+                    await uptime.end_run(self._desk, str(mistake))
                     raise
                 log.error("%s Open positions are still being guarded.", mistake)
                 await asyncio.sleep(60)
@@ -169,6 +171,7 @@ class Host:
                 while await self._desk.store.outbox.next():
                     await asyncio.sleep(0.05)
         notice = await uptime.farewell(self._desk)
+        await uptime.end_run(self._desk, notice.text)
         headline, *rest = notice.text.split("\n")
         log.info("%s", " · ".join((headline, *rest)))
         with suppress(Undelivered, Refused, TimeoutError):

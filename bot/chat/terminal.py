@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.panel import Panel
 from rich.text import Text
 
-from bot.chat.replies import Bold, Button, Reply
+from bot.chat.replies import Bold, Button, Link, Reply
 from market.secrecy import redact
 
 _WIDTH = 48  # about a phone's
@@ -38,6 +38,8 @@ class Terminal:
         self.console.print(
             Panel(Text("\n").join(lines), width=_WIDTH, title=self._stamp(), title_align="right")
         )
+        for link in (line for line in reply.lines if isinstance(line, Link)):
+            self.say(f"{link}: {link.url}")
         if reply.picture:
             self._save("Chart", f"chart-{self.messages}.png", reply.picture)
         if reply.file:

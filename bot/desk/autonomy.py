@@ -108,6 +108,9 @@ def _objection(desk: Desk, card: Card, promised: int = 0) -> str | None:
 
 async def _hand_back(desk: Desk, card: Card, why: str) -> None:
     async with desk.store.transaction():
+        current = await desk.store.cards.get(card.id)
+        if current is None or current.state is not CardState.PENDING:  # the owner has just answered
+            return
         await _mark(desk, card.id, manual=why)
         await desk.store.outbox.post(Notice("card changed", "The veto window was withdrawn", card.id))
         text = f"✋ #{card.id} {card.pair} needs your tap\nNot entered automatically: {why}."

@@ -13,12 +13,12 @@ from storage.cards import CardState
 from trading.notices import Button, Notice, Urgency
 from trading.positions import Position, Stage
 
-_ALIVE, _RUNNING = "last alive", "running"
+_ALIVE, _RUNNING, _GREETED = "last alive", "running", "greeted"
 
 
 @dataclass(frozen=True)
 class Absence:
-    """How the last run left things. `since` is None at the first start."""
+    """How the last run left things. `since` is None until the owner has been greeted once."""
 
     since: datetime | None
     crashed: bool
@@ -32,12 +32,19 @@ async def begin_run(desk: Desk) -> Absence:
     alive, crashed = controls.get(_ALIVE), bool(controls.get(_RUNNING))
     held, pending = await desk.store.ledger.active(), await desk.store.cards.in_state(CardState.PENDING)
     await controls.set(_RUNNING, "yes")
-    since = from_ms(int(alive)) if alive else None
+    since = from_ms(int(alive)) if alive and controls.get(_GREETED) else None
     return Absence(since, crashed, [position.id for position in held], [card.id for card in pending])
 
 
 async def note_alive(desk: Desk) -> None:
     await desk.store.controls.set(_ALIVE, str(to_ms(desk.clock.now())))
+
+
+async def end_run(desk: Desk, why: str) -> None:
+    async with desk.store.transaction():
+        await note_alive(desk)
+        await desk.store.controls.set(_RUNNING, None)
+        await desk.store.outbox.record("stopped", why)
 
 
 async def greet(desk: Desk, absence: Absence) -> None:
@@ -68,20 +75,18 @@ async def greet(desk: Desk, absence: Absence) -> None:
     if why := desk.store.controls.get(PAUSED):
         lines.append(f"⏸ Entries are paused {why}")
     urgency = Urgency.NORMAL if absence.crashed and absence.positions else Urgency.SILENT
-    await desk.store.outbox.post(
-        Notice("started", "\n".join(lines), None, urgency, (Button("Status", "status"),))
-    )
+    notice = Notice("started", "\n".join(lines), None, urgency, (Button("Status", "status"),))
+    async with desk.store.transaction():
+        await desk.store.controls.set(_GREETED, "yes")
+        await desk.store.outbox.post(notice)
 
 
 async def secure(desk: Desk) -> None:
     """Bars entries for good, and returns once every position has its stop. The caller sets the time limit."""
     await desk.entering.acquire()
-    while True:
-        # A pass queues behind whatever change is under way, such as a stop being moved.
-        await asyncio.gather(desk.executor.tend_all(), return_exceptions=True)
-        if all(position.protected for position in await desk.store.ledger.active()):
-            return
-        await asyncio.sleep(0.5)
+    while not all(position.protected for position in await desk.store.ledger.active()):
+        await asyncio.gather(desk.executor.tend_all(), asyncio.sleep(0.2), return_exceptions=True)
+    await desk.executor.halt()
 
 
 async def farewell(desk: Desk) -> Notice:
@@ -97,10 +102,6 @@ async def farewell(desk: Desk) -> Notice:
         lines.append("Targets, trailing and deadlines wait for a restart.")
     if desk.analysing:
         lines.append(f"Analysis cut short: {', '.join(map(str, sorted(desk.analysing)))}")
-    async with desk.store.transaction():
-        await note_alive(desk)
-        await desk.store.controls.set(_RUNNING, None)
-        await desk.store.outbox.record("stopped", "\n".join(lines))
     at_stake = held and desk.settings.mode == "live"
     return Notice("stopped", "\n".join(lines), urgency=Urgency.ALERT if at_stake else Urgency.SILENT)
 

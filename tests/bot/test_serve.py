@@ -64,6 +64,9 @@ async def test_a_refused_token_ends_only_a_desk_with_nothing_to_guard(chat, tele
             await until(lambda: not telegram.faults["getMe"])
             await until(lambda: "chat" not in {task.get_name() for task in asyncio.all_tasks()})
     await chat.restart()
+    async with hosted(chat):
+        assert "Desk started" in (await telegram.wait_for("▶️ Desk")).text, "the failed start does not count"
+    await chat.restart()
     await chat.open()
     telegram.faults["getMe"] = [Refusal("Unauthorized", 401)]
     async with hosted(chat):
@@ -82,7 +85,7 @@ async def test_a_failing_duty_is_reported_once_and_tried_again(chat, telegram):
     assert len(chat.find("A fault in the desk: backup")) == 1
 
 
-async def test_a_stop_never_comes_between_an_entry_and_its_stop(idle_chat, telegram):
+async def test_a_shutdown_never_comes_between_an_entry_and_its_stop(idle_chat, telegram):
     asked, willing = asyncio.Event(), asyncio.Event()
 
     class SlowStops(PaperBroker):
@@ -106,6 +109,29 @@ async def test_a_stop_never_comes_between_an_entry_and_its_stop(idle_chat, teleg
     assert chat.find("Filled")
     assert "Paper stops are settled from the missed candles" in chat.last.text
     assert chat.last.silent
+
+
+async def test_a_shutdown_waits_for_a_stop_that_is_being_moved(idle_chat, telegram):
+    asked, willing = asyncio.Event(), asyncio.Event()
+
+    class SlowMoves(PaperBroker):
+        async def place(self, order):
+            if order.role is Role.STOP and order.price == 97:
+                asked.set()
+                await willing.wait()
+            return await super().place(order)
+
+    chat = await idle_chat.start(broker=lambda chat: SlowMoves(chat.feed, chat.clock))
+    await chat.open()
+    async with hosted(chat) as stopping:
+        telegram.type("/sl 1 97")
+        await asked.wait()
+        stopping.set()
+        await asyncio.sleep(0.2)
+        willing.set()
+    [position] = await chat.desk.store.ledger.active()
+    assert position.protected
+    assert position.working(Role.STOP).price == 97
 
 
 async def test_a_stop_that_cannot_be_confirmed_in_time_is_named(idle_chat, monkeypatch):
