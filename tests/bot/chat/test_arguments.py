@@ -65,13 +65,13 @@ async def test_the_live_price_settles_a_number_and_without_one_buttons_ask(chat,
     async def no_price(pair):
         raise Unavailable("no price")
 
-    assert "Stop   58000" in (await chat.send("/trade btc long stop 58,000 target 66k")).text
+    assert "Stop 58000 " in " ".join((await chat.send("/trade btc long stop 58,000 target 66k")).text.split())
     with monkeypatch.context() as patch:
         patch.setattr(chat.feed, "quote", no_price)
         question = await chat.send("/trade eth long stop 2.900 target 3300")
     assert list(question.buttons) == ["2.9", "2900"]
     await question.tap("2900")
-    assert "Stop   2900" in chat.last.text
+    assert "Stop 2900 " in " ".join(chat.last.text.split())
 
 
 async def test_with_spot_and_perpetual_on_the_desk_it_asks_which(idle_chat):

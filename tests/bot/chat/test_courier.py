@@ -146,7 +146,7 @@ async def test_alerts_outlive_a_deleted_card(chat, telegram):
 async def test_an_edited_card_is_redrawn_in_place(chat, telegram):
     card = await chat.send(IDEA)
     await chat.send("/sl 1 96")
-    assert "Stop   96" in card.text
+    assert "Stop 96 " in " ".join(card.text.split())
     assert len(telegram.called("sendPhoto")) == len(telegram.called("editMessageMedia")) == 1
 
 
