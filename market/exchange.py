@@ -1,7 +1,8 @@
 """The home of ccxt: builds its client and reads its market descriptions."""
 
+import asyncio
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from decimal import Decimal
 from difflib import get_close_matches
 from typing import Any
@@ -12,13 +13,16 @@ from ccxt.base import errors
 from ccxt.base.decimal_to_precision import TICK_SIZE
 
 from market.errors import Mistake, Unavailable
+from market.pacing import pace
 from market.pairs import Instrument, Pair, exact
 
-__all__ = ["Client", "connect", "errors", "explain", "instrument_of"]
+__all__ = ["Client", "connect", "errors", "explain", "instrument_of", "load_markets"]
 
 Client = Any  # ccxt's clients are untyped
 _ORIGIN = re.compile(r"^(http|ws)s?://[^/]+")
 _USUAL_FEE = 0.001
+_BURSTS = {"binance": 15, "kraken": 30}  # seconds: these two count an account's requests over long spans
+_PERPETUALS = {"binance": "linear", "bybit": "linear", "okx": "swap"}  # what each calls their list
 
 
 def connect(
@@ -37,12 +41,25 @@ def connect(
     kind = getattr(ccxt.pro, exchange, None) or getattr(ccxt.async_support, exchange)
     client = kind(dict(credentials or {}))
 
+    client.timeout_on_exit = 0
+    client.handle_errors = _strict(client.handle_errors)
+
     # Only the market lists that we trade: Binance would otherwise make seven requests.
-    client.has["fetchCurrencies"] = False
     client.options |= {"fetchCurrencies": False, "fetchMargins": False}
-    if isinstance(lists := client.options.get("fetchMarkets"), dict) and "types" in lists:
-        wanted = {"linear", "swap"} if any(pair.perpetual for pair in pairs) else set()
-        lists["types"] = [name for name in lists["types"] if name in wanted | {"spot"}] or lists["types"]
+    client.has["fetchCurrencies"] = False
+    if exchange in _PERPETUALS:
+        more = [_PERPETUALS[exchange]] if any(pair.perpetual for pair in pairs) else []
+        client.options["fetchMarkets"]["types"] = ["spot", *more]
+
+    # Market data and the account have a client each, so that no order queues behind candles.
+    if credentials:
+        strict = exchange == "kraken"  # it refuses a request that another has overtaken
+        pace(client, share=1 if strict else 0.4, burst=_BURSTS.get(exchange, 2), in_turn=strict)
+    else:
+        pace(client, share=0.6, burst=5 if exchange == "binance" else 0.5, spare=0.4)
+    if exchange == "binance":  # most of the download, which is read on the event loop
+        listing = client.publicGetExchangeInfo
+        client.publicGetExchangeInfo = lambda params: listing(params | {"showPermissionSets": "false"})
 
     if testnet:
         _use_test_account(client)
@@ -52,7 +69,35 @@ def connect(
         client.urls["api"]["ws"]["spot"] = "wss://data-stream.binance.vision/ws"
     if url:
         client.urls["api"] = _redirect(client.urls["api"], url.rstrip("/"))
+        if exchange == "binance":  # ccxt tells spot from perpetual streams by their host
+            client.is_spot_url = lambda socket: socket.url.startswith(client.urls["api"]["ws"]["spot"] + "/")
     return client
+
+
+def _strict(handle_errors: Callable[..., object]) -> Callable[..., None]:
+    def handle(status: int, reason: str, url: str, method: str, headers: Any, body: str, *rest: Any) -> None:
+        if status >= 500:  # whatever the body says, the request may have been carried out
+            raise errors.ExchangeNotAvailable(f"HTTP {status}")
+        handle_errors(status, reason, url, method, headers, body, *rest)
+        if status < 400 and not isinstance(rest[0], dict | list):
+            raise errors.BadResponse("not JSON")  # ccxt would read a web page as an empty account
+
+    return handle
+
+
+async def load_markets(client: Client, pair: Pair | None = None, *, reload: bool = False) -> None:
+    """Never waits while a list that covers `pair` is at hand. A failure keeps the old list."""
+    lists = client.options["fetchMarkets"]["types"] if client.id in _PERPETUALS else []
+    if pair and pair.perpetual and lists == ["spot"]:
+        lists.append(_PERPETUALS[client.id])
+        try:
+            await load_markets(client, reload=True)
+        except BaseException:
+            lists.pop()  # spot must keep working where perpetuals are refused
+            raise
+    elif reload or not client.markets:
+        # Shielded: all callers share one download, which ccxt would cancel with any one of them.
+        await asyncio.shield(client.load_markets(reload=True))
 
 
 def _use_test_account(client: Client) -> None:
@@ -103,10 +148,15 @@ def explain(error: BaseException) -> str:
     if isinstance(error, errors.ExchangeNotAvailable) and " 451 " in str(error):
         return "the exchange refuses this region"
     causes = (
+        (errors.InvalidNonce, "the exchange refuses this machine's clock"),
         (errors.OnMaintenance, "the exchange is under maintenance"),
         ((errors.RateLimitExceeded, errors.DDoSProtection), "the exchange is limiting requests"),
         ((errors.RequestTimeout, TimeoutError), "the exchange did not answer in time"),
         (errors.NetworkError, "the exchange cannot be reached"),
+        (errors.AuthenticationError, "the exchange refuses the key, or this address"),
+        (errors.InsufficientFunds, "not enough free balance"),
+        (errors.OrderImmediatelyFillable, "the price is already past the stop"),
+        (errors.BadResponse, "the exchange's answer could not be read"),
         (errors.BadSymbol, "the exchange does not know the pair"),
     )
     unexpected = f"the exchange gave an unexpected answer ({type(error).__name__})"

@@ -42,3 +42,6 @@ class Feed(Protocol):
 
     async def history(self, pair: Pair, since: datetime) -> Candles:
         """The finest candles to be had that opened at or after `since`."""
+
+    async def funding_rates(self, pair: Pair, since: datetime) -> list[FundingRate]:
+        """A perpetual's settled rates, oldest first. Empty where the source has none."""

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Collection, Coroutine
 from contextlib import suppress
@@ -12,8 +13,9 @@ from typing import Any
 from market.candles import Candles
 from market.clock import DAY, MINUTE, TIMEFRAMES, SystemClock, Timeframe, from_ms, to_ms
 from market.errors import Unavailable
-from market.exchange import Client, explain, instrument_of
-from market.feed import OnPrice
+from market.exchange import Client, errors, explain, instrument_of, load_markets
+from market.feed import FundingRate, OnPrice
+from market.pacing import hurry
 from market.pairs import Instrument, Pair, Quote, exact
 from market.study import TREND_BARS, WINDOW, Study, View
 
@@ -25,6 +27,9 @@ SILENT_SECONDS = 30.0  # a stream that says nothing for this long is reconnected
 RECONNECT_SECONDS = (1, 5, 15, 60)
 SETTLING = timedelta(seconds=1)  # the exchange may still add the last trades to a candle this fresh
 _HISTORY_BARS = 290  # what every supported exchange serves in one page
+_LONGEST_PAGE = 1000
+_MOST_PAGES = 4
+_POLLING_SHARE = 0.2  # of the rate limit, for the pairs that we hold and again for the rest
 
 
 class ExchangeFeed:
@@ -37,17 +42,16 @@ class ExchangeFeed:
         self._studies: dict[tuple[Pair, Timeframe], Study] = {}
         self._fetching: defaultdict[tuple[Pair, Timeframe], asyncio.Lock] = defaultdict(asyncio.Lock)
         self._watchers: dict[tuple[Pair, Timeframe], asyncio.Task[None]] = {}
+        self._held: Collection[Pair] = ()
+        self._acting: set[asyncio.Future[None]] = set()
         self._trouble = ""
 
     @property
     def health(self) -> str:
-        now = self._clock.now()
-        if any(now - at < timedelta(seconds=SILENT_SECONDS) for at in self._streamed.values()):
-            return "streaming"
-        return self._trouble or "polling"
+        return "streaming" if self._lively() else self._trouble or "polling"
 
     async def instrument(self, pair: Pair) -> Instrument:
-        await self._ask(self._client.load_markets)
+        await self._load(pair)
         return instrument_of(self._client, pair)
 
     def last_quote(self, pair: Pair) -> Quote | None:
@@ -59,7 +63,8 @@ class ExchangeFeed:
         known = self._quotes.get(pair)
         if known and self._clock.now() - known.at < QUIET:
             return known
-        return await self._poll(pair)
+        with hurry():  # somebody is waiting, perhaps to trade
+            return await self._poll(pair)
 
     async def candles(self, pair: Pair, timeframe: Timeframe) -> Candles:
         async with self._fetching[pair, timeframe]:
@@ -69,7 +74,10 @@ class ExchangeFeed:
             await asyncio.sleep((timeframe.floor(now) + SETTLING - now).total_seconds())
             missing = (now - known.end) // timeframe.span + 2 if known else WINDOW
             fetched = await self._fetch(pair, timeframe, min(missing, WINDOW))
-            self._candles[pair, timeframe] = (known.then(fetched) if known else fetched)[-WINDOW:]
+            # After a long outage the two do not meet, and indicators must not run across the hole.
+            if known and (not fetched or fetched.start <= known.end):
+                fetched = known.then(fetched)
+            self._candles[pair, timeframe] = fetched[-WINDOW:]
             return self._candles[pair, timeframe]
 
     async def view(self, pair: Pair, timeframe: Timeframe) -> View:
@@ -83,9 +91,20 @@ class ExchangeFeed:
 
     async def history(self, pair: Pair, since: datetime) -> Candles:
         gap = self._clock.now() - since
-        offered = [frame for frame in TIMEFRAMES if str(frame) in self._client.timeframes] or [MINUTE]
+        offered = self._offered() or [MINUTE]
         timeframe = next((frame for frame in offered if gap // frame.span < _HISTORY_BARS), offered[-1])
         return (await self._fetch(pair, timeframe, gap // timeframe.span + 2)).since(since)
+
+    async def funding_rates(self, pair: Pair, since: datetime) -> list[FundingRate]:
+        async def read() -> list[FundingRate]:
+            rates = []
+            for row in await self._client.fetch_funding_rate_history(str(pair), to_ms(since), 100):
+                mark = exact(row["info"].get("markPrice") or 0) if isinstance(row["info"], dict) else None
+                rates.append(FundingRate(from_ms(row["timestamp"]), exact(row["fundingRate"]), mark or None))
+            return rates
+
+        await self._load(pair)
+        return list(await self._ask(read)) if self._client.has.get("fetchFundingRateHistory") else []
 
     async def refresh(self) -> None:
         """Measure the clock against the exchange's, and read its market list again."""
@@ -94,10 +113,13 @@ class ExchangeFeed:
                 theirs = from_ms(await self._ask(self._client.fetch_time))
                 # Taken on arrival, so that our time can only trail theirs and no candle closes early.
                 self._clock.offset = theirs - datetime.now(UTC)
-        await self._ask(self._client.load_markets, reload=True)
+        await self._ask(load_markets, self._client, reload=True)
 
-    def watch(self, pairs: Collection[Pair], timeframe: Timeframe, on_price: OnPrice) -> None:
-        """Follow exactly these pairs from now on."""
+    def watch(
+        self, pairs: Collection[Pair], timeframe: Timeframe, on_price: OnPrice, held: Collection[Pair] = ()
+    ) -> None:
+        """Follow exactly these pairs and the `held` ones from now on. Those are polled more often."""
+        self._held, pairs = held, {*pairs, *held}
         wanted = {(pair, timeframe) for pair in pairs}
         for key in self._watchers.keys() - wanted:
             self._watchers.pop(key).cancel()
@@ -108,41 +130,48 @@ class ExchangeFeed:
         for watcher in self._watchers.values():
             watcher.cancel()
         await asyncio.gather(*self._watchers.values(), return_exceptions=True)
+        if self._acting:  # an order on its way is written down before the database closes
+            await asyncio.wait(self._acting, timeout=10)
         await self._client.close()
 
     async def _watch(self, pair: Pair, timeframe: Timeframe, on_price: OnPrice) -> None:
         async def announce(quote: Quote) -> None:
+            self._acting.add(acting := asyncio.ensure_future(on_price(pair, quote)))
+            acting.add_done_callback(self._acting.discard)
             try:
                 # Shielded: dropping a pair from the watch must not interrupt an order.
-                await asyncio.shield(on_price(pair, quote))
+                await asyncio.shield(acting)
             except Exception:
                 log.exception("%s: acting on a price failed", pair)
 
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._poll_when_quiet(pair, announce))
             if self._client.has.get("watchTicker"):
-                tasks.create_task(self._keep_up(partial(self._stream_prices, pair, announce)))
+                tasks.create_task(self._keep_up(pair, partial(self._stream_prices, pair, announce)))
             if self._client.has.get("watchOHLCV") and str(timeframe) in self._client.timeframes:
-                tasks.create_task(self._keep_up(partial(self._stream_candles, pair, timeframe)))
+                tasks.create_task(self._keep_up(pair, partial(self._stream_candles, pair, timeframe)))
 
     async def _poll_when_quiet(self, pair: Pair, announce: Callable[[Quote], Awaitable[None]]) -> None:
         while True:
             # Slower with many pairs or in an outage, to leave room in the exchange's rate limit.
-            await asyncio.sleep(POLL_SECONDS * max(5 if self._trouble else 1, len(self._watchers) / 10))
+            peers = len(self._held) if pair in self._held else len(self._watchers)
+            spacing = peers * self._client.rateLimit / 1000 / _POLLING_SHARE
+            await asyncio.sleep(POLL_SECONDS * max(5 if self._trouble else 1, spacing))
             if pair not in self._streamed or self._clock.now() - self._streamed[pair] > QUIET:
                 with suppress(Unavailable):
                     await announce(await self._poll(pair))
 
-    async def _keep_up(self, stream: Callable[[], Coroutine[Any, Any, None]]) -> None:
+    async def _keep_up(self, pair: Pair, stream: Callable[[], Coroutine[Any, Any, None]]) -> None:
         failures = 0
         while True:
             began = self._clock.now()
             try:
+                await self._load(pair)
                 await stream()
             except Exception as error:
-                log.debug("a stream broke: %s", explain(error))
-            failures = 0 if self._clock.now() - began > timedelta(minutes=2) else failures + 1
-            await asyncio.sleep(RECONNECT_SECONDS[min(failures, len(RECONNECT_SECONDS) - 1)])
+                log.debug("%s: a stream broke: %s", pair, explain(error))
+            failures = 1 if self._clock.now() - began > timedelta(minutes=2) else failures + 1
+            await asyncio.sleep(RECONNECT_SECONDS[min(failures, len(RECONNECT_SECONDS)) - 1])
 
     async def _stream_prices(self, pair: Pair, announce: Callable[[Quote], Awaitable[None]]) -> None:
         try:
@@ -152,12 +181,18 @@ class ExchangeFeed:
                 self._streamed[pair] = quote.at
                 await announce(quote)
         except (TimeoutError, Unavailable):
-            # Connected, yet silent or stale: only a new connection helps.
+            # Connected, yet silent or stale: only a new connection helps. If it is bringing other
+            # pairs' prices, though, this pair is merely quiet.
+            others = self._lively() - {pair}
             for socket in list(self._client.clients.values()):
-                if any(str(pair) in str(topic) for topic in socket.subscriptions):
+                if _carries(socket, pair) and not any(_carries(socket, other) for other in others):
                     self._client.clients.pop(socket.url, None)
                     await socket.close()
             raise
+
+    def _lively(self) -> set[Pair]:
+        recently = self._clock.now() - timedelta(seconds=SILENT_SECONDS)
+        return {pair for pair, at in self._streamed.items() if at > recently}
 
     async def _stream_candles(self, pair: Pair, timeframe: Timeframe) -> None:
         running: list[float] | None = None
@@ -171,6 +206,7 @@ class ExchangeFeed:
                 running = list(row[:6])
 
     async def _poll(self, pair: Pair) -> Quote:
+        await self._load(pair)
         return self._accept(pair, await self._ask(self._client.fetch_ticker, str(pair)))
 
     def _accept(self, pair: Pair, ticker: dict[str, Any]) -> Quote:
@@ -181,21 +217,53 @@ class ExchangeFeed:
             self._quotes[pair] = quote
         return self._quotes[pair]
 
+    def _offered(self) -> list[Timeframe]:
+        return [frame for frame in TIMEFRAMES if str(frame) in (self._client.timeframes or ())]
+
     async def _fetch(self, pair: Pair, timeframe: Timeframe, count: int) -> Candles:
         # An exchange without this timeframe still has one that adds up to it.
-        offered = [frame for frame in TIMEFRAMES if str(frame) in self._client.timeframes]
-        source = max((frame for frame in offered if timeframe.minutes % frame.minutes == 0), default=None)
+        source = max(
+            (frame for frame in self._offered() if timeframe.minutes % frame.minutes == 0), default=None
+        )
         if source is None:
             raise Unavailable(f"{self._client.id} has no {timeframe} candles")
-        asked_at, limit = self._clock.now(), count * timeframe.minutes // source.minutes + 1
-        rows = await self._ask(self._client.fetch_ohlcv, str(pair), str(source), limit=limit)
-        return Candles.from_rows(source, [row[:6] for row in rows]).closed_by(asked_at).resample(timeframe)
+        await self._load(pair)
+        asked_at, wanted = self._clock.now(), count * timeframe.minutes // source.minutes
+        page = partial(self._ask, self._client.fetch_ohlcv, str(pair), str(source))
+        rows = await page(None, min(wanted + 1, _LONGEST_PAGE))
+        candles = Candles.from_rows(source, [row[:6] for row in rows]).closed_by(asked_at)
+        # Some exchanges cut a page short without saying so. One that has nothing older ends the search.
+        for _ in range(_MOST_PAGES - 1):
+            size = min(wanted - len(candles), len(rows))
+            if size <= 0 or not candles:
+                break
+            rows = await page(to_ms(candles.start) - size * source.ms, size)
+            older = Candles.from_rows(source, [row[:6] for row in rows]).closed_by(candles.start)
+            if not older:
+                break
+            candles = older.then(candles)
+        return candles.resample(timeframe)
+
+    async def _load(self, pair: Pair) -> None:
+        try:
+            await load_markets(self._client, pair)
+        except Exception as error:
+            raise self._failed(error) from error
 
     async def _ask(self, request: Callable[..., Awaitable[Any]], *args: object, **options: object) -> Any:
         try:
             answer = await request(*args, **options)
         except Exception as error:  # a garbled reply surfaces from ccxt as any kind of error
-            self._trouble = explain(error)
-            raise Unavailable(self._trouble) from error
+            raise self._failed(error) from error
         self._trouble = ""
         return answer
+
+    def _failed(self, error: Exception) -> Unavailable:
+        if not isinstance(error, errors.BadRequest):  # one pair's fault says nothing of the exchange
+            self._trouble = explain(error)
+        return Unavailable(explain(error))
+
+
+def _carries(socket: Any, pair: Pair) -> bool:
+    named = re.compile(rf"(?<![A-Z0-9]){pair}(?![A-Z0-9]|:[A-Z])")
+    return any(named.search(str(topic)) for topic in (*socket.subscriptions, *socket.futures))

@@ -148,6 +148,7 @@ def _order(exchange, order):
         "side": "BUY" if order.buys else "SELL",
         "stopPrice": text(None if child else order.trigger),
         "time": order.at,
+        "updateTime": order.updated_at,
     }
     if order.pair.perpetual:
         return shown | {"cumQuote": text(order.cost), "positionSide": "BOTH", "reduceOnly": order.reduce_only}
@@ -203,7 +204,7 @@ def place(exchange, request):
 
 def _event(exchange, order):
     shown = _order(exchange, order)
-    return {key: shown[key] for key in shown.keys() - {"time", "isWorking"}} | {
+    return {key: shown[key] for key in shown.keys() - {"time", "updateTime", "isWorking"}} | {
         "transactTime": exchange.engine.now
     }
 

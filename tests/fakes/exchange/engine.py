@@ -83,6 +83,10 @@ class Order:
         return sum((trade.quantity * trade.price for trade in self.trades), ZERO)
 
     @property
+    def updated_at(self):
+        return self.trades[-1].at if self.trades else self.at
+
+    @property
     def working(self):
         return self.status in ("open", "triggered")
 

@@ -40,6 +40,7 @@ class FakeExchange(Server):
         self.sockets = {}  # each open socket's path and topics
         self.connections = 0
         self.nonce = 0
+        self.unfit_account = False  # OKX in a margin mode, or a classic account on Bybit
         self._moved = asyncio.Event()
         self.engine.listeners.append(lambda pair: self._moved.set())
 

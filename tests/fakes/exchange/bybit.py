@@ -1,0 +1,221 @@
+"""Bybit spot, on a unified account."""
+
+import hmac
+
+from market.clock import DAY, Timeframe
+from tests.fakes.exchange.engine import Refused
+from tests.fakes.exchange.wire import KEY, SECRET, Routes, check_time, market_named, text
+
+routes = Routes()
+WEEK = 7 * DAY.ms
+_ERRORS = {
+    "symbol": (10001, "params error: symbol invalid"),
+    "window": (10001, "The time range between startTime and endTime cannot exceed 7 days"),
+    "closed": (170151, "The trading pair is not open yet"),
+    "step": (170137, "Order quantity has too many decimals."),
+    "tick": (170134, "Order price has too many decimals."),
+    "minimum": (170140, "Order value exceeded lower limit."),
+    "funds": (170131, "Insufficient balance."),
+    "crossed": (170130, "Data sent for parameter 'triggerPrice' is not valid."),
+    "duplicate": (170141, "Duplicate clientOrderId."),
+    "gone": (170213, "Order does not exist."),
+    "clock": (10002, "invalid request, please check your server timestamp or recv_window param"),
+    "key": (10003, "API key is invalid."),
+    "busy": (10006, "Too many visits!"),
+    "maintenance": (10016, "Service is restarting."),
+    "unsure": (170146, "Order creation timeout."),
+}
+
+
+def respond(exchange, request):
+    if "/market/" not in request.path:
+        stamp, key, window, signature = (
+            request.headers[f"x-bapi-{n}"] for n in ("timestamp", "api-key", "recv-window", "sign")
+        )
+        signed = stamp + key + window + (request.query or request.body)
+        if (key, signature) != (KEY, hmac.new(SECRET.encode(), signed.encode(), "sha256").hexdigest()):
+            raise Refused("key")
+        check_time(exchange, stamp)
+    result = routes.of(request)[1](exchange, request.params)
+    return 200, {"retCode": 0, "retMsg": "OK", "result": result, "retExtInfo": {}, "time": exchange.time}
+
+
+def refusal(request, reason):
+    code, message = _ERRORS[reason]
+    return 200, {"retCode": code, "retMsg": message, "result": {}, "retExtInfo": {}}
+
+
+def name(pair):
+    return pair.base + pair.quote
+
+
+def _market(exchange, asked):
+    return market_named(exchange.engine, asked["symbol"], name, asked["category"] != "spot")
+
+
+def _page(rows):
+    return {"category": "spot", "list": rows}
+
+
+def _week(exchange, asked):
+    since = int(asked.get("startTime", exchange.engine.now - WEEK))
+    until = int(asked.get("endTime", since + WEEK))
+    if until - since > WEEK:
+        raise Refused("window")
+    return range(since, until + 1)
+
+
+@routes("time", "GET /v5/market/time")
+def time(exchange, asked):
+    return {"timeSecond": str(exchange.time // 1000)}
+
+
+@routes("markets", "GET /v5/market/instruments-info")
+def markets(exchange, asked):
+    def described(pair, market):
+        sizes = {
+            "basePrecision": market.step,
+            "minOrderQty": market.min_quantity,
+            "minOrderAmt": market.min_value,
+        }
+        return {
+            "symbol": name(pair),
+            "baseCoin": pair.base,
+            "quoteCoin": pair.quote,
+            "status": "Trading" if market.trading else "Closed",
+            "lotSizeFilter": {key: text(size) for key, size in sizes.items()},
+            "priceFilter": {"tickSize": text(market.tick)},
+        }
+
+    return _page(
+        [described(*item) for item in exchange.engine.markets.items() if asked["category"] == "spot"]
+    )
+
+
+@routes("ticker", "GET /v5/market/tickers")
+def ticker(exchange, asked):
+    market = _market(exchange, asked)
+    prices = {"lastPrice": text(market.bid), "bid1Price": text(market.bid), "ask1Price": text(market.ask)}
+    return _page([prices | {"symbol": asked["symbol"]}])
+
+
+@routes("candles", "GET /v5/market/kline")
+def candles(exchange, asked):
+    timeframe = DAY if asked["interval"] == "D" else Timeframe(int(asked["interval"]))
+    rows = exchange.candles(
+        _market(exchange, asked), timeframe, min(int(asked["limit"]), 1000), asked.get("start")
+    )
+    return _page([[str(at), *map(text, rest), "0"] for at, *rest in rows[::-1]])
+
+
+def _status(order):
+    if order.working:
+        waiting = "Triggered" if order.triggered else "Untriggered" if order.trigger else "New"
+        return "PartiallyFilled" if order.filled else waiting
+    if order.status in ("filled", "rejected"):
+        return order.status.title()
+    return "PartiallyFilledCanceled" if order.filled else "Deactivated" if order.trigger else "Cancelled"
+
+
+def _order(order):
+    return {
+        "orderId": str(order.id),
+        "orderLinkId": order.client_id,
+        "symbol": name(order.pair),
+        "side": "Buy" if order.buys else "Sell",
+        "orderType": "Limit" if order.limit else "Market",
+        "stopOrderType": "tpslOrder" if order.trigger else "",
+        "price": text(order.limit),
+        "triggerPrice": text(order.trigger),
+        "qty": text(order.quantity),
+        "cumExecQty": text(order.filled),
+        "cumExecValue": text(order.cost),
+        "leavesQty": text(order.quantity - order.filled if order.working else 0),
+        "orderStatus": _status(order),
+        "createdTime": str(order.at),
+        "updatedTime": str(order.updated_at),
+    }
+
+
+@routes("place", "POST /v5/order/create")
+def place(exchange, asked):
+    if not exchange.engine.can_trade:
+        raise Refused("key")
+    order = exchange.engine.place(
+        _market(exchange, asked).pair,
+        asked["side"].lower() == "buy",
+        asked["qty"],
+        limit=asked.get("price"),
+        trigger=asked.get("triggerPrice"),
+        ioc=asked.get("timeInForce") == "IOC",
+        client_id=asked.get("orderLinkId"),
+    )
+    return {"orderId": str(order.id), "orderLinkId": order.client_id}
+
+
+@routes("cancel", "POST /v5/order/cancel")
+def cancel(exchange, asked):
+    order = exchange.engine.find(id=asked["orderId"])
+    listed = order and ("tpslOrder" if order.trigger and not order.triggered else "Order")
+    exchange.engine.cancel(order if asked.get("orderFilter", "Order") == listed else None)
+    return {"orderId": str(order.id), "orderLinkId": order.client_id}
+
+
+@routes("find", "GET /v5/order/realtime")
+def recent_orders(exchange, asked):
+    engine = exchange.engine
+    if "orderLinkId" not in asked:
+        return _page([_order(order) for order in engine.working(_market(exchange, asked).pair)])
+    order = engine.find(client_id=asked["orderLinkId"])
+    remembered = order and (order.working or engine.now - order.updated_at < DAY.ms)
+    return _page([_order(order)] if remembered else [])
+
+
+@routes("find", "GET /v5/order/history")
+def past_orders(exchange, asked):
+    order = exchange.engine.find(client_id=asked["orderLinkId"])
+    return _page(
+        [_order(order)] if order and not order.working and order.at in _week(exchange, asked) else []
+    )
+
+
+@routes("trades", "GET /v5/execution/list")
+def trades(exchange, asked):
+    week = _week(exchange, asked)
+    rows = [
+        {key: _order(trade.order)[key] for key in ("symbol", "orderId", "side")}
+        | {
+            "execId": str(trade.id),
+            "execPrice": text(trade.price),
+            "execQty": text(trade.quantity),
+            "execFee": text(trade.fee),
+            "feeCurrency": trade.fee_coin,
+            "execTime": str(trade.at),
+        }
+        for trade in exchange.trades(_market(exchange, asked).pair)[::-1]
+        if trade.at in week and asked.get("orderId") in (None, str(trade.order.id))
+    ]
+    return _page(rows[: int(asked.get("limit", 50))])
+
+
+@routes("balance", "GET /v5/account/wallet-balance")
+def balance(exchange, asked):
+    engine = exchange.engine
+    coins = [
+        {
+            "coin": coin,
+            "walletBalance": text(total),
+            "locked": text(engine.locked(coin)),
+            "availableToWithdraw": "",
+        }
+        for coin, total in engine.spot.items()
+        if total
+    ]
+    return {"list": [{"accountType": "UNIFIED", "coin": coins}]}
+
+
+@routes("key", "GET /v5/user/query-api")
+def key(exchange, asked):
+    engine = exchange.engine
+    may = {"Spot": ["SpotTrade"], "Wallet": ["Withdraw"] * engine.can_withdraw}
+    return {"readOnly": int(not engine.can_trade), "uta": int(not exchange.unfit_account), "permissions": may}

@@ -1,0 +1,206 @@
+"""Kraken spot."""
+
+import uuid
+from base64 import b64decode, b64encode
+from hashlib import sha256
+from hmac import digest
+
+from market.clock import Timeframe
+from tests.fakes.exchange.engine import Refused
+from tests.fakes.exchange.wire import KEY, SECRET, Routes, market_named, text
+
+routes = Routes()
+PAGE = 50
+_LEGACY = {"BTC": "XXBT", "ETH": "XETH", "USD": "ZUSD"}
+_ERRORS = {
+    "symbol": "EQuery:Unknown asset pair",
+    "closed": "EService:Market in cancel_only mode",
+    "step": "EGeneral:Invalid arguments:volume",
+    "tick": "EOrder:Invalid price:Invalid price argument",
+    "minimum": "EOrder:Cost minimum not met",
+    "funds": "EOrder:Insufficient funds",
+    "crossed": "EGeneral:Invalid arguments:price",
+    "duplicate": "EOrder:cl_ord_id not unique",
+    "gone": "EOrder:Unknown order",
+    "clock": "EAPI:Invalid nonce",
+    "key": "EAPI:Invalid key",
+    "busy": "EAPI:Rate limit exceeded",
+    "maintenance": "EService:Unavailable",
+    "unsure": "EService:Deadline elapsed",
+}
+
+
+def respond(exchange, request):
+    if "/private/" in request.path:
+        nonce = request.params["nonce"]
+        signed = request.path.encode() + sha256((nonce + request.body).encode()).digest()
+        expected = b64encode(digest(b64decode(SECRET), signed, "sha512")).decode()
+        if (request.headers["api-key"], request.headers["api-sign"]) != (KEY, expected):
+            raise Refused("key")
+        if int(nonce) <= exchange.nonce:
+            raise Refused("clock")
+        exchange.nonce = int(nonce)
+    return 200, {"error": [], "result": routes.of(request)[1](exchange, request.params)}
+
+
+def refusal(request, reason):
+    return 200, {"error": [_ERRORS[reason]]}
+
+
+def name(pair):
+    return (pair.base + pair.quote).replace("BTC", "XBT")
+
+
+def _market(exchange, asked):
+    return market_named(exchange.engine, asked["pair"], name)
+
+
+@routes("time", "GET /0/public/Time")
+def time(exchange, asked):
+    return {"unixtime": exchange.time // 1000}
+
+
+@routes("markets", "GET /0/public/AssetPairs")
+def markets(exchange, asked):
+    return {
+        name(pair): {
+            "altname": name(pair),
+            "base": _LEGACY.get(pair.base, pair.base),
+            "quote": _LEGACY.get(pair.quote, pair.quote),
+            "pair_decimals": -market.tick.adjusted(),
+            "lot_decimals": -market.step.adjusted(),
+            "fees": [[0, float(market.fee * 100)]],
+            "ordermin": text(market.min_quantity),
+            "costmin": text(market.min_value),
+            "status": "online" if market.trading else "cancel_only",
+        }
+        for pair, market in exchange.engine.markets.items()
+    }
+
+
+@routes("ticker", "GET /0/public/Ticker")
+def ticker(exchange, asked):
+    market = _market(exchange, asked)
+    bid, ask = text(market.bid), text(market.ask)
+    return {asked["pair"]: {"a": [ask, "1", "1.000"], "b": [bid, "1", "1.000"], "c": [bid, "1"]}}
+
+
+@routes("candles", "GET /0/public/OHLC")
+def candles(exchange, asked):
+    rows = exchange.candles(_market(exchange, asked), Timeframe(int(asked["interval"])), 720)
+    return {
+        asked["pair"]: [
+            [at // 1000, *map(text, prices), "0", text(volume), 1] for at, *prices, volume in rows
+        ]
+    }
+
+
+def _order(order, asked):
+    kind, side = order.kind.replace("stop", "stop-loss").split()
+    price = text(order.limit or order.trigger)
+    ended = "canceled" if order.ioc and order.status == "expired" else order.status
+    shown = {
+        "userref": 0,
+        "status": {"triggered": "open", "filled": "closed", "rejected": "canceled"}.get(ended, ended),
+        "opentm": order.at / 1000,
+        "descr": {"pair": name(order.pair), "type": side, "ordertype": kind, "price": price, "price2": "0"},
+        "vol": text(order.quantity),
+        "vol_exec": text(order.filled),
+        "cost": text(order.cost),
+        "misc": "stopped" if order.triggered else "",
+        "oflags": "fciq",
+    }
+    if len(order.client_id) == 32:
+        shown["cl_ord_id"] = str(uuid.UUID(order.client_id))
+    if order.trades and asked.get("trades", "").lower() == "true":
+        shown["trades"] = [f"T{trade.id}" for trade in order.trades]
+    return shown
+
+
+def _listed(orders, asked):
+    wanted = [order for order in orders if asked.get("cl_ord_id", order.client_id) == order.client_id]
+    return {f"O{order.id}": _order(order, asked) for order in wanted}
+
+
+@routes("place", "POST /0/private/AddOrder")
+def place(exchange, asked):
+    kind, engine = asked["ordertype"], exchange.engine
+    if not engine.can_trade:
+        raise Refused("key")
+    engine.fees_in = "quote" if asked.get("oflags") == "fciq" else "received"
+    order = engine.place(
+        _market(exchange, asked).pair,
+        asked["type"] == "buy",
+        asked["volume"],
+        limit=asked["price"] if kind == "limit" else None,
+        trigger=asked["price"] if kind == "stop-loss" else None,
+        ioc=asked.get("timeinforce") == "IOC",
+        client_id=asked.get("cl_ord_id"),
+    )
+    return {
+        "txid": [f"O{order.id}"],
+        "descr": {"order": f"{asked['type']} {asked['volume']} {asked['pair']} @ market"},
+    }
+
+
+@routes("cancel", "POST /0/private/CancelOrder")
+def cancel(exchange, asked):
+    exchange.engine.cancel(exchange.engine.find(id=asked["txid"][1:]))
+    return {"count": 1}
+
+
+@routes("find", "POST /0/private/QueryOrders")
+def find(exchange, asked):
+    return _listed(filter(None, [exchange.engine.find(id=asked["txid"][1:])]), asked)
+
+
+@routes("open", "POST /0/private/OpenOrders")
+def open_orders(exchange, asked):
+    return {"open": _listed(exchange.engine.working(), asked)}
+
+
+@routes("find", "POST /0/private/ClosedOrders")
+def closed_orders(exchange, asked):
+    return {"closed": _listed([order for order in exchange.engine.orders if not order.working], asked)}
+
+
+def _trade(trade):
+    order = trade.order
+    fee = (
+        trade.fee if trade.fee_coin == order.pair.quote else trade.fee * trade.price
+    )  # always shown in quote
+    sizes = {"price": text(trade.price), "vol": text(trade.quantity), "fee": text(fee)}
+    side = "buy" if order.buys else "sell"
+    return sizes | {
+        "ordertxid": f"O{order.id}",
+        "pair": name(order.pair),
+        "time": trade.at / 1000,
+        "type": side,
+    }
+
+
+@routes("trades", "POST /0/private/QueryTrades")
+def order_trades(exchange, asked):
+    return {f"T{t.id}": _trade(t) for t in exchange.trades() if f"T{t.id}" in asked["txid"].split(",")}
+
+
+@routes("trades", "POST /0/private/TradesHistory")
+def trades(exchange, asked):
+    found = [t for t in exchange.trades() if int(asked["start"]) < t.at / 1000 <= int(asked["end"])]
+    return {"trades": {f"T{trade.id}": _trade(trade) for trade in found[::-1][:PAGE]}, "count": len(found)}
+
+
+@routes("balance", "POST /0/private/BalanceEx")
+def balance(exchange, asked):
+    engine = exchange.engine
+    return {
+        _LEGACY.get(coin, coin): {"balance": text(total), "hold_trade": text(engine.locked(coin))}
+        for coin, total in engine.spot.items()
+    }
+
+
+@routes("key", "POST /0/private/GetApiKeyInfo")
+def key(exchange, asked):
+    engine, reading = exchange.engine, ["query-funds", "query-open-trades", "query-closed-trades"]
+    more = ["modify-trades", "close-trades"] * engine.can_trade + ["withdraw-funds"] * engine.can_withdraw
+    return {"permissions": reading + more}

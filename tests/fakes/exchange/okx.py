@@ -1,0 +1,233 @@
+"""OKX spot."""
+
+from base64 import b64encode
+from datetime import datetime
+from hmac import digest
+
+from market.clock import Timeframe, to_ms
+from tests.fakes.exchange.engine import Refused
+from tests.fakes.exchange.wire import CHILD, KEY, PASSWORD, SECRET, Routes, check_time, market_named, text
+
+routes = Routes()
+PAGE = 100
+_OF_AN_ORDER = {
+    "closed": ("51022", "Contract not available for trading"),
+    "step": ("51121", "Order quantity must be a multiple of the lot size."),
+    "tick": ("51000", "Parameter px error"),
+    "mode": ("51000", "Parameter tdMode error"),
+    "minimum": ("51020", "Your order should meet or exceed the minimum order amount."),
+    "funds": ("51008", "Order failed. Insufficient balance in account."),
+    "crossed": ("51280", "SL trigger price must be less than the last price"),
+    "duplicate": ("51016", "Duplicated clOrdId"),
+    "gone": ("51400", "Order cancellation failed as the order has been filled, canceled or does not exist."),
+    "unsure": ("51149", "Order timed out."),
+}
+_OF_A_REQUEST = {
+    "symbol": (200, "51001", "Instrument ID doesn't exist."),
+    "missing": (200, "51603", "Order does not exist"),
+    "clock": (401, "50102", "Timestamp request expired"),
+    "key": (401, "50111", "Invalid OK-ACCESS-KEY"),
+    "busy": (429, "50011", "Too Many Requests"),
+    "maintenance": (503, "50001", "Service temporarily unavailable. Please try again later."),
+}
+
+
+def respond(exchange, request):
+    if "/public/" not in request.path and "/market/" not in request.path:
+        key, password, stamp, signature = (
+            request.headers[f"ok-access-{n}"] for n in ("key", "passphrase", "timestamp", "sign")
+        )
+        signed = (
+            stamp + request.method + request.path + (f"?{request.query}" if request.query else request.body)
+        )
+        expected = b64encode(digest(SECRET.encode(), signed.encode(), "sha256")).decode()
+        if (key, password, signature) != (KEY, PASSWORD, expected):
+            raise Refused("key")
+        check_time(exchange, to_ms(datetime.fromisoformat(stamp)))
+    return 200, {"code": "0", "msg": "", "data": routes.of(request)[1](exchange, request.params)}
+
+
+def refusal(request, reason):
+    if reason in _OF_AN_ORDER:
+        code, message = _OF_AN_ORDER[reason]
+        return 200, {"code": "1", "msg": "All operations failed", "data": [{"sCode": code, "sMsg": message}]}
+    status, code, message = _OF_A_REQUEST[reason]
+    return status, {"code": code, "msg": message, "data": []}
+
+
+def name(pair):
+    return f"{pair.base}-{pair.quote}"
+
+
+def _market(exchange, asked):
+    return market_named(exchange.engine, asked["instId"], name)
+
+
+@routes("time", "GET /api/v5/public/time")
+def time(exchange, asked):
+    return [{"ts": str(exchange.time)}]
+
+
+@routes("markets", "GET /api/v5/public/instruments")
+def markets(exchange, asked):
+    return [
+        {
+            "instType": "SPOT",
+            "instId": name(pair),
+            "baseCcy": pair.base,
+            "quoteCcy": pair.quote,
+            "tickSz": text(market.tick),
+            "lotSz": text(market.step),
+            "minSz": text(market.min_quantity),
+            "state": "live" if market.trading else "suspend",
+        }
+        for pair, market in exchange.engine.markets.items()
+        if asked["instType"] == "SPOT"
+    ]
+
+
+@routes("ticker", "GET /api/v5/market/ticker")
+def ticker(exchange, asked):
+    market = _market(exchange, asked)
+    prices = {"last": text(market.bid), "bidPx": text(market.bid), "askPx": text(market.ask)}
+    return [prices | {"instType": "SPOT", "instId": asked["instId"], "ts": str(exchange.time)}]
+
+
+@routes("candles", "GET /api/v5/market/candles", "GET /api/v5/market/history-candles")
+def candles(exchange, asked):
+    timeframe, until = Timeframe.parse(asked["bar"].removesuffix("utc")), int(asked.get("after", 1)) - 1
+    rows = exchange.candles(_market(exchange, asked), timeframe, min(int(asked["limit"]), 300), None, until)
+    return [
+        [str(at), *map(text, rest), "0", "0", "1"]
+        for at, *rest in rows[::-1]
+        if at > int(asked.get("before", 0))
+    ]
+
+
+def _common(order):
+    side = "buy" if order.buys else "sell"
+    times = {"cTime": str(order.at), "uTime": str(order.updated_at)}
+    return times | {"instType": "SPOT", "instId": name(order.pair), "side": side, "sz": text(order.quantity)}
+
+
+def _order_id(order):
+    return str(order.id + CHILD if order.trigger else order.id)
+
+
+def _order(order):
+    live = "partially_filled" if order.filled else "live"
+    return _common(order) | {
+        "ordId": _order_id(order),
+        "clOrdId": "" if order.trigger else order.client_id,
+        "ordType": "ioc" if order.ioc else "limit" if order.limit else "market",
+        "px": text(order.limit) if order.limit else "",
+        "accFillSz": text(order.filled),
+        "state": live if order.working else "filled" if order.status == "filled" else "canceled",
+    }
+
+
+def _algo(order):
+    waiting = {"open": "live", "canceled": "canceled"}.get(order.status, "order_failed")
+    return _common(order) | {
+        "algoId": str(order.id),
+        "algoClOrdId": order.client_id,
+        "ordType": "conditional",
+        "slTriggerPx": text(order.trigger),
+        "slOrdPx": "-1",
+        "ordIdList": [_order_id(order)] if order.triggered else [],
+        "state": "effective" if order.triggered else waiting,
+    }
+
+
+def _waits(order):
+    return bool(order.trigger and not order.triggered)
+
+
+@routes("place", "POST /api/v5/trade/batch-orders", "POST /api/v5/trade/order-algo")
+def place(exchange, asked):
+    stop = asked["ordType"] == "conditional"
+    if not exchange.engine.can_trade or asked["tdMode"] != "cash":
+        raise Refused("mode" if exchange.engine.can_trade else "key")
+    order = exchange.engine.place(
+        _market(exchange, asked).pair,
+        asked["side"] == "buy",
+        asked["sz"],
+        limit=asked.get("px"),
+        trigger=asked.get("slTriggerPx"),
+        ioc=asked["ordType"] == "ioc",
+        client_id=asked.get("algoClOrdId" if stop else "clOrdId"),
+    )
+    return [{"algoId" if stop else "ordId": str(order.id), "sCode": "0", "sMsg": ""}]
+
+
+def _asked_for(exchange, asked):
+    if "algoId" in asked or "algoClOrdId" in asked:
+        order = exchange.engine.find(id=asked.get("algoId"), client_id=asked.get("algoClOrdId"))
+        return order if order and order.trigger else None
+    order = exchange.engine.find(id=int(asked.get("ordId", 0)) % CHILD, client_id=asked.get("clOrdId"))
+    return order if order and not _waits(order) else None
+
+
+@routes("find", "GET /api/v5/trade/order", "GET /api/v5/trade/order-algo")
+def find(exchange, asked):
+    if (order := _asked_for(exchange, asked)) is None:
+        raise Refused("missing")
+    return [_algo(order) if "algoId" in asked or "algoClOrdId" in asked else _order(order)]
+
+
+@routes("cancel", "POST /api/v5/trade/cancel-order", "POST /api/v5/trade/cancel-algos")
+def cancel(exchange, asked):
+    order, key = _asked_for(exchange, asked), "algoId" if "algoId" in asked else "ordId"
+    exchange.engine.cancel(order if order and _waits(order) == (key == "algoId") else None)
+    return [{key: asked[key], "sCode": "0", "sMsg": ""}]
+
+
+@routes("open", "GET /api/v5/trade/orders-pending", "GET /api/v5/trade/orders-algo-pending")
+def open_orders(exchange, asked):
+    working = exchange.engine.working(_market(exchange, asked).pair)
+    if "ordType" not in asked:
+        return [_order(order) for order in working if not _waits(order)]
+    return [_algo(order) for order in working if _waits(order) and "conditional" in asked["ordType"]]
+
+
+@routes("trades", "GET /api/v5/trade/fills-history")
+def trades(exchange, asked):
+    since, until = int(asked.get("begin", 0)), int(asked.get("end", exchange.engine.now))
+    return [
+        {
+            "instId": asked["instId"],
+            "tradeId": str(trade.id),
+            "ordId": _order_id(trade.order),
+            "side": _common(trade.order)["side"],
+            "fillPx": text(trade.price),
+            "fillSz": text(trade.quantity),
+            "fee": text(-trade.fee),
+            "feeCcy": trade.fee_coin,
+            "ts": str(trade.at),
+        }
+        for trade in exchange.trades(_market(exchange, asked).pair)[::-1]
+        if since <= trade.at <= until and asked.get("ordId") in (None, _order_id(trade.order))
+    ][:PAGE]
+
+
+@routes("balance", "GET /api/v5/account/balance")
+def balance(exchange, asked):
+    engine = exchange.engine
+    details = [
+        {
+            "ccy": coin,
+            "eq": text(total),
+            "availBal": text(total - engine.locked(coin)),
+            "frozenBal": text(engine.locked(coin)),
+        }
+        for coin, total in engine.spot.items()
+        if total
+    ]
+    return [{"details": details}]
+
+
+@routes("key", "GET /api/v5/account/config")
+def config(exchange, asked):
+    engine = exchange.engine
+    may = ["read_only"] + ["trade"] * engine.can_trade + ["withdraw"] * engine.can_withdraw
+    return [{"acctLv": "3" if exchange.unfit_account else "1", "perm": ",".join(may)}]

@@ -1,0 +1,53 @@
+"""The exchanges that can be traded live: one broker, and a short statement of how each venue differs."""
+
+from collections.abc import Collection, Mapping
+
+from market.clock import Clock, to_ms
+from market.errors import Mistake
+from market.exchange import Client, connect
+from market.feed import Feed
+from market.pairs import Pair
+from trading.venues.binance import Binance
+from trading.venues.broker import ExchangeBroker
+from trading.venues.bybit import Bybit
+from trading.venues.kraken import Kraken
+from trading.venues.okx import Okx
+from trading.venues.venue import Venue
+
+__all__ = ["SUPPORTED", "VENUES", "ExchangeBroker", "open_venue"]
+
+# A venue belongs here once its stops and look-ups are confirmed in its docs and it passes the contract tests.
+VENUES: dict[str, type[Venue]] = {"binance": Binance, "bybit": Bybit, "kraken": Kraken, "okx": Okx}
+SUPPORTED = ", ".join(
+    f"{name} (spot and perpetuals)" if venue.perpetuals else f"{name} (spot)"
+    for name, venue in VENUES.items()
+)
+_SETTINGS = {"apiKey": "KEY", "secret": "SECRET", "password": "PASSWORD"}
+
+
+def open_venue(
+    exchange: str,
+    pairs: Collection[Pair],
+    feed: Feed,
+    clock: Clock,
+    *,
+    credentials: Mapping[str, str],
+    url: str | None = None,
+    testnet: bool = False,
+    markets: Client | None = None,
+) -> ExchangeBroker:
+    """A broker that has made no request yet. It borrows the market list of the client `markets`."""
+    venue = VENUES.get(exchange)
+    if venue is None:
+        raise Mistake(f"VETODESK_EXCHANGE: {exchange} can be traded on paper only. Live: {SUPPORTED}.")
+    for pair in pairs:
+        if pair.perpetual and not venue.perpetuals:
+            raise Mistake(f"VETODESK_PAIRS: {pair} cannot be traded live on {exchange}. Live: {SUPPORTED}.")
+    for name in venue.needs:
+        if not credentials.get(name):
+            raise Mistake(
+                f"VETODESK_EXCHANGE_{_SETTINGS[name]} is not set. Live trading on {exchange} needs it."
+            )
+    client = connect(exchange, pairs, url=url, testnet=testnet, credentials=credentials)
+    client.milliseconds = lambda: to_ms(clock.now())
+    return ExchangeBroker(venue(client, testnet), feed, clock, markets or client)

@@ -1,0 +1,54 @@
+"""Bybit spot, on a unified account."""
+
+from collections.abc import Collection
+
+from market.clock import to_ms
+from market.exchange import Client
+from market.pairs import Pair
+from trading.orders import Order, Role
+from trading.venues.answers import Unfit, Wording
+from trading.venues.venue import Key, Parsed, Venue
+
+_DAY_MS = 86_400_000
+
+
+class Bybit(Venue):
+    # The doubtful ones say that the order timed out, or that our id is in use.
+    wording = Wording(doubtful=r'"retCode":\s*(170146|170147|170141)\b')
+    receipt_confirms = False  # its reply says only that the request is queued
+
+    def __init__(self, client: Client, testnet: bool) -> None:
+        super().__init__(client, testnet)
+        # `key` refuses any other kind of account, so ccxt need not ask before the first order.
+        kind = {"enableUnifiedAccount": True, "enableUnifiedMargin": False, "unifiedMarginStatus": 6}
+        client.options |= kind | {"defaultType": "spot"}
+
+    async def key(self, pairs: Collection[Pair]) -> Key:
+        key = (await self.client.privateGetV5UserQueryApi())["result"]
+        if not int(key["uta"]):
+            raise Unfit("the account is a classic one. Upgrade it to a Unified Trading Account on Bybit")
+        may = key["permissions"]
+        trades = not int(key["readOnly"]) and "SpotTrade" in may.get("Spot", [])
+        return Key(trades=trades, withdraws="Withdraw" in may.get("Wallet", []))
+
+    def kind(self, order: Order) -> Parsed:
+        return {"orderFilter": "tpslOrder"} if order.role is Role.STOP else {}
+
+    async def find(self, order: Order) -> Parsed | None:
+        # The live list forgets finished orders at Bybit's restarts, and history is searched by the week.
+        history, created = self.client.fetch_canceled_and_closed_orders, to_ms(order.created_at) - _DAY_MS
+        for listed, since in ((self.client.fetch_open_orders, None), (history, None), (history, created)):
+            for other in await listed(str(order.pair), since, params={"orderLinkId": order.client_id}):
+                if other["clientOrderId"] == order.client_id:
+                    return dict(other)
+        return None
+
+    def fired(self, stop: Parsed) -> list[str] | None:
+        return [stop["id"]] if stop["info"].get("orderStatus") in ("Triggered", "PartiallyFilled") else None
+
+    async def fills(self, pair: Pair, order: Parsed) -> list[Parsed]:
+        since = order["lastUpdateTimestamp"] - _DAY_MS  # without it, only the past week is searched
+        return list(await self.client.fetch_order_trades(order["id"], str(pair), since, self.trade_page))
+
+    async def open_orders(self, pair: Pair) -> list[Parsed]:
+        return list(await self.client.fetch_open_orders(str(pair), limit=50))
