@@ -35,7 +35,7 @@ def draw(title: str, curves: Mapping[str, Curve], zone: tzinfo = UTC, note: str 
         place = (LEFT + index % 2 * 0.49, 0.865 - index // 2 * 0.06)
         figure.text(*place, f"● {name} {change}", color=colour, size=18, parse_math=False)
 
-    x, y = next(iter(lines.values()))
+    (x, y), *_ = lines.values()
     axes.axhline(y[0], color=FAINT, lw=1, ls=(0, (2, 4)))
     for colour, edge in ((GREEN, np.maximum(y, y[0])), (RED, np.minimum(y, y[0]))):
         axes.fill_between(x, y[0], edge, color=colour, alpha=0.16, lw=0)

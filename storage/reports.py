@@ -14,7 +14,7 @@ _ISO = "strftime('%Y-%m-%dT%H:%M:%SZ', {0} / 1000, 'unixepoch')"
 _NANO = Decimal("1e-9")
 EXPORTED = (
     *("id", "pair", "side", "setup", "reason", "opened_at", "closed_at", "quantity", "entry", "exit"),
-    *("fees", "funding", "result", "currency", "r_multiple", "dust"),
+    *("fees", "funding", "result", "currency", "r_multiple", "dust", "estimated"),
 )
 
 
@@ -29,6 +29,7 @@ class Trade(NamedTuple):
     closed_at: datetime
     result: Decimal
     r_multiple: Decimal
+    estimated: bool  # some coins left at an unknown price
 
 
 class Totals(NamedTuple):
@@ -51,12 +52,12 @@ class Entry(NamedTuple):
 async def record_trade(db: Database, account: str, position: Position) -> None:
     """Belongs in the transaction that saves a closed position. Saving it again corrects the row."""
     await db.rows(
-        "INSERT OR REPLACE INTO trades VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "INSERT OR REPLACE INTO trades VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         *(account, position.closed_at, position.id, position.opened_at, position.pair, position.pair.quote),
         *(position.side.value, position.plan.setup, position.reason, plain(position.quantity)),
         *(rounded(position.entry, 12), rounded(position.exit, 12)),
         *map(plain, (position.fees, position.funding, position.held, round(position.result, 10))),
-        f"{position.r_multiple:.4f}",
+        *(f"{position.r_multiple:.4f}", position.estimated),
     )
 
 
@@ -94,7 +95,7 @@ class Reports(Table):
         return [(pair, sum(map(Decimal, coins.split(",")), Decimal(0))) for pair, coins in rows]
 
     async def exported(self) -> list[Row]:
-        """Every closed trade in the columns of `EXPORTED`, as text."""
+        """Every closed trade in the columns of `EXPORTED`."""
         columns = ", ".join(_ISO.format(name) if name.endswith("_at") else name for name in EXPORTED)
         sql = f"SELECT {columns} FROM trades WHERE account = ? ORDER BY closed_at, id"
         return await self._db.rows(sql, self._account)
@@ -122,8 +123,8 @@ class Reports(Table):
     async def _trades(self, where: str, *values: object) -> list[Trade]:
         sql = f"SELECT {', '.join(Trade._fields)} FROM trades WHERE account = ? AND {where}"
         return [
-            Trade(key, pair, side, setup, reason, from_ms(at), Decimal(result), Decimal(r))
-            for key, pair, side, setup, reason, at, result, r in await self._db.rows(
+            Trade(key, pair, side, setup, reason, from_ms(at), Decimal(result), Decimal(r), bool(guess))
+            for key, pair, side, setup, reason, at, result, r, guess in await self._db.rows(
                 sql, self._account, *values
             )
         ]

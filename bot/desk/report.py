@@ -53,7 +53,8 @@ class Statement:
 
     @property
     def performance(self) -> Performance:
-        return Performance.of(self.trades)
+        """Of the trades whose result is known."""
+        return Performance.of([trade for trade in self.trades if not trade.estimated])
 
     @property
     def drawdown(self) -> Drawdown:

@@ -17,6 +17,7 @@ CREATE TABLE trades (
     dust TEXT NOT NULL,
     result TEXT NOT NULL,
     r_multiple TEXT NOT NULL,
+    estimated INTEGER NOT NULL,
     PRIMARY KEY (account, closed_at, id)
 ) WITHOUT ROWID;
 

@@ -9,6 +9,7 @@ from bot.chat.arguments import in_rows
 from bot.chat.commands.profit import figure
 from bot.chat.paging import Page
 from bot.chat.replies import Bold, Button, Command, File, Reply, Request
+from bot.desk import reconcile
 from bot.desk.desk import Desk
 from bot.desk.portfolio import open_result, portfolio
 from market.text import counted, money, plain
@@ -32,7 +33,7 @@ async def trades(desk: Desk, request: Request) -> Reply:
         lines += [
             "",
             Bold(f"{mark} #{trade.id} {trade.side.upper()} {trade.pair}"),
-            f"{money(trade.result, signed=True)} · {trade.r_multiple:+.2f}R",
+            f"{'About ' * trade.estimated}{money(trade.result, signed=True)} · {trade.r_multiple:+.2f}R",
             f"{desk.local(trade.closed_at)} · {trade.reason}",
         ]
     return page.reply(lines, in_rows([Button(f"Why #{trade.id}", f"why {trade.id}") for trade in shown], 4))
@@ -56,10 +57,29 @@ async def balance(desk: Desk, request: Request) -> Reply:
     dust = await store.reports.dust(settings.currency)
     details = [
         *_section("The desk holds", [figure(str(p.pair), plain(p.held * p.side.sign)) for p in positions]),
+        *_at_exchange(desk),
         *_section("Dust left by closed trades", [figure(pair, plain(coins)) for pair, coins in dust]),
     ]
     page = Page(request, len(details), 24)
     return page.reply([*lines, *page.of(details)])
+
+
+def _at_exchange(desk: Desk) -> Iterator[str]:
+    """As last reconciled. On paper there is no account to read."""
+    found, currency = desk.executor.watch.holdings, desk.settings.currency
+    wallets = {"futures" if pair.perpetual else "spot": cash for pair, cash in found.free_cash.items()}
+    if not (wallets or found.coins):
+        return
+    yield from _section(
+        f"At {desk.settings.exchange}, your own included", [reconcile.health(desk).capitalize()]
+    )
+    for wallet, free in wallets.items():
+        yield figure(f"Free {wallet} {currency}", money(free))
+    for pair in dict.fromkeys((*desk.settings.pairs, *found.coins)):
+        if (coins := found.coins.get(pair)) != 0:
+            yield figure(
+                str(pair) if pair.perpetual else pair.base, "unknown" if coins is None else plain(coins)
+            )
 
 
 def _section(title: str, lines: Sequence[str]) -> Iterator[str]:

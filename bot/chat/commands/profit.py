@@ -17,6 +17,7 @@ from market.errors import Mistake
 from market.text import counted, dollars, money
 from storage.reports import Trade
 from trading.performance import Performance, grouped
+from trading.values import ZERO
 
 _DAYS = {"today": 1, "day": 1, "week": 7, "month": 30, "year": 365}
 _DATES = {"day": "%a %d %b %Y", "week": "Week of %d %b %Y", "month": "%B %Y"}
@@ -101,10 +102,11 @@ def _figures(books: Statement) -> Iterator[str]:
     elif books.model_cost:
         yield f"Models cost {dollars(books.model_cost)} besides."
     yield ""
-    if not books.trades:
-        yield "No trade closed in this period."
-        return
     stats, fall = books.performance, books.drawdown
+    yield from _unknown(books.trades, "That is in the totals, not the ratios.")
+    if not stats.trades:
+        yield from () if books.trades else ["No trade closed in this period."]
+        return
     yield figure("Trades", f"{stats.trades:,}")
     yield figure("Win rate", f"{stats.win_rate:.0%}")
     yield figure(
@@ -114,6 +116,12 @@ def _figures(books: Statement) -> Iterator[str]:
     yield amount("Best", stats.best)
     yield amount("Worst", stats.worst)
     yield figure("Max drawdown", f"{fall.share:.1%}")
+
+
+def _unknown(trades: list[Trade], treatment: str) -> Iterator[str]:
+    if guesses := [trade.result for trade in trades if trade.estimated]:
+        about = money(sum(guesses, ZERO), signed=True)
+        yield f"⚠️ {counted(len(guesses), 'trade')} ended at an unknown price, for about {about}. {treatment}"
 
 
 def _curves(books: Statement, held: Holding | None) -> dict[str, list[tuple[datetime, Decimal | float]]]:
@@ -136,7 +144,8 @@ def _against(desk: Desk, books: Statement, held: Holding | None) -> str:
 
 async def _split(desk: Desk, request: Request, period: Period, group: str) -> Reply:
     currency = desk.settings.currency
-    trades = await desk.store.reports.trades(currency, period.since(desk))
+    closed = await desk.store.reports.trades(currency, period.since(desk))
+    trades = [trade for trade in closed if not trade.estimated]
     if group in _DATES:
         dated = await asyncio.to_thread(grouped, reversed(trades), _first_day(desk, group))
         rows = list(dated.items())
@@ -148,6 +157,7 @@ async def _split(desk: Desk, request: Request, period: Period, group: str) -> Re
         page = Page(request, len(named), 8)
         shown = list(page.of(sorted(named.items(), key=lambda row: -row[1].net)))
     lines = [Bold(f"By {group} · {period} · {currency}"), "Closed trades, after fees and funding"]
+    lines += _unknown(closed, "That is left out here.")
     lines += [line for name, stats in shown for line in _row(name, stats)] or ["", "None in this period."]
     others = [Button(f"By {g}", f"profit {period.word} by {g} {PAGE_MARK}0") for g in _GROUPS if g != group]
     return page.reply(lines, [_periods(period, f" by {group}"), *in_rows(others)])

@@ -6,9 +6,10 @@ from datetime import timedelta
 from agents.pipeline import PANEL
 from bot.chat.paging import refreshable
 from bot.chat.replies import Bold, Button, Command, Mono, Reply, Request
-from bot.desk import breakers
+from bot.desk import breakers, reconcile
 from bot.desk.desk import Desk
 from bot.desk.gates import PAUSED
+from bot.desk.mismatches import mismatches
 from bot.desk.portfolio import portfolio
 from bot.desk.scan import NO_DATA
 from market.text import counted, duration, money, outside, plain
@@ -30,7 +31,7 @@ async def status(desk: Desk, request: Request) -> Reply:
     lines = [
         Bold(f"{settings.label} · {settings.exchange} · {settings.timeframe}"),
         Mono(f"Equity    {money(held.equity)} {settings.currency}"),
-        Mono(f"Today     {money(state.equity - state.opening, signed=True)}"),
+        Mono(f"Today     {money(state.today, signed=True)}"),
         Mono(
             f"Open risk {held.open_risk / basis if basis else 0:.1%} of {plain(settings.max_open_risk_pct)}%"
         ),
@@ -38,7 +39,10 @@ async def status(desk: Desk, request: Request) -> Reply:
         Mono(f"Cards     {len(pending)} pending"),
         Mono(f"Next scan {desk.local(next_scan)}{between}"),
     ]
-    if attention := [*_at_risk(desk, positions), *_waiting(desk, pending), *_barred(desk, state)]:
+    attention = [*_at_risk(desk, positions), *_waiting(desk, pending), *_barred(desk, state)]
+    if differing := [str(mismatch.pair) for mismatch in await mismatches(desk)]:
+        attention.append(f"⚠️ The books and the exchange differ on {_some(differing)}. /settle")
+    if attention:
         lines += ["", *attention]
     screens = [Button("Positions", "positions"), Button("Profit", "profit"), Button("Why", "why")]
     screens += [Button("🔒 Locks", "locks")] if state.locks else []
@@ -75,6 +79,7 @@ async def _health(desk: Desk) -> list[str]:
     working = [name for name in PANEL if not desk.runner.off(name)]
     feeds = {
         "Prices": desk.feed.health,
+        "Books": reconcile.health(desk),
         "Candles": f"none for {_some(dark)}" if dark else counted(len(desk.settings.pairs), "pair"),
         "Calendar": f"unknown, {unknown}" if unknown else "current",
         "Agents": f"{len(working)} of {len(PANEL)} on" if working else "off, signals only",

@@ -145,7 +145,7 @@ def _order(desk: Desk, order: Order) -> Iterator[str]:
 
 def _ending(position: Position) -> Iterator[str]:
     result = f"{money(position.result, signed=True)} {position.pair.quote}"
-    yield f"{result} · {position.r_multiple:+.2f}R · {position.reason}"
+    yield f"{'About ' * position.estimated}{result} · {position.r_multiple:+.2f}R · {position.reason}"
     funding = f", funding {money(position.funding, signed=True)}" if position.funding else ""
     yield f"After fees {money(position.fees)}{funding}"
 
