@@ -7,6 +7,7 @@ from bot.desk import breakers
 from bot.desk.approve import expire_cards
 from bot.desk.autonomy import close_windows
 from bot.desk.desk import Desk
+from bot.desk.lookout import look_out
 from bot.desk.reconcile import reconcile
 from bot.desk.review import review
 from bot.desk.scan import scan
@@ -31,6 +32,8 @@ DUTIES = (
     Duty("card expiry", 5, expire_cards),
     Duty("autonomy", 1, close_windows),
     Duty("calendar", 60, lambda desk: desk.calendar.refresh()),
+    Duty("news", 60, lambda desk: desk.news.refresh()),
+    Duty("lookout", 30, look_out),
     Duty("shadow book", 30, keep_book),
     Duty("review", 5, review),
     Duty("scan", 1, scan),

@@ -22,6 +22,7 @@ from market.calendar import Calendar
 from market.clock import Clock, SystemClock
 from market.errors import Mistake, Unavailable
 from market.feed import Feed
+from market.news import News
 from market.painter import Painter
 from storage.cards import CardState
 from storage.db import open_database
@@ -64,17 +65,20 @@ async def open_desk(
                 replace(card, state=CardState.FAILED, denial=Denial("restart", "Cut short by a restart"))
             )
         runner = Runner(policy, models, store, billing)
+        pipeline = Pipeline(runner, settings.finbert_model)
+        stack.push_async_callback(pipeline.moods.close)
         desk = Desk(
             settings=settings,
             baseline=baseline,
             clock=clock,
             feed=feed,
             calendar=Calendar(settings.calendar_url, settings.folder / "calendar.json", clock),
+            news=News(settings.news_feeds, settings.fear_greed_url, clock),
             painter=painter,
             store=store,
             executor=Executor(broker or PaperBroker(feed, clock), store.ledger, feed, clock),
             runner=runner,
-            pipeline=Pipeline(runner),
+            pipeline=pipeline,
         )
         await resume_overrides(desk)
         yield desk

@@ -9,6 +9,7 @@ from decimal import Decimal
 
 from agents.case import Case
 from agents.pipeline import PANEL, Advice
+from agents.policy import AGENTS
 from bot.desk.desk import Desk
 from bot.desk.gates import barred, sizer
 from bot.desk.portfolio import portfolio
@@ -104,6 +105,7 @@ async def _review(
             size=await sizer(desk, instrument, held),
             outlook=desk.calendar.outlook(),
             policy=desk.runner.policy,
+            news=desk.news.digest().by_concern(desk.settings.pairs, desk.settings.exchange),
             lessons=await lessons_for(desk, card),
         )
         return await _post(desk, card, case, limited)
@@ -173,7 +175,7 @@ async def _judged(desk: Desk, card: Card, case: Case, advice: Advice) -> Card:
         share=advice.share,
         ticket=ticket,
         denial=advice.denial,
-        opinions=tuple(sorted(advice.opinions, key=lambda opinion: PANEL.index(opinion.agent))),
+        opinions=tuple(sorted(advice.opinions, key=lambda opinion: list(AGENTS).index(opinion.agent))),
         calendar_unknown=case.outlook.unknown,
         expires_at=min(expires_at, advice.barred_from or expires_at),
     )

@@ -7,12 +7,14 @@ from datetime import datetime, timedelta
 
 from agents.briefing import BRIEFING, Brief
 from agents.budget import allowances
+from agents.moods import brief_for
 from agents.runner import Answered, Failed
 from bot.desk.desk import Desk
 from bot.desk.portfolio import open_result, portfolio
 from bot.desk.report import statement
 from market.clock import DAY
 from market.errors import Unavailable
+from market.news import FEAR_GREED
 from market.pairs import Pair, Side
 from market.study import Trend, View
 from market.text import counted, dollars, money, plain
@@ -21,7 +23,7 @@ from trading.notices import Button, Notice
 from trading.positions import Position
 
 _SENT = "briefing.sent"
-_LISTED = 8
+_LISTED, _HEADLINES = 8, 3
 
 
 async def brief_daily(desk: Desk) -> None:
@@ -53,6 +55,7 @@ async def briefing(desk: Desk) -> Notice:
         *_section("📌 Open", [_holding(desk, position) for position in positions]),
         *_section("📈 Markets", [_market(pair, view) for pair, view in views.items()]),
         *_section("📅 Next 24 hours", list(_events(desk, now))),
+        *_section("📰 News", await _news(desk, positions)),
         *_section("📭 Cards that you missed", await _missed(desk, now)),
     ]
     exits = {p.id: "the daily trend has turned" for p in positions if _against(p, views[p.pair])}
@@ -89,10 +92,11 @@ async def _results(desk: Desk, now: datetime) -> list[str]:
     basis, closed = held.basis(desk.settings.limits), "nothing closed"
     if day.totals.trades:
         closed = f"{money(day.totals.result, signed=True)} on {counted(day.totals.trades, 'trade')}"
+    at_risk = held.open_risk / basis if basis else 0
     return [
         f"Equity {money(held.equity)} {day.currency}",
         f"Past 24 hours: {closed}",
-        f"Open risk {held.open_risk / basis if basis else 0:.1%} of {plain(desk.settings.max_open_risk_pct)}%",
+        f"Open risk {at_risk:.1%} of {plain(desk.settings.max_open_risk_pct)}%",
     ]
 
 
@@ -121,6 +125,20 @@ def _events(desk: Desk, now: datetime) -> Iterator[str]:
         yield "⚠️ Economic calendar unknown"
     elif not events:
         yield "No high-impact US event"
+
+
+async def _news(desk: Desk, positions: list[Position]) -> list[str]:
+    """Sentiment is scored only for the coins held, since each costs a call."""
+    digest = desk.news.digest().by_concern(desk.settings.pairs, desk.settings.exchange)
+    coins = list(dict.fromkeys(position.pair.base for position in positions))[:_HEADLINES]
+    moods = await asyncio.gather(*(desk.pipeline.moods.read(brief_for(coin, digest)) for coin in coins))
+    scored = [(coin, mood) for coin, mood in zip(coins, moods, strict=True) if isinstance(mood, Answered)]
+    return [
+        *(f"• {headline.title}" for headline in digest.headlines[:_HEADLINES]),
+        *(f"{coin} sentiment {mood.answer.score:+.1f}" for coin, mood in scored),
+        *([f"{FEAR_GREED}: {digest.fear_greed}"] if digest.fear_greed else []),
+        *(["⚠️ A news feed is unavailable; see /status"] if any(desk.news.troubles().values()) else []),
+    ]
 
 
 async def _missed(desk: Desk, now: datetime) -> list[str]:

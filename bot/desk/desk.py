@@ -13,6 +13,7 @@ from market.calendar import Calendar
 from market.candles import Candles
 from market.clock import Clock
 from market.feed import Feed
+from market.news import News
 from market.painter import Painter
 from market.pairs import Pair
 from storage.store import Store
@@ -26,6 +27,7 @@ class Desk:
     clock: Clock
     feed: Feed
     calendar: Calendar
+    news: News
     painter: Painter
     store: Store
     executor: Executor

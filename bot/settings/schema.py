@@ -135,6 +135,7 @@ class Settings(Source):
         "https://decrypt.co/feed"
     )
     fear_greed_url: f.FeedUrl = "https://api.alternative.me/fng/"
+    finbert_model: str | None = None
     timezone: f.Zone = typed("America/New_York")
     briefing_time: Annotated[time | None, BeforeValidator(_time_or_off)] = typed("08:00")
     webhook_port: Annotated[Annotated[int, Field(ge=1, le=65535)] | None, BeforeValidator(_or_off)] = None

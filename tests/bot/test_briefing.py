@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from bot.desk.briefing import brief_daily
+from tests.fakes.news import fear_greed, rss
 from tests.harness import ETH, SOL
 from tests.markets import trending
 
@@ -34,6 +35,18 @@ async def test_the_figures_arrive_without_the_agent(idle_chat):
     assert "Cards that you missed\n#3 long BTC" in briefing.text
     assert "calendar unknown" in briefing.text
     assert "#1: the daily trend has turned" in briefing.text
+
+
+async def test_it_carries_the_news_and_the_sentiment_of_coins_held(idle_chat, pages, models):
+    pages.pages |= {"/rss": rss("Funds add Solana", "Bitcoin holds its range"), "/index": fear_greed()}
+    feeds = {"news_feeds": f"{pages.url}/rss,{pages.url}/gone", "fear_greed_url": f"{pages.url}/index"}
+    chat = await idle_chat.start(agents=True, **feeds)
+    await chat.tick()
+    await chat.open()
+    briefing = await chat.send("/briefing")
+    for words in ("• Funds add Solana", "SOL sentiment +0.4", "extreme fear", "feed is unavailable"):
+        assert words in briefing.text
+    assert [asked.pair for asked in models.of("Mood")] == ["SOL"]
 
 
 async def test_a_suggested_exit_closes_by_its_button(agent_chat, models):

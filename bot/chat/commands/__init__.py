@@ -11,6 +11,7 @@ from bot.chat.commands import (
     lessons,
     logs,
     models,
+    news,
     pairs,
     positions,
     profit,
@@ -53,7 +54,10 @@ SECTIONS = {
     ),
     "Trading": (*cards.COMMANDS, *chart.COMMANDS, *positions.COMMANDS, *entries.COMMANDS, *settle.COMMANDS),
     "Results": (*profit.COMMANDS, *books.COMMANDS, *scorecard.COMMANDS, *why.COMMANDS, *ask.COMMANDS),
-    "The world": (*briefing.COMMANDS,),
+    "The world": (
+        *news.COMMANDS,
+        *briefing.COMMANDS,
+    ),
     "Agents": (*agents.COMMANDS, *models.COMMANDS, *lessons.COMMANDS),
     "Upkeep": (*pairs.COMMANDS, *settings.COMMANDS, *logs.COMMANDS),
 }
