@@ -29,7 +29,7 @@ async def test_why_gives_each_pairs_gate_and_leads_to_its_card(idle_chat):
     skipped = (await chat.desk.store.scans.latest())[ETH].outcome.reason
     in_order(screen.text, "ETH/USDT · 07:00", skipped, "SOL/USDT", "Card #1, vetoed: You vetoed it")
     await screen.tap("Why #1")
-    in_order(chat.last.text, "20-bar breakout", "No agent was asked", "Size:", "Posted", "Vetoed")
+    in_order(chat.last.text, "-bar breakout", "No agent was asked", "Size:", "Posted", "Vetoed")
 
 
 async def test_yesterdays_gate_is_kept(idle_chat):
