@@ -92,8 +92,13 @@ async def test_a_late_command_that_trades_is_not_run(chat):
     assert "paused" in (await chat.send("/pause", date=sent)).text
 
 
-async def test_a_command_is_not_run_again_after_a_restart(chat, command):
-    command(Reply(["Done"]))
+async def test_the_last_command_before_a_shutdown_is_not_run_again(chat, monkeypatch):
+    async def last(desk, request):
+        await channel.stop_work()
+        return Reply(["Done"])
+
+    channel = chat.channel
+    monkeypatch.setitem(COMMANDS, "probe", Command("probe", last, "A test's own"))
     await chat.send("/probe")
     await chat.restart()
     await chat.send("/status")
