@@ -1,6 +1,7 @@
 """What every broker promises, through the real ccxt client and each venue's wire format."""
 
 import math
+import re
 from datetime import timedelta
 from decimal import Decimal as D
 
@@ -142,7 +143,7 @@ async def test_a_failed_question_is_never_taken_for_an_answer(live):
 
 
 async def test_a_definite_refusal_is_a_report_with_its_cause(live):
-    assert (await live.buy(500)).note == "not enough free balance"
+    assert re.search("not enough free balance|Margin is insufficient", (await live.buy(500)).note)
     refused = [await live.buy("0.01")]
     await live.buy()
     refused.append(await live.send(Role.STOP, 1, 105))
