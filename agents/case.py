@@ -7,9 +7,10 @@ from decimal import Decimal
 
 from agents.policy import Policy
 from market.calendar import Outlook
+from market.clock import DAY, Timeframe
 from market.news import Digest
 from market.pairs import Instrument, Pair
-from market.study import View
+from market.study import Trend, View
 from market.text import plain, rounded
 from trading.values import Denial, Limits, Plan, Portfolio, Ticket
 
@@ -48,13 +49,18 @@ class Case:
     def pair(self) -> Pair:
         return self.view.pair
 
+    @property
+    def trends(self) -> dict[Timeframe, Trend]:
+        """At 4h the higher timeframe is the day, and one trend must not be counted twice."""
+        view = self.view
+        both = {view.study.higher_timeframe: view.higher_trend, DAY: view.daily_trend}
+        return both if self.policy.higher_timeframe else {}
+
     def market_line(self) -> str:
         view = self.view
-        trends = f"daily trend {view.daily_trend}"
-        if self.policy.higher_timeframe:
-            trends += f", {view.study.higher_timeframe} trend {view.higher_trend}"
+        trends = "".join(f", {timeframe} trend {trend}" for timeframe, trend in self.trends.items())
         sides = "long or short" if self.pair.perpetual else "spot, long only"
-        facts = f"Price {plain(self.price)}, ATR {rounded(view.atr, 4)}, regime {view.regime}, {trends}."
+        facts = f"Price {plain(self.price)}, ATR {rounded(view.atr, 4)}, regime {view.regime}{trends}."
         return f"{self.pair} {view.timeframe} ({sides}). {facts}"
 
     def levels_line(self) -> str:

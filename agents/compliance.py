@@ -10,7 +10,7 @@ from agents.answers import Answer, Phrase, Prose
 from agents.runner import Agent
 from market.calendar import Outlook
 from market.clock import DAY
-from market.headlines import coins_in
+from market.headlines import coins_in, ticker
 from market.news import Digest
 from market.pairs import Pair
 
@@ -38,7 +38,7 @@ class Bar(Answer):
     @property
     def tickers(self) -> set[str]:
         """A bar on "Solana" or "SOL/USDT" must not miss SOL."""
-        names = [coin.upper().partition("/")[0] for coin in self.coins]
+        names = [ticker(coin.upper().partition("/")[0]) for coin in self.coins]
         return {*names, *coins_in(", ".join(map(str.title, names)))}
 
 
@@ -47,7 +47,7 @@ class Clearance(Answer):
     bars: list[Bar]
 
     def bars_on(self, pair: Pair) -> list[Bar]:
-        return [bar for bar in self.bars if bar.tickers & {"ALL", pair.base, pair.quote}]
+        return [bar for bar in self.bars if bar.tickers & {"ALL", ticker(pair.base), pair.quote}]
 
 
 @dataclass(frozen=True)

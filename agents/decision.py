@@ -53,11 +53,9 @@ def prompt(brief: Brief) -> str:
 
 
 def _tensions(brief: Brief) -> list[str]:
-    view, against = brief.case.view, "down" if brief.plan.side.sign > 0 else "up"
+    against = "down" if brief.plan.side.sign > 0 else "up"
     found = {
-        "the plan opposes the daily trend": view.daily_trend == against,
-        "the plan opposes the higher timeframe": brief.case.policy.higher_timeframe
-        and view.higher_trend == against,
+        "the plan opposes the higher timeframe": against in brief.case.trends.values(),
         "the analyst is unsure": any(o.confidence is not None and o.confidence < 0.6 for o in brief.opinions),
         "risk has reservations": any(o.warnings for o in brief.opinions if o.agent == "risk"),
     }

@@ -1,9 +1,9 @@
 """Scores headlines on this machine with FinBERT, or any classifier with positive and negative labels."""
 
+import asyncio
 from functools import cache
 from importlib.util import find_spec
 from statistics import fmean
-from threading import Lock
 from typing import Any
 
 from agents.sentiment import Brief, Mood
@@ -18,13 +18,14 @@ class Finbert:
         if not (find_spec("transformers") and find_spec("torch")):
             raise Mistake("VETODESK_FINBERT_MODEL needs vetodesk installed with its `finbert` extra.")
         self.model = model
-        self._busy = Lock()
+        self._busy = asyncio.Lock()  # so that a download ties up one worker thread, not all
 
-    def score(self, brief: Brief) -> Mood:
-        """Slow, and the first call may download the model: call it off the event loop."""
+    async def score(self, brief: Brief) -> Mood:
+        """The first call may download the model."""
+        titles = [headline.title for headline in brief.headlines]
         try:
-            with self._busy:
-                rows = _load(self.model)([h.title for h in brief.headlines], top_k=None, truncation=True)
+            async with self._busy:
+                rows = await asyncio.to_thread(lambda: _load(self.model)(titles, top_k=None, truncation=True))
         except (OSError, RuntimeError, ValueError) as error:
             raise Unavailable(f"{self.model} could not be run: {outside(str(error), 120)}") from error
         odds = [{label["label"].lower(): label["score"] for label in row} for row in rows]

@@ -50,7 +50,7 @@ class Moods:
         calls, model = self._runner.store.calls, self._finbert.model
         row = await calls.begin("sentiment", model, card, sentiment.prompt(brief), ZERO)
         try:
-            mood = await asyncio.to_thread(self._finbert.score, brief)
+            mood = await self._finbert.score(brief)
         except Unavailable as error:
             await calls.finish(row, f"failed: {error}", "")
             return Failed(str(error), model)

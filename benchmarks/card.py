@@ -1,28 +1,45 @@
-"""Time and prompt tokens for a five-agent card, with its real chart and every model answering in 1.0 s."""
+"""Time and prompt tokens for a five-agent card, with its real chart and every model answering in 1.0 s.
+
+Given candle files, it also prices a month in which every signal in them gets a full card.
+"""
 
 import asyncio
+import sys
 import time
 from dataclasses import replace
+from pathlib import Path
 from statistics import median
 
 from agents.policy import AGENTS
 from benchmarks.rig import idle_chat
+from market.files import read_candles
 from market.painter import Painter
+from market.study import Study
+from tests.fakes.news import fear_greed, rss
+from tests.fakes.server import Pages
 from tests.harness import SOL
 from tests.markets import trending
 
 LESSONS = ["Skip a pullback when its volume ratio is under 0.8 and the higher timeframe has gone flat."] * 3
+HEADLINES = [
+    f"Solana funds take in ${n}1 million from {n}2 buyers in week {n} as traders weigh a {n}3% rise"
+    for n in range(30)
+]
 
 
-async def busy_desk(chat, **options):
-    """A signal on SOL, and as many lessons as a prompt can get."""
+async def busy_desk(chat, pages, **options):
+    """A signal on SOL, and as many lessons and headlines as a prompt can get."""
+    pages.pages |= {"/rss": rss(*HEADLINES), "/index": fear_greed()}
     await chat.start(
+        news_feeds=f"{pages.url}/rss",
+        fear_greed_url=f"{pages.url}/index",
         agents=True,
         history={SOL: trending(signal=True)},
         cache_ttl_seconds=0,
         observation_ttl_seconds=0,
         **options,
     )
+    await chat.desk.news.refresh()
     advise = chat.desk.pipeline.advise
 
     async def taught(case, *rest, **named):
@@ -31,9 +48,14 @@ async def busy_desk(chat, **options):
     chat.desk.pipeline.advise = taught
 
 
-async def main():
-    async with idle_chat() as chat:
-        await busy_desk(chat, painter=Painter())
+def signals_a_month(path):
+    pair, candles = read_candles(path)
+    return len(Study(pair, candles).signals) / ((candles.end - candles.start).days / 30)
+
+
+async def main(files):
+    async with idle_chat() as chat, Pages() as pages:
+        await busy_desk(chat, pages, painter=Painter())
         await chat.send("/analyze sol")  # loads the SDK and the chart library, as start-up does
         chat.models.latency, seconds = 1.0, []
         for _ in range(3):
@@ -50,7 +72,9 @@ async def main():
     )
     print(f"{median(seconds):.2f} s from the command to the card (median of {len(seconds)})")
     print(f"{cost:.4f} USD at 0.10/0.50 a million, with the chart and 300 tokens out of each call")
+    if signals := sum(map(signals_a_month, files)):
+        print(f"{signals:.0f} signals a month in {len(files)} files: {signals * float(cost):.3f} USD")
 
 
 if __name__ == "__main__":
-    asyncio.run(main())
+    asyncio.run(main([Path(name) for name in sys.argv[1:]]))

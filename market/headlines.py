@@ -59,8 +59,12 @@ def _any_of(patterns: dict[str, str]) -> re.Pattern[str]:
 
 _NAME, _ALARM = _any_of(_NAMES), _any_of(_ALARMS)
 _TICKER = re.compile(r"\b[A-Z][A-Z0-9]{1,9}\b|(?<=\$)[A-Za-z]{1,10}\b")
-_LOT = re.compile(r"^10{3,}")  # 1000PEPE is PEPE by the thousand
 _SAME_STORY = 0.75  # of their words
+
+
+def ticker(coin: str) -> str:
+    """1000PEPE is PEPE by the thousand."""
+    return re.sub(r"^10{3,}", "", coin)
 
 
 def coins_in(text: str) -> frozenset[str]:
@@ -90,7 +94,7 @@ class Headline:
         return frozenset(re.findall(r"\w+", self.title.lower()))
 
     def names(self, coin: str) -> bool:
-        return _LOT.sub("", coin) in self.coins
+        return ticker(coin) in self.coins
 
     def threatens(self, pair: Pair, exchange: str) -> bool:
         """Trouble for the coin, for the cash that it trades against, for the exchange or for everybody."""

@@ -32,9 +32,10 @@ class Client:
         if question.image:
             image = {"url": f"data:image/png;base64,{b64encode(question.image).decode()}"}
             content = [{"type": "image_url", "image_url": image}, {"type": "text", "text": question.prompt}]
-        # Local servers force the shape on the output without showing it to the model.
-        system = question.instructions_with_schema if endpoint.provider == "local" else question.instructions
-        shape: Any = {"name": question.schema["title"], "schema": question.schema, "strict": True}
+        system, schema = question.instructions, question.schema
+        if endpoint.provider == "local":  # it forces the shape on the output without showing it to the model
+            system, schema = question.instructions_with_schema, _bounded(schema)
+        shape: Any = {"name": schema["title"], "schema": schema, "strict": True}
         try:
             reply = await self._completions.create(
                 model=endpoint.model,
@@ -65,6 +66,15 @@ class Client:
 
     async def close(self) -> None:
         await self._sdk.close()
+
+
+def _bounded(node: dict[str, Any]) -> dict[str, Any]:
+    """A small model can repeat itself inside a string or a list until its time is up."""
+    if "properties" in node:
+        return node | {"properties": {name: _bounded(field) for name, field in node["properties"].items()}}
+    if "items" in node:
+        return node | {"items": _bounded(node["items"]), "maxItems": 10}
+    return node | {"maxLength": 1200} if node == {"type": "string"} else node
 
 
 def _options(endpoint: Endpoint, question: Question) -> dict[str, object]:

@@ -131,6 +131,15 @@ async def test_a_model_without_vision_goes_by_the_figures_and_the_owner_is_told_
     assert len(idle_chat.find("cannot see the chart")) == 1
 
 
+async def test_a_local_model_is_shown_its_schema_and_cannot_ramble(idle_chat, other):
+    await analyst_on(idle_chat, other, "local:small")
+    [asked] = other.asked
+    assert '"trend_strength"' in asked.body["messages"][0]["content"]
+    assert {"maxItems", "maxLength"} <= {
+        key for field in asked.schema["properties"].values() for key in field
+    }
+
+
 async def test_bedrock_without_a_region_stops_start_up(idle_chat):
     with pytest.raises(Mistake, match="AWS_REGION"):
         await idle_chat.start(model=BEDROCK, AWS_BEARER_TOKEN_BEDROCK=KEY)
