@@ -23,6 +23,7 @@ from tempfile import TemporaryDirectory
 
 from pytest import MonkeyPatch
 
+from agents.policy import AGENTS
 from bot.chat.commands import COMMANDS
 from bot.desk.scan import scan
 from market.painter import Painter
@@ -48,10 +49,11 @@ EXAMPLES = {
     "profit": ["30d", "by day", "by week", "by month", "by pair", "by setup", "by exit", "by side"],
     "sl": ["coin0 97"],
     "tp": ["coin0 115"],
+    "trail": ["coin0", "coin0 3%"],
     "trade": ["sol long stop 95 target 110"],
     "why": ["btc", "1"],
 }
-PLACEHOLDERS = {"PAIR": "btc", "ID": "1", "NAME": "analyst"}
+PLACEHOLDERS = {"PAIR": "btc", "ID": "coin0", "NAME": "analyst"}
 
 
 def typed_lines(names):
@@ -62,8 +64,9 @@ def typed_lines(names):
 
 
 def shape(command):
-    """Buttons that differ only in an id, a token, a number or a pair are timed once."""
-    return re.sub(r"\b[0-9a-f]{8}\b|\w+/USDT|(?<![~\d])\d+\b(\.\d+)?|(?<=~)[1-9]\d*", "_", command)
+    """Buttons that differ only in an id, a token, a number, a pair or an agent are timed once."""
+    varying = (r"\b[0-9a-f]{8}\b", r"\w+/USDT", r"(?<![~\d])\d+\b(\.\d+)?", r"(?<=~)[1-9]\d*", *AGENTS)
+    return re.sub("|".join(varying), "_", command)
 
 
 async def crowd(desk, trades):

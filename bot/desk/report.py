@@ -75,8 +75,8 @@ class Statement:
 async def statement(desk: Desk, since: datetime) -> Statement:
     """From `since`, or from the account's first card if that is later."""
     reports, currency = desk.store.reports, desk.settings.currency
-    # One transaction, or a position that closes meanwhile could count twice or not at all.
-    async with desk.store.transaction():
+    # One reading, or a position that closes meanwhile could count twice or not at all.
+    async with desk.store.db.reading():
         began, now = await reports.began() or desk.clock.now(), desk.clock.now()
         totals = await reports.totals(currency, since)
         earlier = (await reports.totals(currency)).result - totals.result if began < since else ZERO

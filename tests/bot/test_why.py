@@ -135,3 +135,10 @@ async def test_a_chart_marks_the_open_position(idle_chat):
 async def test_a_chart_that_cannot_be_had_says_why(chat):
     assert "not a timeframe" in (await chat.send("/chart sol 7h")).text
     assert "not enough data" in (await chat.send("/chart sol 1d")).text
+
+
+async def test_status_names_a_news_feed_that_fails(idle_chat, pages):
+    pages.pages["/rss"] = (503, "")
+    chat = await idle_chat.start(news_feeds=f"{pages.url}/rss")
+    await chat.tick()
+    in_order((await chat.send("/status")).text, "Books: reconciled", "News from", "unavailable", "503")

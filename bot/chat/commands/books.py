@@ -41,7 +41,7 @@ async def trades(desk: Desk, request: Request) -> Reply:
 
 async def balance(desk: Desk, request: Request) -> Reply:
     settings, store = desk.settings, desk.store
-    async with store.transaction():
+    async with store.db.reading():
         held, positions = await portfolio(desk), await store.ledger.active()
     running = sum((open_result(desk, position) for position in positions), ZERO)
     lines: list[str] = [

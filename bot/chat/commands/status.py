@@ -82,6 +82,7 @@ async def _health(desk: Desk) -> list[str]:
         "Books": reconcile.health(desk),
         "Candles": f"none for {_some(dark)}" if dark else counted(len(desk.settings.pairs), "pair"),
         "Calendar": f"unknown, {unknown}" if unknown else "current",
+        **desk.news.health(),
         "Agents": f"{len(working)} of {len(PANEL)} on" if working else "off, signals only",
     }
     return [f"{name}: {outside(state, 120)}" for name, state in feeds.items()]
