@@ -5,6 +5,7 @@ import logging
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from agents.pipeline import Pipeline
 from agents.providers import Models
@@ -27,12 +28,16 @@ from market.painter import Painter
 from storage.cards import CardState
 from storage.db import open_database
 from storage.store import Store
-from trading.broker import Broker
+from trading.broker import Broker, Unanswered
 from trading.executor import Executor
 from trading.paper import PaperBroker
 from trading.values import Denial
 
-log = logging.getLogger(__name__)
+if TYPE_CHECKING:
+    from market.exchange import Client
+    from trading.venues import ExchangeBroker
+
+log = logging.getLogger("trades")
 
 
 @asynccontextmanager
@@ -91,35 +96,66 @@ async def open_exchange_desk(settings: Settings) -> AsyncIterator[tuple[Desk, tu
     from market.exchange import connect
     from market.live import ExchangeFeed
 
-    if settings.mode == "live":
-        raise Mistake("VETODESK_MODE: no venue is supported for live trading.")
     clock = SystemClock()
     client = connect(
         settings.exchange, settings.pairs, url=settings.exchange_url, testnet=settings.exchange_testnet
     )
     feed = ExchangeFeed(client, clock)
+    broker = live_broker(settings, feed, clock, client) if settings.mode == "live" else None
 
     async def watch(desk: Desk) -> None:
         held = [position.pair for position in await desk.store.ledger.active()]
-        feed.watch({*desk.settings.pairs, *held}, desk.settings.timeframe, desk.executor.on_price)
+        feed.watch(desk.settings.pairs, desk.settings.timeframe, desk.executor.on_price, held)
 
     async def refresh(desk: Desk) -> None:
         with suppress(Unavailable):
             await feed.refresh()
 
-    async with open_desk(settings, clock, feed) as desk, listening(desk):
-        try:
-            await asyncio.gather(refresh(desk), desk.calendar.refresh())
-            yield (
-                desk,
-                (
-                    Duty("prices", 1, watch),
-                    Duty("markets", 3600, refresh, at_start=False),
-                    *DUTIES,
-                    Duty("heartbeat", 60, Heartbeat(settings.heartbeat_url).beat, at_start=False),
-                    Duty("briefing", 30, brief_daily, at_start=False),
-                    Duty("backup", 3600, back_up_daily),
-                ),
-            )
-        finally:
-            await feed.close()
+    duties = (
+        Duty("prices", 1, watch),
+        Duty("markets", 3600, refresh, at_start=False),
+        *DUTIES,
+        Duty("heartbeat", 60, Heartbeat(settings.heartbeat_url).beat, at_start=False),
+        Duty("briefing", 30, brief_daily, at_start=False),
+        Duty("backup", 3600, back_up_daily),
+    )
+    async with open_desk(settings, clock, feed, broker) as desk, AsyncExitStack() as stack:
+        stack.push_async_callback(feed.close)
+        if broker:
+            stack.push_async_callback(broker.close)
+        # The first card should know the calendar and the news, but open positions cannot wait long for them.
+        outside = asyncio.gather(desk.calendar.refresh(), desk.news.refresh(), return_exceptions=True)
+        stack.callback(outside.cancel)
+        await asyncio.gather(refresh(desk), asyncio.wait([outside], timeout=1))
+        if broker:
+            await _check_account(broker, desk)
+        await stack.enter_async_context(listening(desk))
+        yield desk, duties
+
+
+async def _check_account(broker: "ExchangeBroker", desk: Desk) -> None:
+    try:
+        log.info("%s", ". ".join(await broker.check(desk.settings.pairs)))
+    except Unanswered as error:  # positions must still be guarded; the first entry asks again
+        log.warning("The account could not be checked: %s", error)
+
+
+def live_broker(settings: Settings, feed: Feed, clock: Clock, markets: "Client") -> "ExchangeBroker":
+    """Has made no request yet. `markets` is the feed's client."""
+    from trading.venues import open_venue
+
+    given = {
+        "apiKey": settings.exchange_key,
+        "secret": settings.exchange_secret,
+        "password": settings.exchange_password,
+    }
+    return open_venue(
+        settings.exchange,
+        settings.pairs,
+        feed,
+        clock,
+        credentials={name: secret.get_secret_value() for name, secret in given.items() if secret},
+        url=settings.exchange_url,
+        testnet=settings.exchange_testnet,
+        markets=markets,
+    )

@@ -96,7 +96,7 @@ async def test_an_agent_with_hindsight_scores_as_helpful_through_the_whole_desk(
     models.script("Observation", vetoes_losers)
     await chat.start(agents=True, history=history)
     await chat.send("/disable strategist risk compliance decision reviewer sentiment briefing")
-    async for _ in replay(chat.desk, chat.feed, chat.clock, history):
+    async for _ in replay(chat.desk, chat.feed, chat.clock):
         for card in await chat.desk.store.cards.in_state(CardState.PENDING):
             await approve(chat.desk, card.id, card.token)
     await chat.desk.store.db.rows("DELETE FROM outbox")
