@@ -61,7 +61,13 @@ def _scored(
         )
 
     alone, advised = score.signals_alone(chances, slots), score.with_agents(chances, slots)
-    traded = mean_of([Sample(trade.closed_at.toordinal(), float(trade.r_multiple)) for trade in books.trades])
+    traded = mean_of(
+        [
+            Sample(trade.closed_at.toordinal(), float(trade.r_multiple))
+            for trade in books.trades
+            if not trade.estimated
+        ]
+    )
     return Scorecard(
         books=books,
         arms=(
@@ -80,6 +86,7 @@ def _scored(
 
 def _as_trades(taken: score.Taken) -> list[Trade]:
     trades = (
-        Trade(0, chance.pair, "", "", "", end.ended_at, end.money, exact(end.r)) for chance, end in taken
+        Trade(0, chance.pair, "", "", "", end.ended_at, end.money, exact(end.r), False)
+        for chance, end in taken
     )
     return sorted(trades, key=lambda trade: trade.closed_at)
