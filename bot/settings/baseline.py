@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from datetime import time
 from decimal import Decimal
 from typing import Any, Self
 
@@ -13,6 +14,7 @@ from market.errors import Mistake
 from market.pairs import Pair
 from market.text import plain
 
+UNSET = "unset"
 AGENT_MODELS = {f"{agent}_model": agent for agent in AGENTS}
 
 
@@ -29,8 +31,9 @@ class Baseline:
 
     def text(self, name: str) -> str:
         if agent := AGENT_MODELS.get(name):
-            return written(self.agents[agent].model or self.settings.model)
-        return written(getattr(self.settings, name))
+            return self.agents[agent].model or self.settings.model or UNSET
+        value = getattr(self.settings, name)
+        return UNSET if value is None and Settings.model_fields[name].default is None else written(value)
 
     def changed(self, changes: Mapping[str, str]) -> tuple[Settings, Policy]:
         shared = {name: value_of(name, text) for name, text in changes.items() if name not in AGENT_MODELS}
@@ -64,10 +67,10 @@ class Baseline:
 def written(value: Any) -> str:
     """A setting as the owner would write it."""
     match value:
-        case None:
-            return "unset"
-        case bool():
+        case None | bool():
             return "on" if value else "off"
+        case time():
+            return f"{value:%H:%M}"
         case Decimal():
             return plain(value)
         case tuple():

@@ -19,14 +19,18 @@ from bot.settings.baseline import Baseline
 from bot.upkeep.backups import folder_of
 from bot.upkeep.hosting import require_lasting_folder
 from bot.upkeep.probes import public_market, try_model
+from bot.wiring import live_broker
 from market.calendar import Calendar
 from market.clock import SystemClock
 from market.errors import Mistake, Unavailable
 from market.feed import Feed
+from market.news import FEAR_GREED, News
 from market.pairs import Pair
 from market.secrecy import redact
 from market.text import counted, dollars, duration, money, plain
 from storage import backups
+from trading.broker import Unanswered
+from trading.venues import ExchangeBroker
 
 GOOD, DOUBT, FAULT = "✓", "!", "✗"
 _COLOURS = {GOOD: "green", DOUBT: "yellow", FAULT: "red"}
@@ -134,16 +138,30 @@ async def _telegram(settings: Settings) -> Findings:
 
 async def _exchange(settings: Settings) -> Findings:
     try:
-        async with public_market(settings) as (feed, clock):
+        async with public_market(settings) as (feed, clock, client):
             yield Finding("Exchange", f"{settings.exchange} answers")
             yield _clock(clock)
             for finding in await asyncio.gather(*(_pair(settings, feed, pair) for pair in settings.pairs)):
                 yield finding
+            if settings.mode == "live":
+                for finding in await _account(live_broker(settings, feed, clock, client), settings):
+                    yield finding
     except Unavailable as error:
         how = "Check the network, or run vetodesk setup to find a venue that answers."
         raise Mistake(
             f"{settings.exchange}: {error}. {how} The clock and the pairs were not checked."
         ) from None
+
+
+async def _account(broker: ExchangeBroker, settings: Settings) -> list[Finding]:
+    try:
+        return [Finding("Account", passed) for passed in await broker.check(settings.pairs)]
+    except Mistake as mistake:
+        return [Finding("Account", str(mistake), FAULT)]
+    except Unanswered as error:
+        return [Finding("Account", f"It could not be checked: {error}. Try again.", FAULT)]
+    finally:
+        await broker.close()
 
 
 def _clock(clock: SystemClock) -> Finding:
@@ -192,6 +210,10 @@ async def _feeds(settings: Settings) -> Findings:
         yield _feed("The calendar", "VETODESK_CALENDAR_URL", calendar.outlook().unknown)
     else:
         yield Finding("Feeds", "The calendar is off")
+    news = News(settings.news_feeds, settings.fear_greed_url, SystemClock())
+    await news.refresh()
+    for name, trouble in news.troubles().items():
+        yield _feed(name, "VETODESK_FEAR_GREED_URL" if name == FEAR_GREED else "VETODESK_NEWS_FEEDS", trouble)
 
 
 def _feed(title: str, setting: str, trouble: str) -> Finding:

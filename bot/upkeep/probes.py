@@ -11,7 +11,7 @@ from agents.providers import CallFailed, Models, Question
 from bot.settings import Settings
 from market.clock import SystemClock
 from market.errors import Mistake
-from market.exchange import connect
+from market.exchange import Client, connect
 from market.live import ExchangeFeed
 from market.text import outside
 
@@ -51,7 +51,7 @@ def _remedy(endpoint: Endpoint) -> str:
 
 
 @asynccontextmanager
-async def public_market(settings: Settings) -> AsyncIterator[tuple[ExchangeFeed, SystemClock]]:
+async def public_market(settings: Settings) -> AsyncIterator[tuple[ExchangeFeed, SystemClock, Client]]:
     """The exchange's public side, with its markets loaded and the clock set by it."""
     clock = SystemClock()
     client = connect(
@@ -60,6 +60,6 @@ async def public_market(settings: Settings) -> AsyncIterator[tuple[ExchangeFeed,
     feed = ExchangeFeed(client, clock)
     try:
         await feed.refresh()
-        yield feed, clock
+        yield feed, clock, client
     finally:
         await feed.close()

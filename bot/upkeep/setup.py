@@ -179,7 +179,7 @@ def _token(settings: Settings) -> str:
 
 async def _trouble(settings: Settings) -> str | None:
     try:
-        async with public_market(settings) as (feed, _):
+        async with public_market(settings) as (feed, _, _):
             for pair in settings.pairs:
                 await feed.instrument(pair)
             await feed.quote(settings.pairs[0])

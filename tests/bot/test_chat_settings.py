@@ -9,7 +9,6 @@ from bot.desk.overrides import tidy
 from bot.logs import start_logging
 from tests.fakes.models import KEY
 from tests.harness import BTC, ETH, SOL
-from tests.terminal import logging_restored  # noqa: F401
 
 
 async def journal(chat):

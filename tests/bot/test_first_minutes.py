@@ -7,17 +7,13 @@ from pathlib import Path
 import pytest
 from aiohttp import web
 
-from bot.settings import load_settings
-from tests.fakes.exchange import FakeExchange
+from bot.settings import load_settings, sources
+from tests.fakes.exchange import CREDENTIALS, FakeExchange
 from tests.fakes.models import KEY
 from tests.fakes.server import until
 from tests.fakes.telegram import OWNER, STRANGER, TOKEN, Refusal
 from tests.harness import SOL
-from tests.keychain import keychain  # noqa: F401
 from tests.markets import trending
-from tests.terminal import logging_restored, vetodesk  # noqa: F401
-
-# ruff: noqa: F811
 
 SAVED = f"TELEGRAM_BOT_TOKEN={TOKEN}\nVETODESK_OWNER_IDS={OWNER}\n"
 
@@ -82,7 +78,7 @@ async def test_leaving_setup_early_changes_nothing(vetodesk):
 
 
 async def test_setup_offers_a_venue_that_answers(vetodesk, monkeypatch):
-    monkeypatch.setattr("bot.upkeep.setup.VENUES", ("bybit", "binance"))
+    monkeypatch.setattr("bot.upkeep.setup.VENUES", ("bybit", "binance"))  # the fake speaks as Binance only
     Path(".env").write_text(f"{SAVED}VETODESK_EXCHANGE=bybit\n")
     ran = await vetodesk("setup", typed=["", "", "none", ""])
     assert "✗ bybit" in ran.text
@@ -108,6 +104,7 @@ async def test_the_doctor_names_every_fault_and_its_fix(
     monkeypatch.setenv("VETODESK_CAPITAL", "9")
     monkeypatch.setenv("VETODESK_RISK_MODEL", "openai:unheard-of")
     monkeypatch.setenv("VETODESK_CALENDAR_URL", f"{pages.url}/gone")
+    monkeypatch.setenv("VETODESK_NEWS_FEEDS", f"{pages.url}/gone")
     telegram.faults["sendChatAction"] = [Refusal("Bad Request: chat not found")]
     models.script("Readiness", web.json_response({"error": {"message": "no"}}, status=404))
     exchange.skew = 20
@@ -122,6 +119,7 @@ async def test_the_doctor_names_every_fault_and_its_fix(
         "Change VETODESK_MODEL",
         "VETODESK_MODEL_PRICES",
         "change VETODESK_CALENDAR_URL",
+        "change VETODESK_NEWS_FEEDS",
         "6 faults",
     )
     assert ran.status == 2 and [words for words in fixes if words not in ran.text] == []
@@ -134,3 +132,14 @@ async def test_the_doctor_reports_services_that_are_down(vetodesk, telegram, exc
     ran = await vetodesk("doctor")
     assert "Telegram cannot be reached" in ran.text and "find a venue that answers" in ran.text
     assert ran.status == 2 and TOKEN not in ran.text
+
+
+async def test_the_doctor_checks_a_live_key_and_places_no_order(vetodesk, exchange):
+    Path(".env").write_text(f"{SAVED}VETODESK_MODE=live\nVETODESK_EXCHANGE_KEY={CREDENTIALS['apiKey']}\n")
+    assert "VETODESK_EXCHANGE_SECRET is not set" in (await vetodesk("doctor")).text
+    sources.to_file({"VETODESK_EXCHANGE_SECRET": CREDENTIALS["secret"]})
+    ran = await vetodesk("doctor")
+    assert ran.status == 0 and "cannot withdraw" in ran.text
+    exchange.engine.can_withdraw = True
+    ran = await vetodesk("doctor")
+    assert ran.status == 2 and "this key can withdraw" in ran.text and not exchange.engine.orders

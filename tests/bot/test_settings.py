@@ -12,8 +12,6 @@ from market.errors import Mistake
 from market.secrecy import redact
 from tests.fakes.models import KEY
 from tests.fakes.telegram import TOKEN, Refusal
-from tests.keychain import keychain  # noqa: F401
-from tests.terminal import logging_restored  # noqa: F401
 
 
 def loaded(text):
@@ -134,7 +132,7 @@ def test_secrets_come_from_a_folder_unless_given_directly(monkeypatch, tmp_path)
     assert (endpoints["risk"].key, endpoints["analyst"].key) == ("sk-from-the-folder", KEY)
 
 
-def test_the_keychain_is_read_only_where_the_file_points_to_it(keychain):  # noqa: F811
+def test_the_keychain_is_read_only_where_the_file_points_to_it(keychain):
     marker = sources.to_keychain("TELEGRAM_BOT_TOKEN", TOKEN, "desk_bot")
     assert load_settings().telegram_bot_token is None and keychain.reads == 0
     assert loaded(f"TELEGRAM_BOT_TOKEN={marker}").telegram_bot_token.get_secret_value() == TOKEN

@@ -13,11 +13,8 @@ from market.errors import Mistake
 from tests.fakes.models import KEY
 from tests.fakes.telegram import TOKEN
 from tests.harness import BTC, ETH, PRICES, SOL
-from tests.terminal import logging_restored, vetodesk  # noqa: F401
 from trading.notices import Notice
 from trading.orders import Role
-
-# ruff: noqa: F811
 
 
 def positions_in(path):

@@ -28,11 +28,13 @@ async def agents(desk: Desk, request: Request) -> Reply:
     models = {name: e.model + " ✏️" * (f"{name}_model" in changed) for name, e in endpoints.items()}
     shared = len(models) == len(AGENTS) and len(set(models.values())) == 1
     for name, title in AGENTS.items():
-        off, cost = runner.off(name), sum((row.cost for row in spending if row.agent == name), ZERO)
+        off = desk.pipeline.moods.off() if name == "sentiment" else runner.off(name)  # it may need no model
+        cost = sum((row.cost for row in spending if row.agent == name), ZERO)
         label = f"{'⏭' if off else '✅'} {title}"
         lines.append(f"{label} · {off or dollars(cost)}")
-        if name in endpoints:
-            lines += [] if shared else [Mono(f"   {models[name]}")]
+        if name in endpoints and not shared:
+            lines.append(Mono(f"   {models[name]}"))
+        if off in (None, "disabled"):
             buttons.append(Button(label, f"{'enable' if off else 'disable'} {name}"))
     if shared:
         lines += ["", Mono(f"All use {models['analyst']}"), "Tap one to turn it off or on."]

@@ -9,6 +9,7 @@ from bot.chat.arguments import in_rows
 from bot.chat.replies import Bold, Button, Command, Mono, Reply, Request
 from bot.desk.desk import Desk
 from bot.desk.overrides import change, current, overrides, tidy
+from bot.settings.baseline import UNSET
 from bot.settings.loading import setting_names
 from bot.settings.schema import PREFIX
 from market.errors import Mistake
@@ -27,7 +28,7 @@ class Dial:
     looser: int | str = 0
 
     def show(self, value: str) -> str:
-        return "default" if value == "unset" else self.form.format(value)
+        return "default" if value == UNSET else self.form.format(value)
 
 
 # fmt: off
@@ -71,6 +72,7 @@ GROUPS = {
     ),
     "Desk": (
         Dial("quiet_hours", "Quiet hours", "Only urgent alerts make a sound.", "off 22:00-07:00 00:00-08:00"),
+        Dial("briefing_time", "Briefing", "When the daily briefing arrives.", "07:00 08:00 18:00 off"),
         Dial("timezone", "Time zone", "For all that you read, and for when a day ends.",
              "UTC London Berlin New_York"),
     ),
@@ -155,7 +157,7 @@ def _loosens(desk: Desk, dial: Dial, wanted: str) -> bool:
         return False
     if isinstance(dial.looser, str):
         return wanted == dial.looser
-    return "unset" in (wanted, now) or (Decimal(wanted) - Decimal(now)) * dial.looser > 0
+    return UNSET in (wanted, now) or (Decimal(wanted) - Decimal(now)) * dial.looser > 0
 
 
 def _named(text: str) -> tuple[Dial, str]:
