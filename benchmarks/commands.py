@@ -8,6 +8,7 @@ Telegram client and the fakes are in it. Whatever writes to the database is undo
 
 import argparse
 import asyncio
+import gc
 import inspect
 import random
 import re
@@ -152,6 +153,8 @@ class Bench:
     async def run(self, names):
         """Prints a line for each command and button, and gives those that failed or were slow."""
         await self.follow(["/analyze btc"])  # libraries load at their first use
+        gc.collect()
+        gc.freeze()  # as the bot does once it has warmed up
         paths, seen, misses = deque([line] for line in typed_lines(names)), set(), []
         while paths:
             path = paths.popleft()

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from datetime import tzinfo
 from decimal import Decimal
+from itertools import accumulate
 
 import matplotlib
 
@@ -76,7 +77,9 @@ def _price_panel(axes: Axes, view: View, shown: slice, marks: Mapping[str, Decim
 
     marked = {name: float(price) for name, price in marks.items()}
     low, high = min([candles.low.min(), *marked.values()]), max([candles.high.max(), *marked.values()])
-    span = high - low or high * 0.01
+    if low == high:
+        low, high = low * 0.995, high * 1.005
+    span = high - low
     axes.set_ylim(low - span * 0.06, high + span * 0.06)
     levels = view.levels
     for name, prices_ in (("S", levels.support), ("R", levels.resistance)):
@@ -85,21 +88,21 @@ def _price_panel(axes: Axes, view: View, shown: slice, marks: Mapping[str, Decim
             axes.text(0, level, f"{name} {rounded(level)}", color=FAINT, size=13, va="bottom")
 
     tags = [(price, f"{name}\n{marks[name]:f}", _MARKS[name]) for name, price in marked.items()]
-    taken: list[float] = []
-    for price, label, colour in sorted(tags) or [(view.close, rounded(view.close, 6), INK)]:
+    tags = sorted(tags) or [(view.close, rounded(view.close, 6), INK)]
+    taken = _apart([price for price, _, _ in tags], gap=span * 0.125, top=high)
+    size = min(14, 130 / max(len(label.split()[-1]) for _, label, _ in tags))  # tiny prices are long
+    for (price, label, colour), height in zip(tags, taken, strict=True):
         axes.axhline(price, color=colour, lw=1.4, ls="--" if marks else ":")
         if colour != INK and "Entry" in marked:
             axes.fill_between(
                 (len(x) - 1, len(x) + 8), marked["Entry"], price, color=colour, alpha=0.25, lw=0
             )
-        # Tags of close prices are pushed apart so that each stays legible.
-        taken.append(max([price, *(below + span * 0.125 for below in taken[-1:])]))
         axes.text(
-            *(1.012, taken[-1], label),
+            *(1.012, height, label),
             transform=axes.get_yaxis_transform(),
             bbox={"boxstyle": "round,pad=0.2", "fc": colour, "lw": 0},
             color=PAPER,
-            size=14,
+            size=size,
             weight="bold",
             va="center",
         )
@@ -108,9 +111,16 @@ def _price_panel(axes: Axes, view: View, shown: slice, marks: Mapping[str, Decim
         return "" if any(abs(price - tag) < span * 0.085 for tag in taken) else rounded(price, 6)
 
     axes.yaxis.tick_right()  # mplfinance moved them
+    axes.tick_params(axis="y", labelsize=size + 1)
     axes.yaxis.set_major_locator(MaxNLocator(6))
     axes.yaxis.set_major_formatter(FuncFormatter(tick_label))
     axes.grid(axis="y", color=GRID)
+
+
+def _apart(prices: list[float], gap: float, top: float) -> list[float]:
+    """Heights for the tags of rising prices, so that close ones stay legible and none leaves the panel."""
+    raised = accumulate(prices, lambda below, price: max(price, below + gap))
+    return [min(height, top - gap * (len(prices) - rank)) for rank, height in enumerate(raised, 1)]
 
 
 def _lower_panels(volume: Axes, rsi: Axes, view: View, shown: slice) -> None:
@@ -125,6 +135,6 @@ def _lower_panels(volume: Axes, rsi: Axes, view: View, shown: slice) -> None:
     values = view.study.indicators.rsi[shown]
     rsi.axhspan(30, 70, color=VIOLET, alpha=0.1, lw=0)
     rsi.plot(x, values, color=VIOLET, lw=1.6)
-    rsi.set_ylim(5, 95)
+    rsi.set_ylim(-3, 103)
     rsi.set_yticks([])
     rsi.text(1.012, 0.4, f"RSI {values[-1]:.0f}", color=VIOLET, size=15, transform=rsi.transAxes)

@@ -71,7 +71,7 @@ async def test_a_trades_whole_trail_is_told_with_the_budget_spent(agent_chat, mo
         text + trail.text,
         *("Your own idea", "Analyst", "Strategist", "Risk", "Compliance", "Decision", "Plan: long at 100"),
         *("Set by the limit on", "Approved by owner", "Entry order", "Filled", "Stop order", "stop 95"),
-        *("Canceled", "stop 101", "Filled", "Stop moved", "95 → 101", "stop hit"),
+        *("Withdrawn later", "stop 101", "Filled", "Stop moved", "95 → 101", "stop hit"),
     )
     assert len(models.asked) == asked
 

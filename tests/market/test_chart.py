@@ -54,19 +54,19 @@ def test_a_young_market_has_fewer_bars_than_the_chart(labels):
 
 
 def test_tiny_prices_are_written_in_full(labels):
-    draw(trending(0.00000812), Entry="0.00000812", Stop="0.00000788", Target="0.00000901")
-    assert "Stop\n0.00000788" in labels
+    draw(trending(0.0000000812), Entry="0.0000000812", Stop="0.0000000788", Target="0.0000000901")
+    assert "Stop\n0.0000000788" in labels
     assert not any("e-" in label for label in labels)
 
 
-def test_close_marks_at_the_top_stay_in_the_picture(labels):
+def test_a_shorts_close_marks_at_the_top_stay_in_the_picture(labels):
     draw(trending(104_000), Entry="104000.0", Stop="104900.0", Target="103000.0")
     assert {"Entry\n104000.0", "Stop\n104900.0", "Target\n103000.0"} <= set(labels)
 
 
 def test_a_market_that_stands_still(labels):
     draw(Candles.from_rows(FOUR_HOURS, [(time, 1, 1, 1, 1, 0) for time in trending().time]))
-    assert "1" in labels
+    assert {"1", "1.004"} <= set(labels)
     assert not any("nan" in label for label in labels)
 
 

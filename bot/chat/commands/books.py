@@ -34,7 +34,7 @@ async def trades(desk: Desk, request: Request) -> Reply:
             "",
             Bold(f"{mark} #{trade.id} {trade.side.upper()} {trade.pair}"),
             f"{'About ' * trade.estimated}{money(trade.result, signed=True)} · {trade.r_multiple:+.2f}R",
-            f"{desk.local(trade.closed_at)} · {trade.reason}",
+            f"{trade.closed_at.astimezone(desk.settings.timezone):%d %b %Y %H:%M} · {trade.reason}",
         ]
     return page.reply(lines, in_rows([Button(f"Why #{trade.id}", f"why {trade.id}") for trade in shown], 4))
 

@@ -98,7 +98,7 @@ def _figures(books: Statement) -> Iterator[str]:
     if books.open:
         yield amount("Open, if sold", books.open)
     if books.model_cost and books.in_dollars:
-        yield amount("Model cost", -books.model_cost)
+        yield amount("Model cost", -round(books.model_cost, 4))
     elif books.model_cost:
         yield f"Models cost {dollars(books.model_cost)} besides."
     yield ""

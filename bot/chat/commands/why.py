@@ -140,7 +140,8 @@ def _order(desk: Desk, order: Order) -> Iterator[str]:
     if rest := order.fills[5:]:
         yield f"and {len(rest)} more fills, {plain(order.filled)} in all"
     if order.state not in _ENDED_AS_PLANNED:
-        yield order.state.capitalize() + (f": {outside(order.note, 160)}" if order.note else "")
+        ending = "Withdrawn later" if order.state is State.CANCELED else order.state.capitalize()
+        yield ending + (f": {outside(order.note, 160)}" if order.note else "")
 
 
 def _ending(position: Position) -> Iterator[str]:
