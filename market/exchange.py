@@ -50,6 +50,7 @@ def connect(
     if exchange in _PERPETUALS:
         more = [_PERPETUALS[exchange]] if any(pair.perpetual for pair in pairs) else []
         client.options["fetchMarkets"]["types"] = ["spot", *more]
+        client.adding_perpetuals = asyncio.Lock()
 
     # Market data and the account have a client each, so that no order queues behind candles.
     if credentials:
@@ -87,27 +88,28 @@ def _strict(handle_errors: Callable[..., object]) -> Callable[..., None]:
 
 async def load_markets(client: Client, pair: Pair | None = None, *, reload: bool = False) -> None:
     """Never waits while a list that covers `pair` is at hand. A failure keeps the old list."""
-    lists = client.options["fetchMarkets"]["types"] if client.id in _PERPETUALS else []
-    if pair and pair.perpetual and lists == ["spot"]:
-        lists.append(_PERPETUALS[client.id])
-        try:
-            await load_markets(client, reload=True)
-        except BaseException:
-            lists.pop()  # spot must keep working where perpetuals are refused
-            raise
-    elif reload or not client.markets:
+    if pair and pair.perpetual and client.id in _PERPETUALS:
+        async with client.adding_perpetuals:
+            if (lists := client.options["fetchMarkets"]["types"]) == ["spot"]:
+                await load_markets(client, reload=client.reloading_markets)  # one under way has none
+                lists.append(_PERPETUALS[client.id])
+                try:
+                    await load_markets(client, reload=True)
+                except BaseException:
+                    lists.pop()  # spot must keep working where perpetuals are refused
+                    raise
+    if reload or not client.markets:
         # Shielded: all callers share one download, which ccxt would cancel with any one of them.
         await asyncio.shield(client.load_markets(reload=True))
 
 
 def _use_test_account(client: Client) -> None:
-    try:
-        if client.id == "binance":  # only its demo accounts cover both spot and futures
-            client.enable_demo_trading(True)
-        else:
-            client.set_sandbox_mode(True)
-    except errors.NotSupported as error:
-        raise Mistake(f"VETODESK_EXCHANGE_TESTNET: {client.id} has no test accounts.") from error
+    if client.id == "binance":  # only its demo accounts cover both spot and futures
+        client.enable_demo_trading(True)
+    elif client.urls.get("test"):
+        client.set_sandbox_mode(True)
+    else:
+        raise Mistake(f"VETODESK_EXCHANGE_TESTNET: {client.id} has no test accounts.")
 
 
 def _redirect(address: Any, origin: str) -> Any:

@@ -186,8 +186,8 @@ class ExchangeFeed:
             others = self._lively() - {pair}
             for socket in list(self._client.clients.values()):
                 if _carries(socket, pair) and not any(_carries(socket, other) for other in others):
-                    self._client.clients.pop(socket.url, None)
-                    await socket.close()
+                    # Not `close`, which would cancel the other streams on it instead of failing them.
+                    socket.on_error(errors.NetworkError("the stream is silent"))
             raise
 
     def _lively(self) -> set[Pair]:
@@ -211,7 +211,11 @@ class ExchangeFeed:
 
     def _accept(self, pair: Pair, ticker: dict[str, Any]) -> Quote:
         now, last = self._clock.now(), ticker["last"] or "NaN"
-        at = min(from_ms(ticker["timestamp"]), now) if ticker["timestamp"] else now
+        # ccxt drops the time that Kraken's stream gives.
+        ms = ticker["timestamp"] or self._client.parse8601(
+            self._client.safe_string(ticker["info"], "timestamp")
+        )
+        at = min(from_ms(ms), now) if ms else now
         quote = Quote(exact(ticker["bid"] or last), exact(ticker["ask"] or last), at).checked(now)
         if pair not in self._quotes or at >= self._quotes[pair].at:
             self._quotes[pair] = quote

@@ -219,3 +219,22 @@ def key(exchange, asked):
     engine = exchange.engine
     may = {"Spot": ["SpotTrade"], "Wallet": ["Withdraw"] * engine.can_withdraw}
     return {"readOnly": int(not engine.can_trade), "uta": int(not exchange.unfit_account), "permissions": may}
+
+
+def subscribe(message):
+    return message["args"], {"op": "subscribe", "success": True, "ret_msg": "subscribe"}
+
+
+def events(exchange, path, topic, market, at):
+    _, *interval, symbol = topic.split(".")
+    if symbol != name(market.pair):
+        return
+    head = {"topic": topic, "type": "snapshot", "ts": at}
+    if not interval:
+        yield head | {"data": {"symbol": symbol, "lastPrice": text(market.bid)}}
+        return
+    for opened, *rest in candles(
+        exchange, {"category": "spot", "symbol": symbol, "interval": interval[0], "limit": 1}
+    )["list"]:
+        bar = dict(zip(("open", "high", "low", "close", "volume", "turnover"), rest, strict=True))
+        yield head | {"data": [bar | {"start": int(opened), "interval": interval[0], "confirm": False}]}

@@ -5,7 +5,7 @@ from base64 import b64decode, b64encode
 from hashlib import sha256
 from hmac import digest
 
-from market.clock import Timeframe
+from market.clock import Timeframe, from_ms
 from tests.fakes.exchange.engine import Refused
 from tests.fakes.exchange.wire import KEY, SECRET, Routes, market_named, text
 
@@ -204,3 +204,31 @@ def key(exchange, asked):
     engine, reading = exchange.engine, ["query-funds", "query-open-trades", "query-closed-trades"]
     more = ["modify-trades", "close-trades"] * engine.can_trade + ["withdraw-funds"] * engine.can_withdraw
     return {"permissions": reading + more}
+
+
+def subscribe(message):
+    asked = message["params"]
+    topics = [(symbol, asked.get("interval")) for symbol in asked["symbol"]]
+    return topics, {"method": "subscribe", "success": True, "req_id": message["req_id"]}
+
+
+def events(exchange, path, topic, market, at):
+    symbol, minutes = topic
+    if symbol != str(market.pair):
+        return
+    head = {"symbol": symbol, "timestamp": _iso(at)}
+    if minutes is None:
+        prices = {"bid": float(market.bid), "ask": float(market.ask), "last": float(market.bid)}
+        yield {"channel": "ticker", "type": "update", "data": [head | prices]}
+        return
+    for opened, *rest in exchange.candles(market, Timeframe(minutes), 1):
+        bar = dict(zip(("open", "high", "low", "close", "volume"), rest, strict=True))
+        yield {
+            "channel": "ohlc",
+            "type": "update",
+            "data": [head | bar | {"interval": minutes, "interval_begin": _iso(opened)}],
+        }
+
+
+def _iso(ms):
+    return f"{from_ms(ms):%Y-%m-%dT%H:%M:%S.%f}Z"

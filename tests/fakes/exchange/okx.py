@@ -231,3 +231,19 @@ def config(exchange, asked):
     engine = exchange.engine
     may = ["read_only"] + ["trade"] * engine.can_trade + ["withdraw"] * engine.can_withdraw
     return [{"acctLv": "3" if exchange.unfit_account else "1", "perm": ",".join(may)}]
+
+
+def subscribe(message):
+    return message["args"], {"event": "subscribe", "arg": message["args"][0]}
+
+
+def events(exchange, path, topic, market, at):
+    if topic["instId"] != name(market.pair):
+        return
+    if topic["channel"] == "tickers":
+        yield {"arg": topic, "data": [ticker(exchange, topic)[0] | {"ts": str(at)}]}
+    else:
+        yield {
+            "arg": topic,
+            "data": candles(exchange, topic | {"bar": topic["channel"].removeprefix("candle"), "limit": 1}),
+        }

@@ -140,7 +140,7 @@ class FakeExchange(Server):
         return web.Response(status=reply[0], text=_text(reply[1]), content_type="application/json")
 
     async def _socket(self, request):
-        if self.stream == "refused" or not hasattr(self.dialect, "subscribe"):
+        if self.stream == "refused":
             raise web.HTTPServiceUnavailable
         socket = web.WebSocketResponse()
         await socket.prepare(request)
@@ -148,7 +148,7 @@ class FakeExchange(Server):
         _, topics = self.sockets[socket] = request.path, []
         try:
             async for message in socket:
-                if message.type is WSMsgType.TEXT:
+                if message.type is WSMsgType.TEXT and "ping" not in message.data:
                     wanted, reply = self.dialect.subscribe(message.json())
                     topics.extend(wanted)
                     await socket.send_json(reply)
