@@ -191,7 +191,7 @@ class ExchangeBroker:
 
     async def _fill(self, pair: Pair, trade: Parsed, otherwise_at: int = 0) -> Fill:
         quantity, price = exact(trade["amount"]) * self._venue.contract(pair), exact(trade["price"])
-        paid, coin = exact(trade["fee"]["cost"] or 0), trade["fee"]["currency"]
+        paid, coin = exact(trade["fee"]["cost"] or 0), self._venue.fee_coin(trade)
         fill = Fill(str(trade["id"]), from_ms(trade["timestamp"] or otherwise_at), quantity, price, paid)
         if not paid or coin == pair.quote:
             return fill

@@ -50,5 +50,8 @@ class Bybit(Venue):
         since = order["lastUpdateTimestamp"] - _DAY_MS  # without it, only the past week is searched
         return list(await self.client.fetch_order_trades(order["id"], str(pair), since, self.trade_page))
 
+    def fee_coin(self, trade: Parsed) -> str:
+        return str(trade["info"].get("feeCurrency") or super().fee_coin(trade))  # ccxt guesses from the side
+
     async def open_orders(self, pair: Pair) -> list[Parsed]:
         return list(await self.client.fetch_open_orders(str(pair), limit=50))

@@ -67,6 +67,9 @@ class Venue:
     async def fills(self, pair: Pair, order: Parsed) -> list[Parsed]:
         return list(await self.client.fetch_order_trades(order["id"], str(pair)))
 
+    def fee_coin(self, trade: Parsed) -> str:
+        return str(trade["fee"]["currency"])
+
     async def open_orders(self, pair: Pair) -> list[Parsed]:
         return list(await self.client.fetch_open_orders(str(pair)))
 

@@ -83,6 +83,14 @@ async def test_a_fee_in_coins_is_read_from_the_trade_list(name):
         assert (fill.quantity, fill.fee_coins, fill.fee) == (D("0.5"), D("0.0005"), D("0.05"))
 
 
+@pytest.mark.parametrize("name", ["binance", "bybit", "kraken", "okx"])
+async def test_a_fee_in_cash_takes_no_coins(name):
+    async with open_account(name) as live:
+        live.engine.fees_in = "quote"
+        (fill,) = (await live.buy()).fills
+        assert (fill.fee, fill.fee_coins) == (D("0.2"), 0)
+
+
 async def test_a_fee_in_a_third_coin_is_valued_at_its_price_or_else_at_the_list_rate():
     async with open_account("binance", fee="0.00075") as live:
         live.engine.add(Pair("BNB", "USDT"), 500)
