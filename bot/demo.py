@@ -1,5 +1,6 @@
 """`vetodesk demo`: the real desk on paper, fast-forwarded, with the chat in the terminal."""
 
+import sys
 import tempfile
 from collections.abc import AsyncIterator, Sequence
 from datetime import UTC, datetime
@@ -8,8 +9,10 @@ from pathlib import Path
 from bot.backtest.owner import StandIn
 from bot.chat.courier import deliver
 from bot.chat.dispatch import dispatch
+from bot.chat.replies import Reply
 from bot.chat.terminal import Terminal
 from bot.desk.desk import Desk
+from bot.desk.gates import pause
 from bot.history import chosen_timeframe
 from bot.replay import replay, stand_in
 from bot.settings import Settings, load_settings
@@ -23,16 +26,36 @@ from market.replay import ReplayFeed
 from market.simulated import simulate
 
 AUTO_CHARTS = 3  # each takes longer to draw than a month takes to replay
-_USUAL = Timeframe(240)
 _SIMULATED = {"BTC/USDT": (3, 60_000), "ETH/USDT": (8, 3_000), "SOL/USDT": (21, 140)}  # seed, first price
-_HOW = "Type a button's number, a /command, Enter to go on, or q to quit."
+_HOW = "Type a button's number or a /command (try /help). Enter lets time run on; q quits."
+
+
+class _Screen(Terminal):
+    """Time stops for what would make a phone ring or has a chart, and not for each step of a trail."""
+
+    stopped = False
+    typed_ahead = ""
+
+    def read(self) -> str:
+        typed = self.typed_ahead or self.console.input("(Enter goes on) > ")
+        if self.typed_ahead or not sys.stdin.isatty():
+            self.say(typed)
+        self.typed_ahead = ""
+        return typed.strip()
+
+    async def send(self, reply: Reply, about: int | None = None) -> int:
+        self.stopped |= not reply.silent or bool(reply.picture)
+        if reply.silent and about and not reply.buttons:
+            self.say(f"  {self._stamp()}  {' · '.join(reply.lines)}")
+            return about
+        return await super().send(reply, about)
 
 
 async def demo(files: Sequence[Path], *, auto: bool, agents: bool) -> None:
     archive = Archive.read(files) if files else _simulate()
     with tempfile.TemporaryDirectory() as books:
         settings = _settings(archive, Path(books), agents)
-        clock = ManualClock(archive.start(settings.timeframe))
+        clock = ManualClock(archive.start(archive.timeframe(settings.timeframe)))
         feed = ReplayFeed(archive.history, clock)
         painter = Painter(AUTO_CHARTS if auto and not agents else None)
         async with open_desk(
@@ -40,25 +63,31 @@ async def demo(files: Sequence[Path], *, auto: bool, agents: bool) -> None:
         ) as desk:
             if agents and not desk.runner.policy.endpoints:
                 raise Mistake("--agents needs a model. Set VETODESK_MODEL and its provider's key in .env.")
-            terminal = Terminal(
+            screen = _Screen(
                 Path(tempfile.mkdtemp(prefix="vetodesk-demo-")),
                 lambda: f"{clock.now().astimezone(settings.timezone):%Y-%m-%d %H:%M}",
             )
-            _introduce(terminal, simulated=not files, auto=auto, agents=agents)
+            _introduce(screen, simulated=not files, auto=auto, agents=agents)
             for note in archive.notes():
-                terminal.say(note)
-            await (_approve_all if auto else _ask_owner)(desk, terminal, replay(desk, feed, clock))
+                screen.say(note)
+            screen.stopped = bool(files)  # at the start of their own history, the owner may have an idea
+            await (_approve_all if auto else _ask_owner)(desk, screen, replay(desk, feed, clock))
+            if not files:
+                screen.say("The market was simulated, so its results say nothing about a real one.")
 
 
 def _simulate() -> Archive:
-    end = datetime(2026, 12, 31, tzinfo=UTC)
-    markets = {Pair.parse(name): start for name, start in _SIMULATED.items()}
+    end, markets = datetime(2026, 12, 31, tzinfo=UTC), _SIMULATED.items()
     return Archive(
-        {pair: [simulate(seed, _USUAL, end, 1200, price)] for pair, (seed, price) in markets.items()}
+        {
+            Pair.parse(name): [simulate(seed, Timeframe(240), end, 1200, price)]
+            for name, (seed, price) in markets
+        }
     )
 
 
 def _settings(archive: Archive, folder: Path, agents: bool) -> Settings:
+    """The owner's limits and models. Today's feeds would mean nothing in the past, so they are off."""
     own = load_settings(mode="paper")
     changes = {
         "pairs": archive.pairs,
@@ -66,68 +95,90 @@ def _settings(archive: Archive, folder: Path, agents: bool) -> Settings:
         "exchange": "replay",
         "data_dir": folder,
         "agents_enabled": agents and own.agents_enabled,
+        "autonomy": "manual",
+        "reanalyze_seconds": None,
         "calendar_url": None,
+        "news_feeds": (),
+        "fear_greed_url": None,
+        "briefing_time": None,
+        "heartbeat_url": None,
     }
     return own.model_copy(update=changes)
 
 
-def _introduce(terminal: Terminal, *, simulated: bool, auto: bool, agents: bool) -> None:
-    terminal.say(f"vetodesk demo: paper trades on {'a simulated market' if simulated else 'your candles'}.")
-    if not agents:
-        terminal.say(
+def _introduce(screen: Terminal, *, simulated: bool, auto: bool, agents: bool) -> None:
+    screen.say(f"vetodesk demo: paper trades on {'a simulated market' if simulated else 'your candles'}.")
+    if agents:
+        screen.say("Model calls are real, and the whole run stays within one day's budget.")
+        if not simulated:
+            screen.say("A model may remember this history, so the results do not judge it.")
+    else:
+        screen.say(
             "It runs on signals only. To add the agents, set VETODESK_MODEL and its key, and pass --agents."
         )
     if auto and not agents:
-        terminal.say(f"Every card is approved. The first {AUTO_CHARTS} get a chart.")
+        screen.say(f"Every card is approved. The first {AUTO_CHARTS} get a chart.")
     if not auto:
-        terminal.say(_HOW)
+        screen.say(_HOW)
 
 
-async def _approve_all(desk: Desk, terminal: Terminal, steps: AsyncIterator[datetime]) -> None:
+async def _approve_all(desk: Desk, screen: _Screen, steps: AsyncIterator[datetime]) -> None:
     owner = StandIn()
     async for _ in steps:
         if desk.store.outbox.posted.is_set() or owner.waiting_since:
             desk.store.outbox.posted.clear()
-            await deliver(desk, terminal)
+            await deliver(desk, screen)
             await stand_in(desk, owner)
-            await deliver(desk, terminal)
-    await deliver(desk, terminal)
-    await _run(desk, terminal, "/profit all")
-    terminal.say(str(owner))
+            await deliver(desk, screen)
+    await _results(desk, screen)
+    screen.say(str(owner))
 
 
-async def _ask_owner(desk: Desk, terminal: Terminal, steps: AsyncIterator[datetime]) -> None:
+async def _ask_owner(desk: Desk, screen: _Screen, steps: AsyncIterator[datetime]) -> None:
     listening = True
     async for _ in steps:
-        seen = terminal.messages
-        await deliver(desk, terminal)
+        await deliver(desk, screen)
         try:
-            if listening and terminal.messages > seen and not await _converse(desk, terminal):
+            if listening and screen.stopped and not await _converse(desk, screen):
                 return
-        except EOFError:  # piped input has run out: see the open trades to their end
-            listening = False
+        except EOFError:
+            if screen.messages:
+                screen.say("\nNo more input, so no more cards. Open trades run to their end.")
+                listening = False
+                await pause(desk, "as the input ended")
+        screen.stopped = False
         if not listening and not await desk.store.ledger.active():
-            return
+            break
+    await _results(desk, screen)
 
 
-async def _converse(desk: Desk, terminal: Terminal) -> bool:
+async def _results(desk: Desk, screen: Terminal) -> None:
+    await deliver(desk, screen)
+    if reply := await dispatch(desk, "/profit all"):
+        await screen.send(Reply(reply.lines, picture=reply.picture))
+
+
+async def _converse(desk: Desk, screen: _Screen) -> bool:
     """False when the owner quits."""
-    while typed := terminal.console.input("> ").strip():
+    while typed := screen.read():
         if typed.lower() in ("q", "quit", "exit"):
             return False
         if typed.startswith("/"):
-            await _run(desk, terminal, typed)
-        elif button := terminal.button(typed):
-            await _run(desk, terminal, button.command, tapped=True)
-        else:
-            terminal.say(_HOW)
+            await _run(desk, screen, typed)
+        elif button := screen.button(typed):
+            await _run(desk, screen, button.command, tapped=True)
+        elif screen.messages or sys.stdin.isatty():
+            screen.say(_HOW)
+        else:  # piped input, meant for the first card
+            screen.typed_ahead = typed
+            break
     return True
 
 
-async def _run(desk: Desk, terminal: Terminal, line: str, *, tapped: bool = False) -> None:
+async def _run(desk: Desk, screen: Terminal, line: str, *, tapped: bool = False) -> None:
     reply = await dispatch(desk, line, tapped=tapped)
     if reply and reply.toast:
-        terminal.say(reply.text)
+        screen.say(reply.text)
     elif reply:
-        await terminal.send(reply)
-    await deliver(desk, terminal)
+        await screen.send(reply)
+    await deliver(desk, screen)

@@ -19,6 +19,8 @@ def show(path: Path, timeframe: str | None = None) -> None:
     _, candles = read_candles(path)
     if gaps := describe_gaps(candles):
         print(f"{path.name}: {gaps}.", file=sys.stderr)
+    if not candles.volume.any():
+        print(f"{path.name}: it has no volume. The signals need none.", file=sys.stderr)
     if timeframe:
         wanted = parsed_timeframe(timeframe)
         if wanted.minutes % candles.timeframe.minutes:

@@ -62,7 +62,7 @@ def times(cells: pd.Series) -> Floats:
 def _counted(counts: Floats) -> Floats:
     """Each by its size: Binance went from milliseconds to microseconds in 2025."""
     if ((counts > 19_000_000) & (counts < 21_000_000)).all():
-        return _milliseconds(pd.to_datetime(pd.Series(counts), format="%Y%m%d", utc=True, errors="coerce"))
+        return _parsed(pd.Series(counts.astype(int)).astype(str))  # as in 20250131
     days = np.round((counts - _SPREADSHEET_1970) * DAY.minutes) * MINUTE.ms
     sizes = [counts < 1e5, counts < 1e11, counts < 1e14, counts < 1e17]
     return np.select(sizes, [days, counts * 1e3, counts, counts / 1e3], np.round(counts / 1e6))

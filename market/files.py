@@ -66,10 +66,12 @@ def describe_gaps(candles: Candles) -> str:
 
 def _rows(table: pd.DataFrame) -> Floats:
     clocks = [name for name in ("timestamp", "date", "time") if name in table]
-    # Blank lines, days that a vendor has no prices for, totals and repeated headers are not candles.
+    # Blank lines, days that a vendor has no prices for, totals, units and repeated headers are not candles.
     kept = table[PRICES].notna().any(axis=1)
     if table[clocks[0]].dtype == "str":
-        kept &= ~table[clocks[0]].str.fullmatch(r"\D+|\s*#.*")
+        kept &= ~table[clocks[0]].str.fullmatch(r"[^\d#]+|\s*#\s.*")
+    if table["close"].dtype == "str":
+        kept &= table[PRICES].apply(lambda cells: cells.str.contains(r"\d")).any(axis=1)
     table = table[kept]
     if table.empty:
         raise ValueError("it has no candles")

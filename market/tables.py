@@ -148,7 +148,8 @@ def _header(cells: Sequence[str]) -> dict[int, str]:
     for name, spellings in _NAMES.items():
         found = [words.index(word) for word in spellings if word in words]
         if name == "volume":  # in coins comes before in money, as in "Volume SOL,Volume USDT"
-            found += [place for place, word in enumerate(words) if word.startswith("volume")]
+            named = [place for place, word in enumerate(words) if word.startswith("volume")]
+            found += sorted(named, key=lambda place: bool(re.search("usd|eur|to$|quote", words[place])))
         if found:
             places[found[0]] = name
     if not set(PRICES) <= set(places.values()):
@@ -159,7 +160,8 @@ def _header(cells: Sequence[str]) -> dict[int, str]:
 def _positions(cells: Sequence[str]) -> dict[int, str]:
     """Where each column is, if these cells are a candle: exchanges agree on the order."""
     filled = [place for place, cell in enumerate(cells) if cell.strip()]
-    if len(filled) < 5 or not all(re.search(r"\d", cells[place]) for place in filled[:5]):
+    numeric = [bool(re.search(r"\d", cells[place])) for place in filled[:5]]
+    if len(filled) < 5 or not numeric[0] or sum(numeric) < 4:  # with one bad cell it is still no title
         return {}
     times = ["date", "time"] if ":" in cells[filled[1]] else ["date"]
     return dict(zip(range(filled[0], len(cells)), [*times, *PRICES, "volume"], strict=False))

@@ -1,0 +1,28 @@
+"""Long made-up histories, as candles and as files."""
+
+from datetime import UTC, datetime
+
+from market.files import HEADER, clean_lines, file_name
+from market.pairs import Pair
+from market.simulated import simulate
+from tests.markets import FOUR_HOURS
+from tests.shared import SHARED
+
+END = datetime(2025, 7, 1, tzinfo=UTC)
+REAL = SHARED / "candles"
+
+
+def markets(names, count=900, seed=0, timeframe=FOUR_HOURS):
+    return {
+        Pair.parse(name): simulate(seed + place, timeframe, END, count, 10.0 ** (3 - place))
+        for place, name in enumerate(names.split())
+    }
+
+
+def written(path, candles):
+    path.write_text(HEADER + "".join(clean_lines(candles)))
+    return path
+
+
+def files(folder, history):
+    return [written(folder / file_name(pair, run.timeframe), run) for pair, run in history.items()]
