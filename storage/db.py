@@ -138,15 +138,16 @@ async def _prepare(connection: aiosqlite.Connection, path: Path, durable: bool) 
             f"PRAGMA synchronous={sync}; PRAGMA journal_mode=WAL; PRAGMA foreign_keys=1"
         )
         [(version,)] = await connection.execute_fetchall("PRAGMA user_version")
+        if version > max(scripts := migrations()):
+            raise Mistake(f"{path} was written by a newer vetodesk. Upgrade before using it.")
         for table in ("positions", "orders", "fills") if version else ():
             [(verdict,), *_] = await connection.execute_fetchall(f"PRAGMA quick_check({table})")
             if verdict != "ok":
                 raise sqlite3.DatabaseError(f"its {table} are damaged")
+        for number, script in scripts.items():
+            if number > version:
+                await connection.executescript(f"BEGIN; {script}; PRAGMA user_version={number}; COMMIT")
+    except sqlite3.OperationalError as error:  # locked, read-only or full
+        raise Mistake(f"Cannot open {path}: {error}.") from error
     except sqlite3.DatabaseError as error:
         raise Mistake(f"Cannot open {path}: {error}. `vetodesk restore` brings a backup back.") from error
-    scripts = migrations()
-    if version > max(scripts):
-        raise Mistake(f"{path} was written by a newer vetodesk. Upgrade before using it.")
-    for number, script in scripts.items():
-        if number > version:
-            await connection.executescript(f"BEGIN; {script}; PRAGMA user_version={number}; COMMIT")

@@ -7,7 +7,6 @@ from market.text import duration, money, plain, rounded
 from trading.notices import Button, Notice, Urgency
 from trading.orders import Order, Role
 from trading.positions import Doubt, Position, Stage
-from trading.steps import failures
 from trading.values import ZERO
 
 _ENDINGS = {
@@ -133,13 +132,15 @@ def _orders(before: Position, after: Position) -> Iterator[Notice]:
 def _protection(before: Position, after: Position) -> Iterator[Notice]:
     if after.alarmed and not before.alarmed:
         state = "No stop is confirmed." if after.entries else "The entry may have filled, and has no stop."
+        if any(stop.cancelling for stop in after.stops[-1:]):
+            state = "A cancel of its stop went unanswered, so the stop may be gone."
         advice = "The desk keeps trying; check the exchange if this lasts."
         yield _alert(after, "unprotected", "🚨 Unprotected", state, advice, buttons=_rescue(after))
     elif before.alarmed and not after.alarmed:
         text = f"🛡 Protected again: {_name(after)}\nStop confirmed at {plain(after.stops[-1].price)}"
         yield Notice("protected", text, after.id)
     if after.untradable and not before.untradable:
-        state = "The exchange no longer lists the pair, so its value is unknown and its stop may be gone."
+        state = "The exchange no longer trades the pair, so its value is unknown and its stop may be gone."
         write_off = (Button("Write off", f"writeoff {after.id}"),)
         yield _alert(after, "untradable", "🚨 Untradable", state, buttons=write_off)
     elif before.untradable and not after.untradable:
@@ -169,7 +170,8 @@ def _cause(order: Order, otherwise: str) -> str:
 
 
 def _first_refused(position: Position, order: Order) -> bool:
-    return failures(position, order.role)[-1:] == [order]
+    alike = [other for other in position.orders if other.role is order.role]
+    return not any(earlier.refused for earlier in alike[: alike.index(order)][-1:])
 
 
 def _sold(position: Position, role: Role) -> Decimal:

@@ -181,7 +181,7 @@ class Executor:
             turn.position.stalled
             or (now - trouble.since >= _STALLED_AFTER and not self.watch.outage(await self._ledger.active()))
         )
-        turn.position = replace(alarmed(turn.position, bool(turn.unanswered), now), stalled=stalled)
+        turn.position = replace(alarmed(turn.position, turn.cut_off, now), stalled=stalled)
         await turn.save()
         if not turn.position.active:
             self._looked.pop(key, None)

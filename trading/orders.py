@@ -11,7 +11,8 @@ from market.text import outside
 from trading.values import ZERO
 
 PREFIX = "de5c0de5"
-LOST_AFTER = timedelta(seconds=20)  # one "not found" is weak evidence: the request may still be on its way
+# One "not found" is weak evidence: a request may be on its way, and OKX honours its signature for 30 s.
+LOST_AFTER = timedelta(seconds=35)
 
 
 def new_client_id() -> str:

@@ -9,9 +9,12 @@ from trading.fills import is_past
 from trading.orders import FINAL, Order, Role, State
 from trading.positions import Doubt, Position, Stage
 from trading.values import ONE, ZERO
+from trading.watch import elapsed
 
 PATIENCE = timedelta(seconds=30)  # for an order that should have filled at once
+ALARM_AFTER = timedelta(seconds=45)  # long enough for a lost order to be given up and replaced
 STOP_ATTEMPTS = 3
+BREATHER = timedelta(seconds=2)  # before the last attempt, so that a rate limit does not close a position
 LONGEST_REST = timedelta(minutes=5)
 FAR = Decimal("0.05")  # a fill this far from the approval means that we misread the exchange
 
@@ -72,7 +75,7 @@ def _revised(position: Position, stop: Order | None, price: Decimal | None, now:
     """The position with what we want of it brought up to date."""
     if position.keep == ZERO:
         return position
-    refused, held = failures(position, Role.STOP), position.held_stop
+    refused, held = _refusals(position, Role.STOP), position.held_stop
     if refused and held and refused[0].price == position.exits.stop != held:
         return replace(position, exits=replace(position.exits, stop=held))  # a failed move
 
@@ -115,18 +118,18 @@ def closed(position: Position, price: Decimal, now: datetime) -> Position:
     )
 
 
-def alarmed(position: Position, unanswered: bool, now: datetime) -> Position:
+def alarmed(position: Position, cut_off: bool, now: datetime) -> Position:
     """Judged once nothing more can be done. An order that is merely on its way is given time."""
     if not position.active or position.protected:
         return replace(position, bare_since=None, alarmed=False)
     since = position.bare_since or now
-    under_way = not unanswered and not all(order.settled for order in position.orders)
+    under_way = not cut_off and not all(order.settled for order in position.orders)
     return replace(
-        position, bare_since=since, alarmed=position.alarmed or not under_way or now - since > PATIENCE
+        position, bare_since=since, alarmed=position.alarmed or not under_way or now - since > ALARM_AFTER
     )
 
 
-def failures(position: Position, role: Role) -> list[Order]:
+def _refusals(position: Position, role: Role) -> list[Order]:
     """The latest unbroken run of such orders that the exchange refused, newest first."""
     newest_first = (order for order in reversed(position.orders) if order.role is role)
     return list(takewhile(lambda order: order.refused, newest_first))
@@ -134,8 +137,9 @@ def failures(position: Position, role: Role) -> list[Order]:
 
 def _resting(position: Position, role: Role, now: datetime) -> bool:
     """Backs off after refusals. A refused sale rests at once, so that the stop goes back meanwhile."""
-    refused = failures(position, role)
+    refused = _refusals(position, role)
     beyond = len(refused) - (STOP_ATTEMPTS if role is Role.STOP else 1)
-    if beyond < 0:
+    if not refused or beyond < -1:
         return False
-    return now - refused[0].created_at < min(timedelta(seconds=10) * 2 ** min(beyond, 8), LONGEST_REST)
+    rest = BREATHER if beyond < 0 else min(timedelta(seconds=10) * 2 ** min(beyond, 8), LONGEST_REST)
+    return not elapsed(refused[0].created_at, rest, now)

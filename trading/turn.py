@@ -31,6 +31,7 @@ class Turn:
     clock: Clock
     position: Position
     unanswered: str = ""  # the cause, if any request went without an answer
+    cut_off: bool = False  # the latest request did
     suspect: bool = False  # the coins may be gone, so the account is read before anything more is sent
     _saved: Position = field(init=False)
 
@@ -104,11 +105,11 @@ class Turn:
         try:
             report = await request(order)
         except Unanswered as error:
-            return self._failed(order.role, error)
+            self._failed(order.role, error)
+            return
         order = order.updated(report) if report else order.missed(self.clock.now())
-        self.position = self.position.with_order(order)
+        self.position, self.cut_off = self.position.with_order(order), False
         self.suspect |= order.dropped or (order.refused and order.role is not Role.ENTRY)
-        return None
 
     async def _compare(self) -> None:
         """Books what has left the account by another hand."""
@@ -123,10 +124,9 @@ class Turn:
             self._failed("account", error)
             return
         # Asked last: if our own stop has filled meanwhile, that is the explanation.
-        earlier, self.unanswered = self.unanswered, ""
+        self.cut_off = False
         await self.look_up()
-        unsure, self.unanswered = self.unanswered, self.unanswered or earlier
-        if unsure or self.position != position:
+        if self.cut_off or self.position != position:
             return
         if missing:
             price, dust = self.price or position.exits.stop, await self.ledger.dust(position.pair)
@@ -135,7 +135,7 @@ class Turn:
             self.position = replace(position, doubt=position.doubt or Doubt.SOLD)
 
     def _failed(self, what: str, error: Unanswered) -> None:
-        self.unanswered = outside(str(error), 160) or "no answer"
+        self.unanswered, self.cut_off = outside(str(error), 160) or "no answer", True
         log.warning("#%d %s %s: %s", self.position.id, self.position.pair, what, self.unanswered)
 
     async def _commit(self) -> None:

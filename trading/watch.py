@@ -55,9 +55,9 @@ class Watch:
         return free - spent - max(ZERO, self.realised - realised)
 
     def outage(self, active: Collection[Position]) -> Trouble | None:
-        """One position in trouble among sound ones is its own affair."""
+        """One position in trouble among sound ones is its own affair, and one lost reply is no outage."""
         tradable = [position.id for position in active if not position.untradable]
-        troubles = [self.troubles[key] for key in tradable if key in self.troubles]
+        troubles = [t for key in tradable if (t := self.troubles.get(key)) and t.last > t.since]
         if len(troubles) < min(2, len(tradable)):
             troubles.clear()
         return min(filter(None, (self.trouble, *troubles)), key=lambda trouble: trouble.since, default=None)

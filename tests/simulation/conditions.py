@@ -3,7 +3,6 @@
 from decimal import Decimal
 
 from tests.fakes.exchange import SECRET
-from tests.simulation.world import PAIRS
 from trading.orders import PREFIX, Role
 
 ROUNDING = Decimal("1e-6")
@@ -62,7 +61,7 @@ async def guarded(world, *, alerts_count):
 async def reconciled(world, own=None, own_cash=0):
     """`own` is the owner's coins by pair, and `own_cash` what their own trades did to the spot wallet."""
     engine, positions = world.engine, await world.positions()
-    for pair in PAIRS:
+    for pair in world.pairs:
         mine = [position for position in positions if position.pair == pair]
         booked = sum(position.held * position.side.sign for position in mine) + (own or {}).get(pair, 0)
         # Nothing tells whether a withdrawal took the dust of earlier positions along.

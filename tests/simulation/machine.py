@@ -19,7 +19,7 @@ def _empty_books():
 
 
 class Machine:
-    """Stands in for aiosqlite's connection. SQLite runs without its thread, so that a seed replays exactly."""
+    """Stands in for aiosqlite's connection. SQLite runs with no thread, so that a seed replays exactly."""
 
     def __init__(self):
         self.disk = sqlite3.connect(":memory:", isolation_level=None)

@@ -14,10 +14,13 @@ from tests.fakes.exchange.engine import Refused
 from tests.simulation import conditions
 from tests.simulation.conditions import ours, require
 from tests.simulation.exchange import Line
-from tests.simulation.world import ETH, PAIRS, PERP, SOL, World
+from tests.simulation.world import ETH, PERP, SOL, World
+from trading.venues import VENUES
 
 STEPS = 50
 REQUESTS = ("place", "cancel", "look_up", "holdings", "resting", "trades", "funding")
+ON_THE_WIRE = ("lost reply", "5xx", "garbled", "unsure", "lost request", "maintenance", "busy", "late")
+ACTIONS = ("place", "place", "cancel", "find", "trades", "balance")
 USUAL = {"approve": 7, "drift": 8, "reach": 3, "manage": 6, "cycle": 4, "funding": 1, "own_trade": 1}
 TROUBLE = {
     "network": 7,
@@ -32,11 +35,15 @@ TROUBLE = {
 
 
 async def run_seed(seed, folder, trace=lambda line: None):
-    """Raises `Violation`. Every tenth seed is calm, and must raise no alarm. Gives the notices."""
+    """Raises `Violation`, or gives the notices.
+
+    Every tenth seed is calm, and must raise no alarm. One in 25 goes through ccxt and a venue's wire format.
+    """
+    venue = list(VENUES)[seed // 25 % len(VENUES)] if seed % 25 == 1 else None
     log, root = io.StringIO(), logging.getLogger()
     root.addHandler(handler := logging.StreamHandler(log))
     try:
-        async with World(folder) as world:
+        async with World(folder, venue) as world:
             try:
                 await Story(world, Random(seed), calm=seed % 10 == 0, trace=trace).tell()
             finally:
@@ -55,6 +62,8 @@ class Story:
         self.own, self.own_cash = Decimal(3), Decimal(0)
         self.engine.spot["SOL"] = self.own
         self.engine.fees_in = random.choice(("received", "received", "quote"))
+        if world.exchange and world.exchange.venue == "bybit":
+            self.engine.fees_in = "received"
         self.owners_orders = [self.engine.place(SOL, False, 1, limit=10_000)]
         world.line.unlisted_for = timedelta(seconds=random.choice((5, 15, 90)))
 
@@ -83,12 +92,11 @@ class Story:
 
     async def recover(self):
         world = self.world
-        world.line.faults.clear()
+        world.mend()
         world.line.down, world.feed.silent, self.engine.stops_stall = set(), False, False
-        world.machine.dies_at = world.machine.fails_in = None
         for market in self.engine.markets.values():
             market.depth = None
-        await world.cycle(31, times=3)
+        await world.cycle(36, times=4)
         await world.cycle(16 * 60, times=2)
 
     def beside(self):
@@ -106,7 +114,7 @@ class Story:
     async def approve(self):
         world, random = self.world, self.random
         held = {position.pair for position in await world.desk.store.ledger.active()}
-        [pair] = random.choices(PAIRS, [1 if pair in held else 10 for pair in PAIRS])
+        [pair] = random.choices(self.world.pairs, [1 if pair in held else 10 for pair in self.world.pairs])
         if world.feed.silent or world.machine.fails_in is not None:
             return
         exits = random.choice(({}, {}, {"take": Decimal("0.5"), "trail": Decimal(2)}))
@@ -116,9 +124,9 @@ class Story:
         await world.run(*(world.tap(card) for _ in range(random.choice((1, 1, 2)))), *self.beside())
 
     async def drift(self):
-        for pair in PAIRS:
+        for pair in self.world.pairs:
             self.jump(pair, self.random.gauss(0, 0.012))
-        await self.world.run(*map(self.world.show, PAIRS), *self.beside())
+        await self.world.run(*map(self.world.show, self.world.pairs), *self.beside())
 
     async def reach(self):
         """Price touches a level, or gaps past it."""
@@ -153,7 +161,8 @@ class Story:
         world.machine.fails_in = None
 
     async def funding(self):
-        self.engine.fund(PERP, self.random.choice(("0.0001", "0.0003", "-0.0002")))
+        if PERP in self.world.pairs:
+            self.engine.fund(PERP, self.random.choice(("0.0001", "0.0003", "-0.0002")))
 
     async def own_trade(self):
         buys, cash = self.own < 2 or self.random.random() < 0.5, self.engine.spot["USDT"]
@@ -162,10 +171,12 @@ class Story:
 
     async def network(self):
         def lurch():
-            self.jump(self.random.choice(PAIRS), self.random.choice((-0.05, 0.05)))
+            self.jump(self.random.choice(self.world.pairs), self.random.choice((-0.05, 0.05)))
 
         for name in self.random.choices(REQUESTS, (5, 3, 3, 1, 0.3, 0.7, 0.3), k=self.random.randint(1, 5)):
             self.world.line.faults[name].append(self.random.choice((*Line.FAULTS, lurch, None)))
+        if self.world.exchange:
+            self.world.exchange.fail(self.random.choice(ON_THE_WIRE), self.random.choice(ACTIONS))
         await getattr(self, self.random.choice(("approve", "manage", "reach")))()
 
     async def outage(self):
@@ -177,9 +188,8 @@ class Story:
         for name in self.random.choices(("drift", "reach", "manage", "approve", "drop"), k=2):
             await getattr(self, name)()
         if self.random.random() < 0.5:
-            world.machine.dies_at = world.machine.fails_in = None
-            world.line.faults.clear()
-            await world.cycle(20, times=6)
+            world.mend()
+            await world.cycle(20, times=8)
             await conditions.guarded(world, alerts_count=True)
         world.line.down, world.feed.silent = set(), False
 
@@ -194,13 +204,13 @@ class Story:
             await self.world.wait(3600)
             await getattr(self, self.random.choice(("funding", "meddle", "own_trade")))()
             await self.world.wait(1)
-            self.jump(self.random.choice(PAIRS), self.random.gauss(0, 0.03))
+            self.jump(self.random.choice(self.world.pairs), self.random.gauss(0, 0.03))
         await self.world.restart()
 
     async def book(self):
         """A book too thin for the whole order, or stops that trigger and do not fill."""
         depths = (None, [(0, "0.7"), ("0.05", "0.9"), ("0.5", 1)], [(0, "0.02"), ("0.4", 2)])
-        self.engine.markets[self.random.choice(PAIRS)].depth = self.random.choice(depths)
+        self.engine.markets[self.random.choice(self.world.pairs)].depth = self.random.choice(depths)
         self.engine.stops_stall = self.random.random() < 0.25
 
     async def drop(self):
@@ -211,7 +221,10 @@ class Story:
 
     async def meddle(self):
         """The owner sells or withdraws the desk's coins in the exchange's app, or the exchange liquidates."""
-        engine, pair = self.engine, self.random.choice((ETH, PERP))
+        engine, pair = (
+            self.engine,
+            self.random.choice([pair for pair in (ETH, PERP) if pair in self.world.pairs]),
+        )
         books = self.world.machine.disk.execute("SELECT dust FROM trades WHERE pair = ?", (str(pair),))
         dust = sum(Decimal(coins) for (coins,) in books)
         held = abs(engine.held(pair)) - dust
@@ -220,7 +233,8 @@ class Story:
         quantity = (await self.world.feed.instrument(pair)).quantity(held / self.random.choice((1, 2)))
         rare = self.random.random() < 0.25
         if pair.perpetual and rare:
-            return engine.liquidate(pair)
+            engine.liquidate(pair)
+            return
         for order in [] if pair.perpetual else engine.working(pair):
             engine.cancel(order)
         if rare:
@@ -228,4 +242,3 @@ class Story:
         else:
             with suppress(Refused):
                 engine.place(pair, engine.held(pair) < 0, quantity, reduce_only=pair.perpetual)
-        return None

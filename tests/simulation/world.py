@@ -20,7 +20,7 @@ from market.errors import Mistake, Unavailable
 from market.pairs import Pair, Side
 from market.secrecy import conceal
 from storage.cards import Card, CardState, Origin
-from tests.fakes.exchange import SECRET
+from tests.fakes.exchange import CREDENTIALS, SECRET, FakeExchange
 from tests.fakes.exchange.engine import Engine
 from tests.markets import NOW
 from tests.simulation.exchange import EngineBroker, EngineFeed, Line
@@ -28,6 +28,7 @@ from tests.simulation.machine import Killed, Machine
 from trading.plans import plan_from_levels
 from trading.risk import size
 from trading.values import Portfolio
+from trading.venues import VENUES, open_venue
 
 SOL, ETH, PERP = PAIRS = Pair("SOL", "USDT"), Pair("ETH", "USDT"), Pair("XRP", "USDT", perpetual=True)
 
@@ -42,25 +43,38 @@ def _baseline():
 
 
 class World:
-    def __init__(self, folder: Path):
+    def __init__(self, folder: Path, venue=None):
+        """With a `venue`, requests go through its real broker and ccxt."""
+        self.pairs = tuple(p for p in PAIRS if not venue or VENUES[venue].perpetuals or not p.perpetual)
         self.clock, self.machine = ManualClock(NOW), Machine()
         self.engine = Engine(self.clock)
-        for pair in PAIRS:
+        for pair in self.pairs:
             self.engine.add(pair, 100, spread=Decimal("0.01")).leverage = 1
         self.feed = EngineFeed(self.engine)
-        self.line = Line(EngineBroker(self.engine), self.machine, self.clock)
-        self.settings = _baseline().settings.model_copy(update={"data_dir": folder, "mode": "live"})
+        self.exchange, self._broker = venue and FakeExchange(venue, self.engine), EngineBroker(self.engine)
+        if venue:
+            self._broker = open_venue(venue, self.pairs, self.feed, self.clock, credentials=CREDENTIALS)
+            self._broker.pauses = (0, 0)
+            self.exchange.plug(self._broker.client)
+        self.line = Line(self._broker, self.machine, self.clock)
+        self.settings = _baseline().settings.model_copy(
+            update={"data_dir": folder, "mode": "live", "pairs": self.pairs}
+        )
         self.tapped = {}  # the cards that the owner approved, by id
         self.desk = None
         self._running, self._stack = AsyncExitStack(), AsyncExitStack()
         conceal(SECRET)
 
     async def __aenter__(self):
-        baseline = replace(_baseline(), settings=self.settings)
+        baseline = _baseline()
         self._stack.enter_context(patch("aiosqlite.connect", self.machine.connect))
-        self._stack.enter_context(patch.object(Baseline, "of", lambda settings: baseline))
+        self._stack.enter_context(
+            patch.object(Baseline, "of", lambda given: replace(baseline, settings=given))
+        )
         self._stack.callback(self.machine.disk.close)
         self._stack.push_async_callback(self._running.aclose)
+        if self.exchange:
+            self._stack.push_async_callback(self._broker.close)
         await self.restart()
         return self
 
@@ -84,7 +98,16 @@ class World:
 
     async def wait(self, seconds):
         await self.line.deliver()
+        if self.exchange:
+            self.exchange.deliver()
         self.clock.time += timedelta(seconds=seconds)
+
+    def mend(self):
+        """Calls off the faults that have not struck yet."""
+        self.line.faults.clear()
+        self.machine.dies_at = self.machine.fails_in = None
+        if self.exchange:
+            self.exchange.mend()
 
     def duties(self):
         return self.desk.executor.tend_all(), reconcile(self.desk)

@@ -1,0 +1,307 @@
+"""Lost replies, fees, partial fills and stops, one failure at a time."""
+
+import asyncio
+from dataclasses import replace
+from decimal import Decimal
+
+import pytest
+
+from bot.desk import manage
+from bot.desk.mismatches import accept
+from market.pairs import Pair, Side
+from tests.simulation import conditions
+from tests.simulation.story import REQUESTS
+from tests.simulation.world import ETH, PERP, SOL
+
+
+def kinds(world):
+    return [order.kind for order in world.engine.orders]
+
+
+def headlines(world):
+    return [text.split(":")[0].split(" #")[0].split("\n")[0] for text in world.told()]
+
+
+@pytest.mark.parametrize("fault", ["lost reply", "receipt", "no fills"])
+async def test_a_poor_reply_is_looked_up_at_once_and_alarms_nobody(world, fault):
+    world.line.faults["place"].extend([fault, fault])
+    assert (await world.open(SOL)).protected
+    assert kinds(world) == ["limit buy", "stop sell"]
+    assert headlines(world) == ["✅ Filled"]
+
+
+async def test_a_late_entry_is_waited_for(world):
+    world.line.faults["place"].append("late")
+    assert (await world.open(SOL)).stage == "opening"
+    assert (await world.tap(await world.card(SOL))).denial.rule == "one per pair"
+    await world.cycle()
+    assert kinds(world) == ["limit buy", "stop sell"]
+    assert headlines(world) == ["✅ Filled"]
+
+
+async def test_an_entry_given_up_for_lost_gets_its_stop_when_it_turns_up(world):
+    world.line.unlisted_for *= 9
+    world.line.faults["place"].append("unlisted")
+    await world.open(SOL)
+    await world.cycle(10, times=4)
+    assert (await world.tap(await world.card(SOL))).denial.rule == "lost entry"
+    await world.cycle(31, times=3)
+    assert headlines(world) == ["⚪ Not filled", "⚠️ Entry found after all", "✅ Filled"]
+    await conditions.guarded(world, alerts_count=False)
+
+
+async def test_an_entry_that_cannot_be_looked_up_is_never_called_failed(world):
+    world.line.faults["place"].append("lost reply")
+    world.line.down = {"look_up"}
+    await world.open(SOL)
+    await world.cycle(30, times=20)
+    assert headlines(world) == ["🚨 Unprotected", "🔌 The exchange is not answering"]
+    world.line.down = set()
+    await world.cycle(30, times=2)
+    assert kinds(world) == ["limit buy", "stop sell"]
+    assert headlines(world)[2:] == ["✅ Filled", "🛡 Protected again", "✅ The exchange is back"]
+
+
+async def test_fills_that_never_show_raise_the_alarm(world):
+    world.line.faults["place"].append("no fills")
+    world.line.faults["look_up"].extend(["no fills"] * 20)
+    await world.open(SOL)
+    await world.cycle(15, times=3)
+    assert headlines(world) == []
+    await world.cycle(5)
+    assert headlines(world) == ["🚨 Unprotected"]
+
+
+@pytest.mark.parametrize("own", [0, 3])
+async def test_a_fee_in_coins_shrinks_the_stop_and_the_exit(world, own):
+    world.engine.spot["SOL"] += own
+    position = await world.open(SOL)
+    await world.move(SOL, 111)
+    entry, stop, sale = world.engine.orders
+    assert position.held == entry.quantity * Decimal("0.999")
+    assert stop.quantity == sale.quantity == position.held.quantize(Decimal("0.001"), "ROUND_DOWN")
+    assert await world.desk.store.ledger.active() == []
+    await conditions.reconciled(world, {SOL: own})
+
+
+async def test_a_thin_book_fills_part_within_the_bound(world):
+    world.engine.markets[SOL].depth = [(0, 1), (5, 100)]
+    position = await world.open(SOL)
+    assert (position.quantity, position.entry, position.protected) == (1, Decimal("100.01"), True)
+
+
+async def test_a_remainder_too_small_to_sell_is_reported_and_not_retried(world):
+    position = await world.open(SOL)
+    world.engine.markets[SOL].depth = [(0, position.sellable - Decimal("0.02"))]
+    await world.move(SOL, 111)
+    await world.cycle(60, times=3)
+    assert kinds(world) == ["limit buy", "stop sell", "market sell"]
+    assert "too little to sell" in world.told("closed")[0]
+
+
+async def test_a_fill_far_from_the_approval_is_protected_and_halts_all_entries(world, monkeypatch):
+    place = world.engine.place
+
+    def tenfold(pair, buys, quantity, **terms):
+        return place(pair, buys, quantity * (10 if buys else 1), **terms)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(world.engine, "place", tenfold)
+        position = await world.open(SOL)
+    assert position.protected and position.sellable > 30
+    assert "All entries are halted" in world.told("mismatch")[0]
+    await world.run(manage.close(world.desk, position.id))
+    await world.restart()
+    assert (await world.tap(await world.card(ETH))).denial.rule == "mismatch"
+    await accept(world.desk, position.id, "misfilled")
+    assert (await world.open(ETH)).protected
+
+
+async def test_a_stop_that_price_has_passed_closes_at_market(world):
+    world.line.faults["place"].extend([None, lambda: world.engine.move(SOL, 94)])
+    position = await world.open(SOL)
+    assert (position.stage, position.reason, position.exit) == ("closed", "stop", 94)
+
+
+async def test_without_a_stop_the_position_is_closed(world):
+    world.line.faults["place"].extend([None, "refused", "refused", "refused"])
+    await world.open(SOL)
+    assert headlines(world) == ["✅ Filled", "⚠️ Stop refused", "🚨 Unprotected"]
+    await world.cycle()
+    assert kinds(world) == ["limit buy", "market sell"]
+    assert headlines(world)[3:] == ["🚨 Closed, as no stop could be placed"]
+
+
+async def test_a_moments_rate_limit_does_not_close_a_position(world):
+    world.line.faults["place"].extend([None, "refused", "refused"])
+    await world.open(SOL)
+    await world.cycle(2)
+    assert kinds(world) == ["limit buy", "stop sell"]
+
+
+async def test_a_triggered_stop_that_does_not_fill_is_sold_at_market(world):
+    await world.open(SOL)
+    world.engine.stops_stall = True
+    await world.move(SOL, 90)
+    await world.cycle(5, times=5)
+    assert kinds(world) == ["limit buy", "stop sell"]
+    await world.cycle(5)
+    [position] = await world.positions()
+    assert (position.reason, position.exit) == ("stop", 90)
+    assert headlines(world) == ["✅ Filled", "🛑 Stop hit"]
+
+
+@pytest.mark.parametrize("status", ["expired", "canceled", "rejected"])
+async def test_a_dropped_stop_is_placed_again_where_it_last_stood(world, status):
+    await manage.move_stop(world.desk, await world.open(SOL), Decimal(98))
+    world.engine.cancel(world.engine.working()[0], status)
+    await world.cycle()
+    assert [stop.trigger for stop in world.engine.working()] == [98]
+    assert headlines(world) == ["✅ Filled", "🛡 Stop moved", "⚠️ Stop gone"]
+
+
+async def test_a_stop_that_is_dropped_again_and_again_closes_the_position(world):
+    await world.open(SOL)
+    for _ in range(4):
+        world.engine.cancel(world.engine.working()[0], "expired")
+        await world.cycle()
+    assert (await world.positions())[0].reason == "no stop"
+
+
+async def test_a_stop_that_fills_during_its_cancel_leaves_nothing_to_sell(world):
+    world.engine.spot["SOL"] += 10
+    position = await world.open(SOL)
+    world.line.faults["cancel"].append(lambda: world.engine.move(SOL, 94))
+    assert (await manage.close(world.desk, position.id)).reason == "stop"
+    assert kinds(world) == ["limit buy", "stop sell"]
+
+
+async def test_a_refused_sale_puts_the_stop_back_and_is_tried_again(world):
+    position = await world.open(SOL)
+    world.line.faults["place"].append("refused")
+    assert (await manage.close(world.desk, position.id)).protected
+    await world.cycle(10)
+    assert headlines(world) == ["✅ Filled", "🚨 Close refused", "☑️ Closed"]
+
+
+async def test_a_cancel_of_unknown_outcome_is_not_shown_as_protected(world):
+    position = await world.open(SOL)
+    world.line.faults["cancel"].append("lost reply")
+    world.line.down = {"look_up"}
+    assert not (await manage.close(world.desk, position.id)).protected
+    assert headlines(world) == ["✅ Filled", "🚨 Unprotected"]
+
+
+async def test_a_refused_trail_keeps_the_old_stop_and_rests(world):
+    position = await world.open(SOL, trail=Decimal(5), trailing=True)
+    world.line.faults["place"].append("refused")
+    for price in (102, 103, 104):
+        await world.move(SOL, price)
+    assert [order.trigger for order in world.engine.orders[1:]] == [position.exits.stop] * 2
+    await world.wait(300)
+    await world.move(SOL, 105)
+    assert world.engine.working()[0].trigger == 100
+
+
+async def test_the_target_costs_two_requests_and_waits_for_no_routine_look_up(world, monkeypatch):
+    await world.open(PERP, Side.SHORT)
+    asked, answer, look_up = asyncio.Event(), asyncio.Event(), world.line.look_up
+
+    async def slow(order):
+        report = await look_up(order)
+        asked.set()
+        await answer.wait()
+        return report
+
+    monkeypatch.setattr(world.line, "look_up", slow, raising=False)
+    routine = asyncio.create_task(world.desk.executor.tend_all())
+    await asked.wait()
+    world.line.requests.clear()
+    await asyncio.wait_for(world.move(PERP, 89), 30)
+    answer.set()
+    await routine
+    assert world.line.requests == ["cancel", "place"]
+    assert (await world.positions())[0].reason == "target"
+
+
+async def test_fifty_positions_are_watched_at_a_sane_rate(world):
+    pairs = tuple(Pair(f"C{number}", "USDT") for number in range(50))
+    loose = {"pairs": pairs, "max_positions": 50, "capital": Decimal(5000)}
+    world.settings = world.settings.model_copy(
+        update=loose | {"max_correlated_risk_pct": Decimal(100), "max_open_risk_pct": Decimal(100)}
+    )
+    for pair in pairs:
+        world.engine.add(pair)
+    await world.restart()
+    for pair in pairs:
+        assert (await world.tap(await world.card(pair))).denial is None
+    await world.cycle()
+    world.engine.cancel(world.engine.working()[37], "expired")
+    world.line.requests.clear()
+    await world.cycle(5, times=12)
+    assert len(world.engine.working()) == 50
+    assert len(world.line.requests) <= 75
+
+
+async def test_an_outage_has_one_notice_at_each_end_and_refuses_entries(world):
+    await world.open(SOL)
+    world.line.down = set(REQUESTS)
+    world.line.requests.clear()
+    await world.cycle(5, times=120)
+    assert len(world.line.requests) < 60
+    await world.restart()
+    assert (await world.tap(await world.card(ETH))).denial.rule == "outage"
+    world.feed.silent = True
+    world.engine.move(SOL, 94)
+    await world.cycle(30, times=2)
+    world.line.down = set()
+    await world.cycle(30, times=2)
+    assert headlines(world) == [
+        *("✅ Filled", "🔌 The exchange is not answering", "🛑 Stop hit", "✅ The exchange is back")
+    ]
+    assert kinds(world) == ["limit buy", "stop sell"]
+
+
+async def test_one_position_without_answers_holds_up_no_other(world, monkeypatch):
+    stuck, _ = await world.open(SOL), await world.open(ETH)
+    look_up = world.line.look_up
+    monkeypatch.setattr(
+        world.line,
+        "look_up",
+        lambda order: look_up(replace(order, pair=Pair("NO", "USDT")) if order.pair == SOL else order),
+        raising=False,
+    )
+    await world.cycle(30, times=5)
+    assert [text.split("\n")[0] for text in world.told("stalled", "outage")] == [
+        f"⚠️ No answer: #{stuck.id} {SOL}"
+    ]
+    assert (await world.open(PERP)).protected
+
+
+async def test_a_failing_disk_sends_no_entry_and_takes_no_stop_away(world):
+    position, card = await world.open(SOL), await world.card(ETH)
+    world.machine.fails_in = 0
+    await world.run(world.tap(card), manage.close(world.desk, position.id))
+    await world.move(SOL, 111)
+    await world.cycle()
+    assert kinds(world) == ["limit buy", "stop sell"]
+    assert len(world.engine.working()) == 1
+
+
+async def test_a_disk_that_fails_just_after_the_fill_loses_nothing(world):
+    world.line.faults["place"].append(lambda: setattr(world.machine, "fails_in", 0))
+    assert (await world.open(SOL)).stage == "opening"
+    world.mend()
+    await world.cycle()
+    await conditions.guarded(world, alerts_count=False)
+    await conditions.reconciled(world)
+
+
+async def test_a_halt_lets_a_stop_move_finish_and_starts_nothing_more(world):
+    position = await world.open(SOL)
+    halts = []
+    world.line.faults["cancel"].append(lambda: halts.append(asyncio.create_task(world.desk.executor.halt())))
+    await manage.move_stop(world.desk, position, Decimal(98))
+    await halts[0]
+    await world.move(SOL, 111)
+    assert [stop.trigger for stop in world.engine.working()] == [98]
