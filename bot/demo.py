@@ -100,6 +100,7 @@ def _settings(archive: Archive, folder: Path, agents: bool) -> Settings:
         "calendar_url": None,
         "news_feeds": (),
         "fear_greed_url": None,
+        "finbert_model": None,
         "briefing_time": None,
         "heartbeat_url": None,
     }

@@ -10,7 +10,7 @@ from market.clock import Clock, Timeframe
 from market.errors import Unavailable
 from market.feed import FundingRate
 from market.pairs import Instrument, Pair, Quote
-from market.study import WINDOW, View
+from market.study import View
 
 
 class ReplayFeed:
@@ -40,7 +40,7 @@ class ReplayFeed:
         return self._quotes[pair]
 
     async def candles(self, pair: Pair, timeframe: Timeframe) -> Candles:
-        return self.archive.study(pair, timeframe).candles.closed_by(self._clock.now())[-WINDOW:]
+        return self.archive.study(pair, timeframe).candles.closed_by(self._clock.now())
 
     async def view(self, pair: Pair, timeframe: Timeframe) -> View:
         if pair in self.halted:
