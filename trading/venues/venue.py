@@ -1,5 +1,6 @@
 """What the broker asks of a venue. The defaults are ccxt's unified calls; a venue states where it differs."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -22,7 +23,7 @@ class Key:
     withdraws: bool
 
 
-class Venue:
+class Venue(ABC):
     perpetuals: ClassVar = False
     needs: ClassVar[tuple[str, ...]] = ("apiKey", "secret")
     wording: ClassVar[Wording]
@@ -33,11 +34,11 @@ class Venue:
     def __init__(self, client: Client, testnet: bool) -> None:
         self.client, self.testnet = client, testnet
 
+    @abstractmethod
     async def key(self, pairs: Collection[Pair]) -> Key | None:
         """What the key may do, if the venue tells. Raises `Unfit` for an account that we cannot trade."""
-        raise NotImplementedError
 
-    async def prepare(self, pair: Pair) -> None:
+    async def prepare(self, pair: Pair) -> None:  # noqa: B027 (most venues need nothing)
         """Before each entry. Raises `Unfit` if it could not be protected."""
 
     def params(self, order: Order) -> Parsed:
@@ -60,9 +61,9 @@ class Venue:
         await self.client.cancel_order(order.exchange_id, str(order.pair), self.kind(order))
         return None
 
+    @abstractmethod
     def fired(self, stop: Parsed) -> list[str] | None:
         """The ids under which a triggered stop trades. None while it waits."""
-        raise NotImplementedError
 
     async def fills(self, pair: Pair, order: Parsed) -> list[Parsed]:
         return list(await self.client.fetch_order_trades(order["id"], str(pair)))
