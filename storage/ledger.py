@@ -32,8 +32,7 @@ class Ledger(Table):
         super().__init__(db, account, clock)
         self._outbox = outbox
         self._unfinished: dict[int, Position] | None = None
-        self._realised: Decimal | None = None
-        self.revision = 0  # goes up whenever a closed position is saved, as for late funding
+        self._realised: dict[str, Decimal] = {}  # by quote currency
 
     def transaction(self) -> AbstractAsyncContextManager[None]:
         return self._db.transaction()
@@ -60,14 +59,15 @@ class Ledger(Table):
         )
         return await self._load(f"p.id IN ({latest})", self._account, count)
 
-    async def realised(self) -> Decimal:
-        """The sum of all closed positions' results."""
-        if self._realised is None:
-            sql = "SELECT result FROM positions WHERE account = ? AND stage = 'closed'"
+    async def realised(self, currency: str = "USDT") -> Decimal:
+        """The sum of the closed positions' results in one quote currency, since an account may change it."""
+        if currency not in self._realised:
+            sql = "SELECT pair, result FROM positions WHERE account = ? AND stage = 'closed'"
             async with self._db.reading():
                 rows = await self._db.rows(sql, self._account)
-                self._realised = sum((Decimal(result) for (result,) in rows), Decimal(0))
-        return self._realised
+                results = (Decimal(result) for pair, result in rows if Pair.parse(pair).quote == currency)
+                self._realised[currency] = sum(results, Decimal(0))
+        return self._realised[currency]
 
     async def booked(self, pair: Pair, since: datetime) -> set[str]:
         sql = "SELECT trade_id FROM fills WHERE account = ? AND pair = ? AND at >= ?"
@@ -127,12 +127,12 @@ class Ledger(Table):
             self._unfinished[position.id] = position
             if not (position.active or _loose(position)):
                 del self._unfinished[position.id]
-        if position.stage is Stage.CLOSED:
-            self.revision += 1
-            if stored is None or self._realised is None:
-                self._realised = None
+        if position.stage is Stage.CLOSED and (currency := position.pair.quote) in self._realised:
+            if stored is None:
+                del self._realised[currency]
             else:
-                self._realised += position.result - (stored.result if stored.stage is Stage.CLOSED else 0)
+                counted = stored.result if stored.stage is Stage.CLOSED else 0
+                self._realised[currency] += position.result - counted
         for notice in notices:
             log.info("%s", notice.text.replace("\n", " · "))
 

@@ -99,10 +99,10 @@ class Executor:
     async def tend_all(self) -> None:
         """Checks protection: wherever something is amiss, and the other stops a few at a time."""
         active = {position.id: position for position in await self._ledger.active()}
-        amiss = [p for p in active.values() if self._amiss(p)]
-        routine = [active[key] for key in self._looked if key in active.keys() - {p.id for p in amiss}]
+        amiss = {key: position for key, position in active.items() if self._amiss(position)}
+        routine = [active[key] for key in self._looked if key in active and key not in amiss]
         outcomes = await asyncio.gather(
-            *(self.tend(position.id) for position in amiss if self._may_ask(position, at_once=True)),
+            *(self.tend(key) for key, position in amiss.items() if self._may_ask(position, at_once=True)),
             self._check_stops(routine[:ROUTINE_LOOK_UPS]),
             return_exceptions=True,  # one that fails never holds up the others
         )

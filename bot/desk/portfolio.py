@@ -18,7 +18,7 @@ def open_result(desk: Desk, position: Position) -> Decimal:
 
 async def portfolio(desk: Desk) -> Portfolio:
     positions, capital = await desk.store.ledger.active(), desk.settings.capital
-    settled = capital + await desk.store.ledger.realised()
+    settled = capital + await desk.store.ledger.realised(desk.settings.currency)
     exposures = tuple(position.exposure for position in positions)
     equity = settled + sum((open_result(desk, position) for position in positions), ZERO)
     committed = sum((position.exposure.cost + position.fees for position in positions), ZERO)
@@ -29,5 +29,7 @@ async def within_free_cash(desk: Desk, pair: Pair, held: Portfolio) -> Portfolio
     """No more cash than the pair's wallet had free at the last reconciliation, less what has gone since."""
     await catch_up(desk, pair)
     ledger = desk.store.ledger
-    free = desk.executor.watch.free_cash(pair, await ledger.active(), await ledger.realised())
+    free = desk.executor.watch.free_cash(
+        pair, await ledger.active(), await ledger.realised(desk.settings.currency)
+    )
     return held if free is None else replace(held, cash=min(held.cash, free))

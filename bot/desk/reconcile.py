@@ -10,7 +10,7 @@ from bot.desk.desk import Desk
 from bot.desk.mismatches import check_foreign, check_orders, mismatches
 from market.clock import EPOCH
 from market.errors import Unavailable
-from market.pairs import Pair
+from market.pairs import Instrument, Pair
 from market.text import duration, outside
 from trading.broker import Unanswered
 from trading.notices import Notice, Urgency
@@ -79,13 +79,16 @@ async def _due(desk: Desk) -> bool:
     watch, ledger, now = desk.executor.watch, desk.store.ledger, desk.clock.now()
     if watch.trouble:
         return watch.trouble.may_retry(now)
-    traded = _paid_for(await ledger.active()) != watch.paid_for or await ledger.realised() != watch.realised
+    traded = (
+        _paid_for(await ledger.active()) != watch.paid_for
+        or await ledger.realised(desk.settings.currency) != watch.realised
+    )
     return traded or elapsed(watch.read_at, OUTAGE_AFTER / 2 if watch.troubles else EVERY, now)
 
 
 async def _compare(desk: Desk, *also: Pair) -> None:
     executor, ledger, watch = desk.executor, desk.store.ledger, desk.executor.watch
-    before, realised = await ledger.active(), await ledger.realised()
+    before, realised = await ledger.active(), await ledger.realised(desk.settings.currency)
     pairs = sorted({*desk.settings.pairs, *also, *(position.pair for position in before)})
     try:
         holdings = await executor.broker.holdings(pairs)
@@ -120,11 +123,15 @@ def _paid_for(positions: list[Position]) -> frozenset[int]:
     return frozenset(position.id for position in positions if position.stage is Stage.OPEN)
 
 
-async def _check_listing(desk: Desk, position: Position) -> None:
+async def _rules(desk: Desk, pair: Pair) -> Instrument | None:
     try:
-        rules = await desk.feed.instrument(position.pair)
+        return await desk.feed.instrument(pair)
     except Unavailable:
-        rules = None
+        return None
+
+
+async def _check_listing(desk: Desk, position: Position) -> None:
+    rules = await _rules(desk, position.pair)
     if relisted(position, rules) != position:
         await desk.executor.amend(position.id, partial(relisted, rules=rules))
 
@@ -167,7 +174,7 @@ async def _follow_up(desk: Desk) -> None:
         try:
             await (_seek_entry if position.stage is Stage.UNFILLED else _book_funding)(desk, position)
         except Unanswered:
-            if position.untradable:  # no answer will ever come
+            if await _rules(desk, position.pair) is None:  # no answer will ever come
                 await desk.executor.amend(position.id, partial(replace, recheck=False))
 
 

@@ -151,7 +151,7 @@ async def test_funding_is_booked_once_across_restarts_and_after_the_close(chat, 
     await later(chat)
     closed = await chat.desk.store.ledger.position(position.id)
     assert closed.funding == sign * position.held * 100 * Decimal("0.0002")
-    assert await chat.desk.store.ledger.realised() == engine.margin["USDT"] - 10_000
+    assert await chat.desk.store.ledger.realised("USDT") == engine.margin["USDT"] - 10_000
     assert await chat.desk.store.ledger.unfinished() == []
 
 

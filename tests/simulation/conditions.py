@@ -73,7 +73,7 @@ async def reconciled(world, own=None, own_cash=0):
     for position in positions:
         for order in position.orders:
             for fill in order.fills:
-                if (trade := trades.get(fill.trade_id)) is None:
+                if (trade := trades.get(fill.trade_id.removeprefix("T"))) is None:  # Kraken's have a letter
                     require(position.estimated and order.role is Role.OUTSIDE, "fills are real", fill)
                     cash -= fill.quantity * fill.price * position.side.sign
                 else:
@@ -84,7 +84,7 @@ async def reconciled(world, own=None, own_cash=0):
     wallets = engine.spot["USDT"] + engine.margin["USDT"] - 20_000 - own_cash
     require(abs(cash - wallets) < ROUNDING, "cash", f"booked {cash}, the exchange has {wallets}")
     closed = sum(position.result for position in positions if position.stage == "closed")
-    require(abs(await world.desk.store.ledger.realised() - closed) < ROUNDING, "realised", closed)
+    require(abs(await world.desk.store.ledger.realised("USDT") - closed) < ROUNDING, "realised", closed)
 
 
 def discreet(world, log=""):

@@ -62,8 +62,6 @@ class Story:
         self.own, self.own_cash = Decimal(3), Decimal(0)
         self.engine.spot["SOL"] = self.own
         self.engine.fees_in = random.choice(("received", "received", "quote"))
-        if world.exchange and world.exchange.venue == "bybit":
-            self.engine.fees_in = "received"
         self.owners_orders = [self.engine.place(SOL, False, 1, limit=10_000)]
         world.line.unlisted_for = timedelta(seconds=random.choice((5, 15, 90)))
 

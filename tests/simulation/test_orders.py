@@ -305,3 +305,57 @@ async def test_a_halt_lets_a_stop_move_finish_and_starts_nothing_more(world):
     await halts[0]
     await world.move(SOL, 111)
     assert [stop.trigger for stop in world.engine.working()] == [98]
+
+
+@pytest.mark.parametrize("fills_first", [False, True])
+async def test_an_entry_that_lingers_is_cancelled_and_what_filled_is_protected(
+    world, monkeypatch, fills_first
+):
+    place, market = world.engine.place, world.engine.markets[SOL]
+    monkeypatch.setattr(
+        world.engine, "place", lambda *order, **terms: place(*order, **terms | {"ioc": False})
+    )
+    market.depth = [(0, 1)]
+    assert (await world.open(SOL)).protected
+    market.depth = None
+    if fills_first:
+        world.line.faults["cancel"].append(lambda: world.engine.move(SOL, 100))
+    await world.cycle(31)
+    [position] = await world.positions()
+    assert position.quantity == (position.ticket.quantity if fills_first else 1)
+    assert kinds(world).count("limit buy") == 1
+    await conditions.guarded(world, alerts_count=False)
+
+
+async def test_coarser_rules_from_the_exchange_are_followed(world):
+    await world.open(SOL)
+    world.engine.markets[SOL].step, world.engine.markets[SOL].tick = Decimal("0.1"), Decimal("0.1")
+    await world.cycle(61, times=2)
+    assert [(stop.quantity, stop.trigger) for stop in world.engine.working()] == [
+        (Decimal("3.3"), Decimal("95.1"))
+    ]
+
+
+async def test_a_stop_that_outlives_its_written_off_position_is_cancelled_when_the_pair_returns(world):
+    position, market = await world.open(SOL), world.engine.markets.pop(SOL)
+    await world.cycle(61)
+    assert (await world.desk.executor.write_off(position.id)).estimated
+    assert len(world.engine.working()) == 1
+    world.engine.markets[SOL] = market
+    await world.cycle(61)
+    assert world.engine.working() == []
+
+
+async def test_a_balance_that_trails_the_entry_is_no_loss(world):
+    position = await world.open(SOL)
+    world.engine.spot["SOL"] = Decimal(0)
+    await world.cycle()
+    world.engine.spot["SOL"] = position.held
+    await world.cycle(61)
+    assert headlines(world) == ["✅ Filled"]
+
+
+async def test_results_in_another_currency_are_not_equity(world):
+    await world.open(SOL)
+    await world.move(SOL, 111)
+    assert await world.desk.store.ledger.realised("USDT") > await world.desk.store.ledger.realised("BTC") == 0
