@@ -1,0 +1,1 @@
+"""Company filings: fetching them from EDGAR, and finding what matters in them."""

@@ -1,0 +1,197 @@
+"""The part of a filing that is worth a model's reading, within a fixed allowance of tokens."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from market.errors import Mistake
+from market.filings import outline
+from market.filings.outline import key
+from market.text import outside
+
+ALLOWANCE = 16_000  # tokens, which leaves room under 20,000 for the instructions and a repair
+RESULTS = "Income statement"
+_SHORTEST = 40
+_COVER = 120  # lines
+
+_FORM = re.compile(r"form ((?:10-[KQ]|8-K|6-K|20-F|40-F)(?:/A)?)", re.IGNORECASE)
+_PERIOD = re.compile(
+    r"(?:(?:period|year) ended|date of report[^:]{0,60}):? ([a-z]+ \d{1,2}) ?, ?(\d{4})", re.IGNORECASE
+)
+_EVENT = re.compile(r"item ?\d\.\d\d", re.IGNORECASE)
+_LEGAL = re.compile(
+    r"forward-looking statements? (?:within|involve|are|include)|contains? forward-looking"
+    r"|not be deemed .?filed|Private Securities Litigation",
+    re.IGNORECASE,
+)
+_TOPICS = {
+    "Results of operations": re.compile(
+        r"(?:consolidated)?(?:resultsofoperations?|operatingresults)\w{0,70}"
+    ),
+    "Liquidity": re.compile(r"(?:financialcondition)?liquidity(?:and)?(?:capitalresources\w{0,30})?"),
+}
+_SENTENCE_END = re.compile(r"(?<=[a-z)”]{2}[.?]) (?=[A-Z])")
+_HEADLINE_ROWS = (
+    re.compile(r"total (?:net )?(?:revenues?|sales)\b", re.IGNORECASE),
+    re.compile(r"(?:net )?(?:revenues?|sales) [|$\d]", re.IGNORECASE),
+    re.compile(r"net \(?(?:income|loss|earnings)", re.IGNORECASE),
+)
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    lines: tuple[str, ...]
+    whole: bool
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """`missing` names the parts that a report of its form should have, and that were not found."""
+
+    company: str
+    form: str
+    period: str
+    sections: tuple[Section, ...]
+    missing: tuple[str, ...] = ()
+
+    @property
+    def text(self) -> str:
+        parts = (
+            "\n".join((f"## {section.title}{'' if section.whole else ' (extract)'}", *section.lines))
+            for section in self.sections
+        )
+        return "\n\n".join((f"{self.company} {self.form} {self.period}".strip(), *parts))
+
+    def glance(self) -> list[str]:
+        """A few of its own lines, for when no model reads it."""
+        first = self.sections[0]
+        if first.title != RESULTS:
+            return [outside(line, 300) for line in first.lines[:4]]
+        rows = [row for row in first.lines if outline.has_amount(row)]
+        heads = [row for row in first.lines[1:6] if re.search(r"thousands|millions|\b20\d\d\b", row)]
+        found = (next(filter(title.match, rows), "") for title in _HEADLINE_ROWS)
+        return [outside(row, 120) for row in (*heads, *found) if row]
+
+
+def tokens(line: str) -> int:
+    """On the high side. Some models spend a token on every digit."""
+    return 1 + (len(line.encode(errors="replace")) + 2 * sum(map(line.count, "0123456789,|"))) // 3
+
+
+def excerpt_of(lines: Sequence[str], exhibit: Sequence[str] = ()) -> Excerpt:
+    """`exhibit` is an 8-K's press release, or the annual report to which a 10-K points."""
+    if sum(map(len, lines)) < _SHORTEST:
+        raise Mistake("There is too little text in that to analyse.")
+    cover = [line[:300] for line in lines[:_COVER]]
+    form = next((match[1].upper() for line in cover if (match := _FORM.fullmatch(line))), "")
+    names = (above for above, line in pairwise(cover) if key(line).startswith("exactnameof"))
+    period = _PERIOD.search(" ".join(cover)) if form else None
+    missing: tuple[str, ...] = ()
+    if form.startswith("8-K"):
+        wanted = _event(lines, exhibit)
+    elif form or sum(map(tokens, lines)) > ALLOWANCE:
+        wanted, missing = _report([*lines, "Exhibits", *exhibit] if exhibit else lines)
+    else:
+        wanted = [("Text", lines, 1)]
+    return Excerpt(
+        outside(next(names, ""), 60),
+        form,
+        f"{period[1]}, {period[2]}" if period else "",
+        _shared_out([entry for entry in wanted if entry[1]] or [("Text", lines, 1)]),
+        missing if form.startswith("10-") else (),
+    )
+
+
+_Wanted = list[tuple[str, Sequence[str], int]]  # a title, its lines, and its weight in the allowance
+
+
+def _event(lines: Sequence[str], exhibit: Sequence[str]) -> _Wanted:
+    start = next((n for n, line in enumerate(lines) if _EVENT.match(line)), 0)
+    end = next((n for n in range(start, len(lines)) if key(lines[n]).startswith("signature")), len(lines))
+    # A saved submission has its exhibits after the signatures.
+    attached = next(
+        (n for n in range(end, len(lines)) if re.match("ex(hibit)?99", key(lines[n]))), len(lines)
+    )
+    return [
+        ("Reported items", _without_legal(lines[start:end]), 1),
+        ("Press release", _without_legal(exhibit or lines[attached:]), 2),
+    ]
+
+
+def _report(lines: Sequence[str]) -> tuple[_Wanted, tuple[str, ...]]:
+    parts = outline.parts(lines)
+    income = outline.statement(lines, outline.INCOME) or outline.statement(lines, outline.COMPREHENSIVE)
+    discussion, risks = _without_legal(parts.get(outline.DISCUSSION, [])), parts.get(outline.RISKS, [])
+    wanted: _Wanted = [(RESULTS, income, 3), ("Balance sheet", outline.statement(lines, outline.BALANCE), 2)]
+    if discussion:
+        wanted += _topics(discussion)
+    else:  # a long press release or call transcript, or a layout that we do not know
+        wanted += [("Opening", lines[:60], 3), ("Passages with figures", _with_figures(lines[60:]), 6)]
+    if sum(map(tokens, risks)) > ALLOWANCE // 4:
+        wanted.append(("Risk factors, by heading", _risk_headings(risks), 4))
+    else:
+        wanted.append(("Risk factors", risks, 4))
+    found = {"income statement": income, "management's discussion": discussion, "risk factors": risks}
+    return wanted, tuple(name for name, part in found.items() if not part)
+
+
+def _topics(discussion: Sequence[str]) -> _Wanted:
+    """Results and liquidity come many pages in, so each gets a share of its own."""
+    starts = {0: "Management's discussion"}
+    for topic, title in _TOPICS.items():
+        places = (n for n, line in enumerate(discussion) if title.fullmatch(key(line)))
+        # A list of the discussion's own contents names them too, but with no prose beneath.
+        if start := next((n for n in places if sum(map(len, discussion[n : n + 6])) > 300), 0):
+            starts[start] = topic
+    edges = pairwise([*sorted(starts), len(discussion)])
+    return [(starts[a], discussion[a:b], 5 if starts[a] == "Results of operations" else 3) for a, b in edges]
+
+
+def _risk_headings(risks: Sequence[str]) -> list[str]:
+    """Each risk is headed by one sentence that states it. Failing that, a paragraph's first does."""
+    headings = [
+        line
+        for line, below in pairwise(risks)
+        if 40 < len(line) < min(400, len(below))
+        and line[0].isupper()
+        and below[0].isupper()
+        and not (line.endswith((":", ";")) or _SENTENCE_END.search(line))
+    ]
+    if len(headings) < 5:
+        headings = [_SENTENCE_END.split(line, 1)[0] for line in risks]
+    return list(dict.fromkeys(headings))
+
+
+def _with_figures(lines: Sequence[str]) -> list[str]:
+    return [line for line in lines if "%" in line or outline.has_amount(line)] or list(lines)
+
+
+def _without_legal(lines: Sequence[str]) -> list[str]:
+    # A paste may be one long line, in which the disclaimer is only a sentence.
+    return [line for line in lines if len(line) > 4000 or not _LEGAL.search(line)]
+
+
+def _shared_out(wanted: _Wanted) -> tuple[Section, ...]:
+    """Each gets its weight's share, and what a short one leaves goes to the longer."""
+    left, weights, sections = ALLOWANCE, sum(weight for *_, weight in wanted), {}
+    for title, lines, weight in sorted(wanted, key=lambda entry: sum(map(tokens, entry[1])) / entry[2]):
+        kept = _first(lines, left * weight // weights)
+        sections[title] = Section(title, tuple(kept), kept == list(lines))
+        left, weights = left - sum(map(tokens, kept)), weights - weight
+    return tuple(sections[title] for title, *_ in wanted)
+
+
+def _first(lines: Sequence[str], room: int) -> list[str]:
+    kept: list[str] = []
+    for line in lines:
+        if tokens(line) > room:
+            line = line[: 3 * room]
+            while line and tokens(line) > room:
+                line = line[: len(line) * 9 // 10]
+            # Cut between words: half of a number would be another number.
+            return [*kept, line.rpartition(" ")[0] or line] if len(line) > 200 else kept
+        kept.append(line)
+        room -= tokens(line)
+    return kept

@@ -1,0 +1,38 @@
+"""What the watched companies have filed lately."""
+
+from dataclasses import astuple, dataclass
+from datetime import date
+from decimal import Decimal
+
+from storage.table import Table
+
+
+@dataclass(frozen=True)
+class Noted:
+    ticker: str
+    accession: str
+    filed: date
+    sentiment: float | None = None
+    bought: Decimal = Decimal(0)
+    sold: Decimal = Decimal(0)
+    planned: bool = False
+
+
+class Filings(Table):
+    async def add(self, noted: Noted) -> None:
+        ticker, accession, filed, *found = astuple(noted)
+        sql = "INSERT OR IGNORE INTO filings VALUES (?, ?, ?, ?, ?, ?, ?)"
+        await self._db.rows(sql, ticker, accession, filed.isoformat(), *found)
+
+    async def since(self, ticker: str, day: date) -> list[Noted]:
+        """Newest first."""
+        rows = await self._db.rows(
+            "SELECT * FROM filings WHERE ticker = ? AND filed >= ? ORDER BY filed DESC, rowid DESC",
+            *(ticker, day.isoformat()),
+        )
+        return [
+            Noted(
+                ticker, number, date.fromisoformat(filed), score, Decimal(bought), Decimal(sold), bool(plan)
+            )
+            for _, number, filed, score, bought, sold, plan in rows
+        ]
