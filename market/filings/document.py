@@ -18,6 +18,7 @@ _UNSEEN = {"head", "script", "style", "ix:header"}
 _HIDDEN = re.compile(r"display\s*:\s*none", re.IGNORECASE)
 _BLOCKS = {"p", "div", "br", "hr", "li", "table", "center", "pre", "h1", "h2", "h3", "h4", "h5", "h6"}
 _LONGEST_ROW = 1000  # a longer one holds a page's layout, not figures
+_DEEPEST_TABLE = 4  # each level copies the text inside it
 _LOOSE_SIGN = re.compile(r"(?<=[$(]) \| |(?<=[\d)]) \| (?=[)%])")
 _FURNITURE = re.compile(r"[-– ]*(?:page |F-)?\d{1,3}[-– ]*|table of contents|[\W_]*", re.IGNORECASE)
 _WRAPPED = range(50, 135)  # the lengths at which editors and mail programs break a line
@@ -87,7 +88,7 @@ class _Page:
             self._pieces.append("\t")
         elif tag == "tr":
             first = self._rows.pop()
-            if not self._rows:
+            if len(self._rows) < _DEEPEST_TABLE:
                 self._pieces[first:] = ["\n", _row("".join(self._pieces[first:]))]
             self._pieces.append("\n")
         elif tag in _BLOCKS:

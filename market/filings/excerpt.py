@@ -168,6 +168,12 @@ def _with_figures(lines: Sequence[str]) -> list[str]:
     return [line for line in lines if "%" in line or outline.has_amount(line)] or list(lines)
 
 
+def _to_the_point(lines: Sequence[str]) -> list[str]:
+    """Without the paragraphs that only define a term or introduce a table."""
+    kept = [line for line in lines if len(line) < 120 or "%" in line or outline.has_amount(line)]
+    return kept if sum(map(outline.has_amount, kept)) >= 10 else list(lines)
+
+
 def _without_legal(lines: Sequence[str]) -> list[str]:
     # A paste may be one long line, in which the disclaimer is only a sentence.
     return [line for line in lines if len(line) > 4000 or not _LEGAL.search(line)]
@@ -177,7 +183,9 @@ def _shared_out(wanted: _Wanted) -> tuple[Section, ...]:
     """Each gets its weight's share, and what a short one leaves goes to the longer."""
     left, weights, sections = ALLOWANCE, sum(weight for *_, weight in wanted), {}
     for title, lines, weight in sorted(wanted, key=lambda entry: sum(map(tokens, entry[1])) / entry[2]):
-        kept = _first(lines, left * weight // weights)
+        room = left * weight // weights
+        crowded = title in _TOPICS and sum(map(tokens, lines)) > room
+        kept = _first(_to_the_point(lines) if crowded else lines, room)
         sections[title] = Section(title, tuple(kept), kept == list(lines))
         left, weights = left - sum(map(tokens, kept)), weights - weight
     return tuple(sections[title] for title, *_ in wanted)
