@@ -67,7 +67,10 @@ def _trades(before: Position, after: Position) -> Iterator[Notice]:
     lock, unlock = ([doubt_text(after)], doubt_buttons(after)) if missing else ([], ())
     if after.stage is Stage.UNFILLED and before.active:
         cause = _cause(after.orders[0], "price moved past the allowed slippage")
-        yield Notice("unfilled", f"⚪ Not filled: {_name(after)}\nNothing was traded: {cause}.", key)
+        text = f"⚪ Not filled: {_name(after)}\nNothing was traded: {cause}."
+        if after.reason == "written off":
+            text = f"☑️ Written off: {_name(after)}\nWhatever its entry traded is yours to manage."
+        yield Notice("unfilled", text, key)
     if before.stage is Stage.OPENING and after.stage in (Stage.OPEN, Stage.CLOSED):
         text = "\n".join((f"✅ Filled {_name(after)} {after.side}", *_fill_lines(after)))
         buttons = manage, Button("Chart", f"position_chart {key}"), Button("Close", f"closing {key}")

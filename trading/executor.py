@@ -16,10 +16,10 @@ from market.pairs import Instrument, Pair, Quote
 from trading.broker import Broker, Ledger, Unanswered
 from trading.exits import react
 from trading.fills import is_past
-from trading.orders import Role, State
+from trading.orders import FINAL, Role, State
 from trading.positions import Doubt, Position, Stage
 from trading.reconcile import written_off
-from trading.steps import Send, alarmed, closed, next_step
+from trading.steps import Send, alarmed, next_step
 from trading.turn import Turn
 from trading.values import Plan, Ticket
 from trading.watch import Trouble, Watch, elapsed
@@ -127,18 +127,16 @@ class Executor:
             if (stop := turn.position.working(Role.STOP)) and turn.position.stage is Stage.OPEN:
                 await turn.cancel(stop)
             position, sales = turn.position, []
-            unsettled = [order for order in position.orders if not order.settled]
-            if not position.entries or (unsettled and not position.untradable):
-                raise Mistake(
-                    f"The exchange has not settled the orders of #{position.id}. Try again shortly."
-                )
+            working = [order for order in position.orders if order.state not in FINAL]
+            if working and not position.untradable:
+                raise Mistake(f"#{position.id} has an order that may yet fill. Try again shortly.")
             if position.doubt is Doubt.SOLD:
                 with suppress(Unanswered):
                     sales = await turn.outside_sales()
-            for order in unsettled:  # should the pair return, reconciliation cancels what still rests
+            for order in working:  # should the pair return, reconciliation cancels what still rests
                 position = position.with_order(replace(order, state=State.CANCELED, withdrawn=True))
             price, now = turn.price or position.exits.stop, self._clock.now()
-            turn.position = closed(written_off(position, sales, price, now), price, now)
+            turn.position = written_off(position, sales, price, now)
 
         return await self._work(position_id, work)
 

@@ -9,6 +9,7 @@ from market.pairs import Instrument
 from trading.account import Funding, Holdings, Trade
 from trading.orders import Fill, Order, Role, State, new_client_id
 from trading.positions import Doubt, Position, Stage
+from trading.steps import closed
 from trading.values import ZERO
 
 SETTLING = timedelta(seconds=30)  # a balance or a payment may trail the trade behind it by this much
@@ -47,8 +48,12 @@ def explained(
 
 def written_off(position: Position, sales: list[Trade], price: Decimal, now: datetime) -> Position:
     """All that is held leaves the books: by the sales given, and for the rest at a guessed price."""
+    if not position.entries:
+        return replace(position, stage=Stage.UNFILLED, closed_at=now, reason="written off")
     after = _sold(position, position.held, sales)
-    return _guessed(after, after.held, price, "written off", now) if after.sellable else after
+    return closed(
+        _guessed(after, after.held, price, "written off", now) if after.sellable else after, price, now
+    )
 
 
 def funded(position: Position, payments: Iterable[Funding], now: datetime) -> Position:

@@ -55,6 +55,8 @@ def next_step(position: Position, price: Decimal | None, now: datetime) -> Step:
     if not position.instrument.can_exit(position.sellable, last):
         if entry:
             return None
+        if position.sellable <= 0 and position.keep != ZERO:  # only its stop is left, so it counts as closing
+            return replace(position, keep=ZERO)
         return Cancel(stop) if stop else closed(position, last, now)
     if position.keep and not position.instrument.can_exit(position.sellable - position.keep, last):
         return replace(position, keep=None, reason="")

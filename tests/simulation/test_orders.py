@@ -8,6 +8,7 @@ import pytest
 
 from bot.desk import manage
 from bot.desk.mismatches import accept
+from market.errors import Mistake
 from market.pairs import Pair, Side
 from tests.simulation import conditions
 from tests.simulation.story import REQUESTS
@@ -62,7 +63,7 @@ async def test_an_entry_that_cannot_be_looked_up_is_never_called_failed(world):
     assert headlines(world)[2:] == ["✅ Filled", "🛡 Protected again", "✅ The exchange is back"]
 
 
-async def test_fills_that_never_show_raise_the_alarm(world):
+async def test_fills_that_never_show_raise_the_alarm_and_can_be_written_off(world):
     world.line.faults["place"].append("no fills")
     world.line.faults["look_up"].extend(["no fills"] * 20)
     await world.open(SOL)
@@ -70,6 +71,8 @@ async def test_fills_that_never_show_raise_the_alarm(world):
     assert headlines(world) == []
     await world.cycle(5)
     assert headlines(world) == ["🚨 Unprotected"]
+    await world.desk.executor.write_off(1)
+    assert headlines(world)[1:] == ["☑️ Written off"]
 
 
 @pytest.mark.parametrize("own", [0, 3])
@@ -359,3 +362,21 @@ async def test_results_in_another_currency_are_not_equity(world):
     await world.open(SOL)
     await world.move(SOL, 111)
     assert await world.desk.store.ledger.realised("USDT") > await world.desk.store.ledger.realised("BTC") == 0
+
+
+async def test_a_write_off_waits_for_an_order_that_may_yet_fill(world):
+    position = await world.open(SOL)
+    world.line.down = {"cancel"}
+    with pytest.raises(Mistake, match="may yet fill"):
+        await world.desk.executor.write_off(position.id)
+    await world.cycle()
+    await conditions.guarded(world, alerts_count=False)
+
+
+async def test_a_position_with_only_its_stop_left_cannot_be_managed(world):
+    world.engine.place(PERP, False, (await world.open(PERP)).held)
+    world.line.down = {"cancel"}
+    await world.cycle(61)
+    [emptied] = await world.desk.store.ledger.active()
+    with pytest.raises(Mistake, match="being closed"):
+        await manage.break_even(world.desk, emptied)
