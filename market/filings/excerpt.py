@@ -11,7 +11,7 @@ from market.filings.outline import key
 from market.text import outside
 
 ALLOWANCE = 16_000  # tokens, which leaves room under 20,000 for the instructions and a repair
-RESULTS = "Income statement"
+RESULTS, _OPERATIONS = "Income statement", "Results of operations"
 _SHORTEST = 40
 _COVER = 120  # lines
 
@@ -26,9 +26,7 @@ _LEGAL = re.compile(
     re.IGNORECASE,
 )
 _TOPICS = {
-    "Results of operations": re.compile(
-        r"(?:consolidated)?(?:resultsofoperations?|operatingresults)\w{0,70}"
-    ),
+    _OPERATIONS: re.compile(r"(?:consolidated)?(?:resultsofoperations?|operatingresults)\w{0,70}"),
     "Liquidity": re.compile(r"(?:financialcondition)?liquidity(?:and)?(?:capitalresources\w{0,30})?"),
 }
 _SENTENCE_END = re.compile(r"(?<=[a-z)”]{2}[.?]) (?=[A-Z])")
@@ -146,7 +144,7 @@ def _topics(discussion: Sequence[str]) -> _Wanted:
         if start := next((n for n in places if sum(map(len, discussion[n : n + 6])) > 300), 0):
             starts[start] = topic
     edges = pairwise([*sorted(starts), len(discussion)])
-    return [(starts[a], discussion[a:b], 5 if starts[a] == "Results of operations" else 3) for a, b in edges]
+    return [(starts[a], discussion[a:b], 5 if starts[a] == _OPERATIONS else 3) for a, b in edges]
 
 
 def _risk_headings(risks: Sequence[str]) -> list[str]:
@@ -184,7 +182,7 @@ def _shared_out(wanted: _Wanted) -> tuple[Section, ...]:
     left, weights, sections = ALLOWANCE, sum(weight for *_, weight in wanted), {}
     for title, lines, weight in sorted(wanted, key=lambda entry: sum(map(tokens, entry[1])) / entry[2]):
         room = left * weight // weights
-        crowded = title in _TOPICS and sum(map(tokens, lines)) > room
+        crowded = title == _OPERATIONS and sum(map(tokens, lines)) > room
         kept = _first(_to_the_point(lines) if crowded else lines, room)
         sections[title] = Section(title, tuple(kept), kept == list(lines))
         left, weights = left - sum(map(tokens, kept)), weights - weight
