@@ -94,6 +94,15 @@ USUAL = {
     "Objection": lambda asked: {"objection": "The last rally came on falling volume."},
     "Decision": _decision,
     "Mood": lambda asked: {"explanation": "Funds keep buying.", "behind": [1], "score": 0.4},
+    "Note": lambda asked: {"comment": "A quiet day.", "catalysts": ["No releases"], "exits": []},
+    "FilingReport": lambda asked: {
+        "summary": "Results were steady.",
+        "key_points": ["Revenue held up."],
+        "risk_flags": [],
+        "highlights": [],
+        "sentiment": 0.1,
+    },
+    "Readiness": lambda asked: {"ready": True},
     "Review": _review,
     "Response": lambda asked: {"answer": "The daily trend was flat, so there was no signal."},
 }
