@@ -12,6 +12,7 @@ from lxml import etree
 from market.errors import Mistake
 
 LARGEST = 40_000_000  # bytes, unpacked. The largest banks' annual reports have about half as many
+_MOST_LINES, _MOST_TAGS = 300_000, 2_000_000
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252"]
 _MARKUP = re.compile(r"<(?:html|body|div|p|table|font)[\s>]", re.IGNORECASE)
 _UNSEEN = {"head", "script", "style", "ix:header"}
@@ -41,7 +42,10 @@ def text_of(content: bytes) -> str:
 
 
 def lines_of(text: str) -> list[str]:
-    if _MARKUP.search(text, 0, 20_000):
+    markup = _MARKUP.search(text, 0, 20_000)
+    if text.count("<") > _MOST_TAGS or (not markup and text.count("\n") > _MOST_LINES):
+        raise Mistake(f"That document is over the limit of {_MOST_LINES:,} lines or {_MOST_TAGS:,} tags.")
+    if markup:
         parser = etree.HTMLParser(target=_Page(), encoding="utf-8", huge_tree=True)
         lines = etree.fromstring(text.encode(errors="replace"), parser)
     else:

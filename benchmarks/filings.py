@@ -1,0 +1,27 @@
+"""How long a filing takes to prepare, and how large its prompt is.
+
+python -m benchmarks.filings [FILE...]    Without files, a generated annual report.
+"""
+
+import sys
+import time
+from pathlib import Path
+
+from agents.filings import INSTRUCTIONS, prompt
+from market.filings.document import lines_of, text_of
+from market.filings.excerpt import excerpt_of, tokens
+from tests.fakes.edgar import report
+
+
+def main():
+    documents = {Path(name).name: Path(name).read_bytes() for name in sys.argv[1:]}
+    for name, content in (documents or {"generated": report(pages=800).encode()}).items():
+        began = time.process_time()
+        text = text_of(content)
+        asked = INSTRUCTIONS + prompt(excerpt_of(lines_of(text)))
+        seconds = time.process_time() - began
+        print(f"{name}: {len(text) / 1e6:.1f} MB, {seconds:.2f} s of CPU, about {tokens(asked):,} tokens")
+
+
+if __name__ == "__main__":
+    main()
