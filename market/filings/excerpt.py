@@ -27,7 +27,9 @@ _LEGAL = re.compile(
 )
 _TOPICS = {
     _OPERATIONS: re.compile(r"(?:consolidated)?(?:resultsofoperations?|operatingresults)\w{0,70}"),
-    "Liquidity": re.compile(r"(?:financialcondition)?liquidity(?:and)?(?:capitalresources\w{0,30})?"),
+    "Liquidity": re.compile(
+        r"(?:financialcondition|capitalresources)?(?:and)?liquidity(?:and)?(?:(?:capital|financial|going)\w{0,45})?"
+    ),
 }
 _SENTENCE_END = re.compile(r"(?<=[a-z)”]{2}[.?]) (?=[A-Z])")
 _HEADLINE_ROWS = (
@@ -68,7 +70,9 @@ class Excerpt:
         if first.title != RESULTS:
             return [outside(line, 300) for line in first.lines[:4]]
         rows = [row for row in first.lines if outline.has_amount(row)]
-        heads = [row for row in first.lines[1:6] if re.search(r"thousands|millions|\b20\d\d\b", row)]
+        heads = [
+            row for row in first.lines[1:6] if re.search(r"(?i)thousands|millions|ended|\b20\d\d\b", row)
+        ]
         found = (next(filter(title.match, rows), "") for title in _HEADLINE_ROWS)
         return [outside(row, 120) for row in (*heads, *found) if row]
 
@@ -143,7 +147,9 @@ def _topics(discussion: Sequence[str]) -> _Wanted:
         # A list of the discussion's own contents names them too, but with no prose beneath.
         if start := next((n for n in places if sum(map(len, discussion[n : n + 6])) > 300), 0):
             starts[start] = topic
-    edges = pairwise([*sorted(starts), len(discussion)])
+    rest = range(max(starts) + 1, len(discussion)) if len(starts) > 1 else ()
+    end = next((n for n in rest if key(discussion[n]).startswith("criticalaccounting")), len(discussion))
+    edges = pairwise([*sorted(starts), end])
     return [(starts[a], discussion[a:b], 5 if starts[a] == _OPERATIONS else 3) for a, b in edges]
 
 
