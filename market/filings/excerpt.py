@@ -144,13 +144,17 @@ def _topics(discussion: Sequence[str]) -> _Wanted:
     starts = {0: "Management's discussion"}
     for topic, title in _TOPICS.items():
         places = (n for n, line in enumerate(discussion) if title.fullmatch(key(line)))
-        # A list of the discussion's own contents names them too, but with no prose beneath.
-        if start := next((n for n in places if sum(map(len, discussion[n : n + 6])) > 300), 0):
+        # A list of the discussion's own contents names them too, but with nothing beneath.
+        if start := next((n for n in places if any(map(_has_substance, discussion[n : n + 8]))), 0):
             starts[start] = topic
     rest = range(max(starts) + 1, len(discussion)) if len(starts) > 1 else ()
     end = next((n for n in rest if key(discussion[n]).startswith("criticalaccounting")), len(discussion))
     edges = pairwise([*sorted(starts), end])
     return [(starts[a], discussion[a:b], 5 if starts[a] == _OPERATIONS else 3) for a, b in edges]
+
+
+def _has_substance(line: str) -> bool:
+    return len(line) > 150 or outline.has_amount(line)
 
 
 def _risk_headings(risks: Sequence[str]) -> list[str]:
