@@ -7,11 +7,7 @@ from decimal import Decimal
 from difflib import get_close_matches
 from typing import Any
 
-import ccxt.async_support
-import ccxt.pro
-from ccxt.base import errors
-from ccxt.base.decimal_to_precision import TICK_SIZE
-
+from market.ccxt_loader import TICK_SIZE, errors, exchange_class, exchange_ids
 from market.errors import Mistake, Unavailable
 from market.pacing import pace
 from market.pairs import Instrument, Pair, exact
@@ -34,12 +30,11 @@ def connect(
     credentials: Mapping[str, str] | None = None,
 ) -> Client:
     """A client that has made no request yet. Without credentials it cannot place an order."""
-    if exchange not in ccxt.async_support.exchanges:
-        near = get_close_matches(exchange, ccxt.async_support.exchanges, n=1)
+    if exchange not in exchange_ids():
+        near = get_close_matches(exchange, exchange_ids(), n=1)
         hint = f" Did you mean {near[0]}?" if near else ""
         raise Mistake(f"VETODESK_EXCHANGE: ccxt knows no exchange called {exchange!r}.{hint}")
-    kind = getattr(ccxt.pro, exchange, None) or getattr(ccxt.async_support, exchange)
-    client = kind(dict(credentials or {}))
+    client = exchange_class(exchange)(dict(credentials or {}))
 
     client.timeout_on_exit = 0
     client.handle_errors = _strict(client.handle_errors)
