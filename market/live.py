@@ -135,8 +135,20 @@ class ExchangeFeed:
         await self._client.close()
 
     async def _watch(self, pair: Pair, timeframe: Timeframe, on_price: OnPrice) -> None:
-        async def announce(quote: Quote) -> None:
-            self._acting.add(acting := asyncio.ensure_future(on_price(pair, quote)))
+        news = asyncio.Event()
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self._announce(pair, news, on_price))
+            tasks.create_task(self._poll_when_quiet(pair, news))
+            if self._client.has.get("watchTicker"):
+                tasks.create_task(self._keep_up(pair, partial(self._stream_prices, pair, news)))
+            if self._client.has.get("watchOHLCV") and str(timeframe) in self._client.timeframes:
+                tasks.create_task(self._keep_up(pair, partial(self._stream_candles, pair, timeframe)))
+
+    async def _announce(self, pair: Pair, news: asyncio.Event, on_price: OnPrice) -> None:
+        """Apart from the stream, which drops whatever arrives while nobody is reading it."""
+        while await news.wait():
+            news.clear()
+            self._acting.add(acting := asyncio.ensure_future(on_price(pair, self._quotes[pair])))
             acting.add_done_callback(self._acting.discard)
             try:
                 # Shielded: dropping a pair from the watch must not interrupt an order.
@@ -144,14 +156,7 @@ class ExchangeFeed:
             except Exception:
                 log.exception("%s: acting on a price failed", pair)
 
-        async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(self._poll_when_quiet(pair, announce))
-            if self._client.has.get("watchTicker"):
-                tasks.create_task(self._keep_up(pair, partial(self._stream_prices, pair, announce)))
-            if self._client.has.get("watchOHLCV") and str(timeframe) in self._client.timeframes:
-                tasks.create_task(self._keep_up(pair, partial(self._stream_candles, pair, timeframe)))
-
-    async def _poll_when_quiet(self, pair: Pair, announce: Callable[[Quote], Awaitable[None]]) -> None:
+    async def _poll_when_quiet(self, pair: Pair, news: asyncio.Event) -> None:
         while True:
             # Slower with many pairs or in an outage, to leave room in the exchange's rate limit.
             peers = len(self._held) if pair in self._held else len(self._watchers)
@@ -159,7 +164,8 @@ class ExchangeFeed:
             await asyncio.sleep(POLL_SECONDS * max(5 if self._trouble else 1, spacing))
             if pair not in self._streamed or self._clock.now() - self._streamed[pair] > QUIET:
                 with suppress(Unavailable):
-                    await announce(await self._poll(pair))
+                    await self._poll(pair)
+                    news.set()
 
     async def _keep_up(self, pair: Pair, stream: Callable[[], Coroutine[Any, Any, None]]) -> None:
         failures = 0
@@ -173,13 +179,12 @@ class ExchangeFeed:
             failures = 1 if self._clock.now() - began > timedelta(minutes=2) else failures + 1
             await asyncio.sleep(RECONNECT_SECONDS[min(failures, len(RECONNECT_SECONDS)) - 1])
 
-    async def _stream_prices(self, pair: Pair, announce: Callable[[Quote], Awaitable[None]]) -> None:
+    async def _stream_prices(self, pair: Pair, news: asyncio.Event) -> None:
         try:
             while True:
                 ticker = await asyncio.wait_for(self._client.watch_ticker(str(pair)), SILENT_SECONDS)
-                quote = self._accept(pair, ticker)
-                self._streamed[pair] = quote.at
-                await announce(quote)
+                self._streamed[pair] = self._accept(pair, ticker).at
+                news.set()
         except (TimeoutError, Unavailable):
             # Connected, yet silent or stale: only a new connection helps. If it is bringing other
             # pairs' prices, though, this pair is merely quiet.
