@@ -1,0 +1,161 @@
+"""`vetodesk run` measured from outside, in live mode, against loopback fakes that add no latency."""
+
+import argparse
+import asyncio
+import random
+import re
+import sqlite3
+import time
+from contextlib import asynccontextmanager, closing, suppress
+from itertools import cycle
+from pathlib import Path
+from statistics import median
+
+from benchmarks.rig import throwaway
+from market.pairs import Pair
+from tests.fakes.exchange import KEY, PASSWORD, SECRET
+from tests.fakes.models import FakeModels
+from tests.fakes.server import until
+from tests.fakes.telegram import FakeTelegram
+from tests.markets import trending
+from tests.process import World
+
+LIVE = {"mode": "live", "exchange_key": KEY, "exchange_secret": SECRET, "exchange_password": PASSWORD}
+AGENTS = {
+    "model": "openai:gpt-6-luna",
+    "cache_ttl_seconds": 0,
+    "observation_ttl_seconds": 0,
+    "analyses_per_hour": 100_000,
+}
+
+
+@asynccontextmanager
+async def world_of(pairs, venue="binance"):
+    with throwaway():
+        async with (
+            FakeTelegram() as telegram,
+            FakeModels() as models,
+            World(telegram, models, venue) as world,
+        ):
+            for number in range(pairs):
+                world.exchange.engine.add(Pair(f"C{number}", "USDT"), 100, candles=trending())
+            yield world
+
+
+def arrival(world, action):
+    """When the next such request reaches the exchange."""
+    moment = asyncio.get_running_loop().create_future()
+    world.exchange.fail(lambda: moment.set_result(time.perf_counter()), action)
+    return asyncio.wait_for(moment, 30)
+
+
+def percentile(seconds, share):
+    return 1000 * sorted(seconds)[max(0, round(share * len(seconds)) - 1)]
+
+
+def peak_memory(pid):
+    """In MiB, child processes included."""
+    tasks = Path(f"/proc/{pid}/task").glob("*/children")
+    children = [int(child) for task in tasks for child in task.read_text().split()]
+    own = int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024
+    return own + sum(map(peak_memory, children))
+
+
+async def start_up(pairs):
+    """Seconds from the launch to the first scan, and from the last candles' arrival to it."""
+    async with world_of(pairs) as world:
+        served = []
+        world.exchange.fail(lambda: served.append(time.perf_counter()), "candles", times=pairs)
+        began = time.perf_counter()
+        process = await world.launch("run", model=AGENTS["model"])
+        await process.until(lambda: process.output.count("no signal") >= pairs)
+        return time.perf_counter() - began, time.perf_counter() - served[-1]
+
+
+async def keep_analysing(world, coins):
+    for coin in cycle(coins):
+        asked = len(world.models.asked)
+        world.telegram.type(f"/analyze {coin}")
+        await until(lambda since=asked: any(call.kind == "Decision" for call in world.models.asked[since:]))
+
+
+def pending_button(pair):
+    """Read from the books, since Telegram's rate limit would let a card through only every few seconds."""
+    with closing(sqlite3.connect("vetodesk.db")) as books:
+        sql = "SELECT id, json_extract(body, '$.token') FROM cards WHERE pair = ? AND state = 'pending'"
+        return next((f"approve {card} {token}" for card, token in books.execute(sql, (str(pair),))), None)
+
+
+async def orders(rounds, busy, venue):
+    """Tap to entry, and price to sale, over that many trades. With `busy`, analyses run back to back."""
+    async with world_of(5, venue) as world:
+        pair, engine, taps, sales = Pair("C0", "USDT"), world.exchange.engine, [], []
+        greeting = await world.run(**LIVE, **AGENTS, cooldown_candles=0)
+        await asyncio.sleep(5)
+        load = asyncio.create_task(keep_analysing(world, ["C1", "C2", "C3", "C4"] * busy))
+        for _ in range(rounds):
+            await asyncio.sleep(0.05)
+            engine.move(pair, 100)
+            await asyncio.sleep(0.1)
+            world.telegram.type("/trade C0 long stop 99 target 102")
+            button = await world.process.until(lambda: pending_button(pair))
+            await asyncio.sleep(random.uniform(0.02, 0.2))
+            entered, began = arrival(world, "place"), time.perf_counter()
+            world.telegram.press(greeting, data=button)
+            taps.append(await entered - began)
+            await until(lambda: engine.working(pair))
+            await asyncio.sleep(random.uniform(0.1, 0.3))
+            sold, began = arrival(world, "place"), time.perf_counter()
+            engine.move(pair, 103)
+            sales.append(await sold - began)
+        load.cancel()
+        return taps, sales
+
+
+async def cards():
+    """Seconds for each of three five-agent cards, the first one included; then MiB after 100 analyses."""
+    async with world_of(3) as world:
+        await world.run(**AGENTS)
+        await asyncio.sleep(5)  # the background warm-up
+        world.models.latency, seconds = 1.0, []
+        for coin in ("C0", "C1", "C2"):
+            began = time.perf_counter()
+            await world.send(f"/analyze {coin}", "Decision ✅")
+            seconds.append(time.perf_counter() - began)
+        world.models.latency = 0
+        load = asyncio.create_task(keep_analysing(world, ["C0", "C1", "C2"]))
+        await until(lambda: len(world.models.of("Decision")) >= 100, 300)
+        load.cancel()
+        with suppress(asyncio.CancelledError):
+            await load
+        return seconds, peak_memory(world.process._child.pid)
+
+
+async def main(parts, rounds, venue):
+    if "start" in parts:
+        for pairs in (3, 50):
+            runs = [await start_up(pairs) for _ in range(3)]
+            whole, scanning = map(median, zip(*runs, strict=True))
+            print(
+                f"{pairs} pairs: first scan {whole:.2f} s after launch, {scanning:.3f} s after the last candles"
+            )
+    if "cards" in parts:
+        seconds, memory = await cards()
+        print("Five-agent cards, models at 1.0 s:", ", ".join(f"{each:.2f} s" for each in seconds))
+        print(f"Peak memory after 100 analyses: {memory:.0f} MiB")
+    if "orders" in parts:
+        for busy in (False, True):
+            taps, sales = await orders(rounds, busy, venue)
+            print(
+                f"{'During analyses' if busy else 'Idle'}, {rounds} trades:",
+                f"tap to order {percentile(taps, 0.5):.0f} ms, p95 {percentile(taps, 0.95):.0f} ms;",
+                f"price to sale {percentile(sales, 0.5):.0f} ms, p99 {percentile(sales, 0.99):.0f} ms",
+            )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=["start", "cards", "orders"])
+    parser.add_argument("--rounds", type=int, default=100)
+    parser.add_argument("--venue", default="binance")
+    asyncio.run(main(**vars(parser.parse_args())))
