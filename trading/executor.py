@@ -33,6 +33,13 @@ Change = Callable[[Position], Position]
 Work = Callable[[Turn], Awaitable[None]]
 
 
+async def together(*jobs: Awaitable[object]) -> None:
+    """One that fails never holds up the others. Its error is raised once all have ended."""
+    for outcome in await asyncio.gather(*jobs, return_exceptions=True):
+        if isinstance(outcome, BaseException):
+            raise outcome
+
+
 class Executor:
     def __init__(self, broker: Broker, ledger: Ledger, feed: Feed, clock: Clock) -> None:
         self.broker, self.watch = broker, Watch()
@@ -101,14 +108,10 @@ class Executor:
         active = {position.id: position for position in await self._ledger.active()}
         amiss = {key: position for key, position in active.items() if self._amiss(position)}
         routine = [active[key] for key in self._looked if key in active and key not in amiss]
-        outcomes = await asyncio.gather(
+        await together(
             *(self.tend(key) for key, position in amiss.items() if self._may_ask(position, at_once=True)),
             self._check_stops(routine[:ROUTINE_LOOK_UPS]),
-            return_exceptions=True,  # one that fails never holds up the others
         )
-        for outcome in outcomes:
-            if isinstance(outcome, BaseException):
-                raise outcome
 
     async def tend(self, position_id: int, *, suspect: bool = False) -> None:
         """With `suspect`, the position is also held against the account's balance."""

@@ -70,7 +70,8 @@ def funded(position: Position, payments: Iterable[Funding], now: datetime) -> Po
 
 def revived(position: Position, entry: Order) -> Position:
     """An entry that was given up for lost has turned up after all."""
-    return replace(position.with_order(entry), stage=Stage.OPENING, closed_at=None, recheck=False)
+    found = replace(position.with_order(entry), stage=Stage.OPENING, closed_at=None, recheck=False)
+    return replace(found, bare_since=position.opened_at)
 
 
 def relisted(position: Position, rules: Instrument | None) -> Position:

@@ -1,6 +1,5 @@
 """Holds the books against the exchange's: before the first entry, on a timer, and after an outage."""
 
-import asyncio
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -13,6 +12,7 @@ from market.errors import Unavailable
 from market.pairs import Instrument, Pair
 from market.text import duration, outside
 from trading.broker import Unanswered
+from trading.executor import together
 from trading.notices import Notice, Urgency
 from trading.orders import State
 from trading.positions import Position, Stage
@@ -98,7 +98,7 @@ async def _compare(desk: Desk, *also: Pair) -> None:
     returning = watch.trouble is not None or watch.read_at == EPOCH
     for position in before:
         await _check_listing(desk, position)
-    await asyncio.gather(
+    await together(
         *(
             executor.tend(position.id, suspect=short)
             for position in before
