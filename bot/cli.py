@@ -131,6 +131,18 @@ def doctor() -> None:
 
 
 @app.command()
+def filing(file: Path) -> None:
+    """Analyse a saved SEC filing or earnings summary. Works while the bot runs."""
+    import asyncio
+
+    from bot.filing import analyse_file
+    from bot.logs import start_logging
+
+    start_logging(None)
+    print(asyncio.run(analyse_file(file)))
+
+
+@app.command()
 def backup(
     file: Annotated[Path | None, typer.Argument(help="Where to save it.", show_default=False)] = None,
 ) -> None:

@@ -122,7 +122,7 @@ class Host:
         await asyncio.sleep(0.5)  # the first scan and the first reply go first
         await self._desk.runner.warm_up()
         await asyncio.to_thread(import_module, "market.chart")
-        gc.freeze()  # the libraries stay for good, and a full collection would walk them with the loop stopped
+        gc.freeze()  # or every full collection would walk the libraries, with the loop stopped
 
     async def _chat(self, absence: uptime.Absence) -> None:
         await self._connect()

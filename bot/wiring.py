@@ -11,6 +11,7 @@ from agents.pipeline import Pipeline
 from agents.providers import Models
 from agents.runner import Runner
 from bot.desk.briefing import brief_daily
+from bot.desk.companies import watch_companies
 from bot.desk.desk import Desk
 from bot.desk.overrides import resume_overrides
 from bot.schedule import DUTIES, Duty
@@ -23,6 +24,7 @@ from market.calendar import Calendar
 from market.clock import Clock, SystemClock
 from market.errors import Mistake, Unavailable
 from market.feed import Feed
+from market.filings.edgar import Edgar
 from market.news import News
 from market.painter import Painter
 from storage.cards import CardState
@@ -79,6 +81,7 @@ async def open_desk(
             feed=feed,
             calendar=Calendar(settings.calendar_url, settings.folder / "calendar.json", clock),
             news=News(settings.news_feeds, settings.fear_greed_url, clock),
+            edgar=Edgar(settings.edgar_contact, settings.edgar_url, settings.folder / "tickers.json", clock),
             painter=painter,
             store=store,
             executor=Executor(broker or PaperBroker(feed, clock), store.ledger, feed, clock),
@@ -117,6 +120,7 @@ async def open_exchange_desk(settings: Settings) -> AsyncIterator[tuple[Desk, tu
         *DUTIES,
         Duty("heartbeat", 60, Heartbeat(settings.heartbeat_url).beat, at_start=False),
         Duty("briefing", 30, brief_daily, at_start=False),
+        Duty("filings", 60, watch_companies, at_start=False),
         Duty("backup", 3600, back_up_daily),
     )
     async with open_desk(settings, clock, feed, broker) as desk, AsyncExitStack() as stack:

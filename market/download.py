@@ -7,6 +7,12 @@ from market.errors import Unavailable
 _WHO = {"User-Agent": "vetodesk"}  # feeds often turn away a library's default name
 
 
+class BadStatus(Unavailable):
+    def __init__(self, status: int) -> None:
+        super().__init__(f"it answered with status {status}")
+        self.status = status
+
+
 async def download(
     url: str, *, max_bytes: int = 2_000_000, seconds: float = 10, headers: Mapping[str, str] | None = None
 ) -> bytes:
@@ -18,7 +24,7 @@ async def download(
             session.get(url, headers=headers) as response,
         ):
             if response.status != 200:
-                raise Unavailable(f"it answered with status {response.status}")
+                raise BadStatus(response.status)
             body = bytearray()
             async for chunk in response.content.iter_chunked(1 << 16):
                 body += chunk

@@ -3,7 +3,7 @@
 import asyncio
 import sqlite3
 from collections.abc import AsyncIterator, Callable, Iterable
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from datetime import datetime
 from decimal import Decimal
 from importlib.resources import files
@@ -20,6 +20,10 @@ from market.pairs import Pair
 Row = sqlite3.Row
 StorageError = sqlite3.Error
 BUSY_SECONDS = 15
+
+
+class InUse(Mistake):
+    pass
 
 
 class Database:
@@ -113,16 +117,35 @@ async def open_database(path: Path, *, durable: bool = True) -> AsyncIterator[Da
         path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
         lock.acquire(timeout=0)
     except Timeout:
-        raise Mistake(f"Another vetodesk is already running on {path}. Stop it first.") from None
+        raise InUse(f"Another vetodesk is already running on {path}. Stop it first.") from None
     except OSError as error:
         raise Mistake(f"Cannot keep the database in {path.parent}: {error.strerror}.") from error
     try:
-        async with aiosqlite.connect(path, isolation_level=None, timeout=BUSY_SECONDS) as connection:
-            connection.row_factory = Row
+        async with _connect(path) as connection:
             await _prepare(connection, path, durable)
             yield Database(connection, path)
     finally:
         lock.release()
+
+
+@asynccontextmanager
+async def visit_database(path: Path) -> AsyncIterator[Database]:
+    """For a short command that sends no order. The bot may be running, or start meanwhile."""
+    with suppress(InUse):
+        async with open_database(path):
+            pass
+    async with _connect(path) as connection:
+        db = Database(connection, path)
+        if await db.value("PRAGMA user_version") != max(migrations()):
+            raise Mistake("The running vetodesk is another version. Restart it first.")
+        yield db
+
+
+@asynccontextmanager
+async def _connect(path: Path) -> AsyncIterator[aiosqlite.Connection]:
+    async with aiosqlite.connect(path, isolation_level=None, timeout=BUSY_SECONDS) as connection:
+        connection.row_factory = Row
+        yield connection
 
 
 def migrations() -> dict[int, str]:

@@ -6,6 +6,7 @@ from storage.cards import Cards
 from storage.chances import Chances
 from storage.controls import Controls
 from storage.db import Database
+from storage.filings import Filings
 from storage.history import History
 from storage.ledger import Ledger
 from storage.lessons import Lessons
@@ -30,6 +31,7 @@ class Store:
         self.rates = Rates(db, account, billing)
         self.reports = Reports(db, account, clock)
         self.chances = Chances(db, account, clock)
+        self.filings = Filings(db, account, clock)
         self.history = History(db, account, clock)
         self.lessons = Lessons(db, account, clock)
 

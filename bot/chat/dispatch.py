@@ -8,6 +8,7 @@ from difflib import get_close_matches
 
 from bot.chat.arguments import Ambiguous, in_rows, pair_named
 from bot.chat.commands import COMMANDS
+from bot.chat.commands.filing import offer
 from bot.chat.replies import PAGE_MARK, Button, Command, File, Reply, Request
 from bot.desk.desk import Desk
 from market.errors import Mistake, Unavailable
@@ -64,6 +65,8 @@ def _question(request: Request, doubt: Ambiguous) -> Reply:
 
 def nudge(desk: Desk, text: str) -> Reply:
     """The answer to words that are no command. It never acts on them."""
+    if offered := offer(desk, text):
+        return offered
     words, usual = text.split(), [Button("Status", "status"), Button("Help", "help")]
     if len(words) == 1:
         with suppress(Mistake):

@@ -10,6 +10,7 @@ from decimal import Decimal
 from agents.case import Case
 from agents.pipeline import PANEL, Advice
 from agents.policy import AGENTS
+from bot.desk.companies import background
 from bot.desk.desk import Desk
 from bot.desk.gates import barred, sizer
 from bot.desk.portfolio import portfolio
@@ -106,6 +107,7 @@ async def _review(
             outlook=desk.calendar.outlook(),
             policy=desk.runner.policy,
             news=desk.news.digest().by_concern(desk.settings.pairs, desk.settings.exchange),
+            background=await background(desk, pair),
             lessons=await lessons_for(desk, card),
         )
         return await _post(desk, card, case, limited)

@@ -13,11 +13,21 @@ from market.calendar import Calendar
 from market.candles import Candles
 from market.clock import Clock
 from market.feed import Feed
+from market.filings.edgar import Edgar
 from market.news import News
 from market.painter import Painter
 from market.pairs import Pair
 from storage.store import Store
 from trading.executor import Executor
+
+
+@dataclass(frozen=True)
+class Paste:
+    """The owner's latest long text, kept until a tap asks for it to be read."""
+
+    key: int
+    at: datetime
+    pieces: tuple[str, ...]
 
 
 @dataclass
@@ -28,6 +38,7 @@ class Desk:
     feed: Feed
     calendar: Calendar
     news: News
+    edgar: Edgar
     painter: Painter
     store: Store
     executor: Executor
@@ -36,6 +47,7 @@ class Desk:
     # Entries are judged one at a time, so that two taps cannot both spend the same allowance.
     entering: asyncio.Lock = field(default_factory=asyncio.Lock)
     hearing: Hearing = field(default_factory=Hearing)
+    paste: Paste | None = None
     analysing: set[Pair] = field(default_factory=set)
     # Kept at hand, so that a tap can judge correlation without asking the exchange.
     daily: dict[Pair, Candles] = field(default_factory=dict)

@@ -83,6 +83,22 @@ def _prices(text: str) -> dict[str, tuple[Decimal, Decimal]]:
     return prices
 
 
+def _contact(text: str) -> str:
+    if not re.fullmatch(r"[ -~]*[!-~]@[!-~]+\.[ -~]+", text):
+        raise ValueError("write your email address, in plain ASCII")
+    return text
+
+
+def _companies(text: str) -> dict[str, tuple[str, ...]]:
+    coins: dict[str, tuple[str, ...]] = {}
+    for item in _items(re.sub(r"\s*[:=]\s*", ":", text.upper())) if text.lower() != "off" else ():
+        if not (match := re.fullmatch(r"([A-Z][A-Z0-9.-]{0,9}):([A-Z0-9]{1,15})", item)):
+            raise ValueError("write each stock with its coin, as in MSTR:BTC,COIN:ETH")
+        ticker = match[1].replace(".", "-")
+        coins[ticker] = (*coins.get(ticker, ()), match[2])
+    return coins
+
+
 def _url(text: str) -> str:
     try:
         parts = urlsplit(text)
@@ -137,6 +153,8 @@ ChatId = Annotated[Chat | None, NoDecode, PlainValidator(lambda text: text and _
 Pairs = Annotated[tuple[Pair, ...], NoDecode, PlainValidator(_pairs)]
 Frame = Annotated[Timeframe, NoDecode, PlainValidator(Timeframe.parse)]
 Zone = Annotated[ZoneInfo, PlainValidator(_zone)]
+Contact = Annotated[str, AfterValidator(_contact)]
+Companies = Annotated[dict[str, tuple[str, ...]], NoDecode, PlainValidator(_companies)]
 Model = Annotated[str, AfterValidator(_model)]
 Prices = Annotated[dict[str, tuple[Decimal, Decimal]], NoDecode, PlainValidator(_prices)]
 Url = Annotated[str, AfterValidator(_url)]

@@ -135,6 +135,9 @@ class Settings(Source):
         "https://decrypt.co/feed"
     )
     fear_greed_url: f.FeedUrl = "https://api.alternative.me/fng/"
+    edgar_contact: f.Contact | None = None
+    edgar_url: f.Url | None = None
+    filings_watch: f.Companies = typed("")
     finbert_model: str | None = None
     timezone: f.Zone = typed("America/New_York")
     briefing_time: Annotated[time | None, BeforeValidator(_time_or_off)] = typed("08:00")
@@ -148,6 +151,12 @@ class Settings(Source):
     def _webhook_has_a_secret(self) -> Self:
         if self.webhook_port and len(self.webhook_secret or "") < 8:
             raise ValueError("VETODESK_WEBHOOK_SECRET needs 8 characters or more while the webhook is on")
+        return self
+
+    @model_validator(mode="after")
+    def _watch_has_a_contact(self) -> Self:
+        if self.filings_watch and not self.edgar_contact:
+            raise ValueError("VETODESK_FILINGS_WATCH needs your email address in VETODESK_EDGAR_CONTACT")
         return self
 
     @property

@@ -8,6 +8,7 @@ from bot.chat.commands import (
     cards,
     chart,
     entries,
+    filing,
     lessons,
     logs,
     models,
@@ -56,6 +57,7 @@ SECTIONS = {
     "Results": (*profit.COMMANDS, *books.COMMANDS, *scorecard.COMMANDS, *why.COMMANDS, *ask.COMMANDS),
     "The world": (
         *news.COMMANDS,
+        *filing.COMMANDS,
         *briefing.COMMANDS,
     ),
     "Agents": (*agents.COMMANDS, *models.COMMANDS, *lessons.COMMANDS),

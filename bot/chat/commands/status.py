@@ -6,7 +6,7 @@ from datetime import timedelta
 from agents.pipeline import PANEL
 from bot.chat.paging import refreshable
 from bot.chat.replies import Bold, Button, Command, Mono, Reply, Request
-from bot.desk import breakers, reconcile
+from bot.desk import breakers, companies, reconcile
 from bot.desk.desk import Desk
 from bot.desk.gates import PAUSED
 from bot.desk.mismatches import mismatches
@@ -83,6 +83,7 @@ async def _health(desk: Desk) -> list[str]:
         "Candles": f"none for {_some(dark)}" if dark else counted(len(desk.settings.pairs), "pair"),
         "Calendar": f"unknown, {unknown}" if unknown else "current",
         **desk.news.health(),
+        **companies.health(desk),
         "Agents": f"{len(working)} of {len(PANEL)} on" if working else "off, signals only",
     }
     return [f"{name}: {outside(state, 120)}" for name, state in feeds.items()]
