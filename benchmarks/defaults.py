@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bot.backtest.engine import to_the_end
+from bot.backtest.book import to_the_end
 from bot.backtest.report import standard_error
 from bot.history import day
 from market.archive import Archive

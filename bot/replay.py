@@ -51,11 +51,11 @@ async def replay(desk: Desk, feed: ReplayFeed, clock: ManualClock) -> AsyncItera
 
 async def stand_in(desk: Desk, owner: StandIn) -> None:
     """Does in the desk what the backtest's owner does."""
-    for card in await desk.store.cards.in_state(CardState.PENDING):
-        await approve(desk, card.id, card.token)
     state = await breakers.standing(desk, (await portfolio(desk)).equity)
     if lock := owner.lock_to_lift(state, desk.clock.now()):
         await breakers.lift(desk, lock)
+    for card in await desk.store.cards.in_state(CardState.PENDING):
+        await approve(desk, card.id, card.token)
 
 
 async def _play(desk: Desk, feed: ReplayFeed, pair: Pair, bar: Bar, *, last: bool) -> None:

@@ -7,6 +7,7 @@ import io
 import json
 import lzma
 import re
+import warnings
 import zipfile
 import zlib
 from collections.abc import Sequence
@@ -107,8 +108,8 @@ def _named(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _delimited(content: bytes) -> pd.DataFrame:
-    _within(content.count(b"\n") or content.count(b"\r"), MOST_ROWS, "rows")
-    lines = [line.decode(errors="replace") for line in content[:100_000].splitlines(keepends=True)]
+    _within(max(content.count(b"\n"), content.count(b"\r")), MOST_ROWS, "rows")
+    lines = (line.decode(errors="replace") for line in content[:100_000].splitlines())
     for number, line in enumerate(islice(lines, 50)):  # titles and notes may come first
         for separator in "\t;|,":
             cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
@@ -131,12 +132,13 @@ def _parsed(content: bytes, separator: str, width: int, places: dict[int, str], 
             skipinitialspace=True,
             skip_blank_lines=False,
             encoding_errors="replace",
-            low_memory=False,
         ).rename(columns=places)
 
-    table = read(None)
+    with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+        table = read(None)
     # Among numbers with decimal commas, 58.161 is not what it seems, so all are judged together as text.
-    if not all(pd.api.types.is_numeric_dtype(table[name]) for name in (*PRICES, "volume") if name in table):
+    numeric = all(table[name].dtype.kind in "if" for name in (*PRICES, "volume") if name in table)
+    if not numeric or any(map(pd.api.types.is_object_dtype, table.dtypes)):
         table = read(str)
     return table.set_axis(range(skip + 1, skip + 1 + len(table)))
 

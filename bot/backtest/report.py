@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from bot.backtest.book import prices
 from bot.backtest.engine import Backtest
 from market.candles import Floats
 from market.clock import from_ms
@@ -32,7 +33,7 @@ class Report:
         self._test, self._labels, self._capital = test, test.archive.labels, test.limits.capital
         self._all = Performance.of(test.trades)
         self._fees = sum((trade.fees for trade in test.trades), ZERO)
-        self._equity = np.append(test.equity, float(self._capital + self._all.net))
+        self._equity = np.append(float(self._capital), test.book.curve()[1:])
         self._holding = float(self._capital) * _holding(test)
         self._signals = len(test.trades) + test.skipped.total()
 
@@ -171,10 +172,10 @@ def _holding(test: Backtest) -> Floats:
     for pair in held:
         candles, cost = test.candles[pair], float(test.archive.instruments[pair].fee + SLIPPAGE)
         sold = candles.close[-1] * (1 - cost) / (1 + cost)
-        prices = np.append(test.prices(pair, test.times), sold)
+        worth = np.append(prices(candles, test.times), sold)
         if candles.time[0] > test.times[0]:  # a new listing's first price is one that nobody gets
-            prices[: test.times.searchsorted(candles.time[0], "right")] = candles.close[0]
-        total += prices / prices[0]
+            worth[: test.times.searchsorted(candles.time[0], "right")] = candles.close[0]
+        total += worth / worth[0]
     return total / len(held)
 
 
