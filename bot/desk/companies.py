@@ -22,7 +22,7 @@ NEWS = timedelta(days=4)  # an older 8-K is not pushed, however long the bot was
 SENTIMENT = timedelta(days=7)
 INSIDERS = timedelta(days=30)
 _STALE = timedelta(days=1)
-_TOLD = 2  # companies for each coin, which keeps the Strategist's line short
+_LONGEST_LINE = 140  # characters, or about 60 tokens with the Strategist's label
 _CHECKED = "filings.checked."
 
 
@@ -105,13 +105,14 @@ def _checked_at(desk: Desk, ticker: str) -> datetime | None:
 
 async def background(desk: Desk, pair: Pair) -> list[str]:
     """From the database alone, and only numbers: no word of a filing reaches the agents that plan a trade."""
-    now, told = desk.clock.now(), []
+    now, line = desk.clock.now(), ""
     for ticker, coins in desk.settings.filings_watch.items():
         if pair.base in coins and (at := _checked_at(desk, ticker)) and now - at < _STALE:
             noted = await desk.store.filings.since(ticker, now.date() - INSIDERS)
             if facts := _facts(noted, now.date()):
-                told.append(f"{ticker} {facts}.")
-    return [" ".join(("Related stocks:", *told[:_TOLD]))] if told else []
+                longer = f"{line or 'Related stocks:'} {ticker} {facts}."
+                line = longer if len(longer) <= _LONGEST_LINE else line
+    return [line] if line else []
 
 
 def _facts(noted: list[Noted], today: date) -> str:

@@ -7,13 +7,14 @@ from pathlib import Path
 import pytest
 
 from bot.desk import filings
-from bot.desk.companies import watch_companies
+from bot.desk.companies import background, watch_companies
 from bot.settings import load_settings
 from market.clock import SystemClock
 from market.errors import Mistake
 from market.filings.excerpt import tokens
 from tests.fakes.edgar import PROSE, RELEASE, FakeEdgar, event, form4, report
 from tests.fakes.server import until
+from tests.harness import BTC, ETH
 from tests.markets import NOW
 from tests.shared import SHARED, needs_shared
 
@@ -238,6 +239,19 @@ async def test_sentiment_and_insiders_reach_the_strategist_of_their_coin(watcher
     assert f"Related stocks: {line}\n" in await strategist_reads(watcher)
     assert "MSTR" not in await strategist_reads(watcher, "SOL long stop 95 target 110")
     assert len(edgar.requests) == asked
+
+
+async def test_the_strategists_line_stays_short_and_goes_when_it_is_stale(watcher, edgar):
+    await poll(watcher)
+    for ticker in ("MSTR", "COIN"):
+        edgar.file(ticker, "8-K", NOW, event())
+        edgar.file(ticker, "4", NOW, form4(("P", 10, 300), ("S", 10, 300), issuer=ticker))
+    await poll(watcher, minutes=10)
+    [line] = await background(watcher.desk, BTC)
+    assert "MSTR" in line and "COIN" not in line
+    assert "COIN" in (await background(watcher.desk, ETH))[0]
+    watcher.clock.time += timedelta(days=2)
+    assert await background(watcher.desk, BTC) == []
 
 
 async def test_a_filing_that_gives_orders_changes_no_trade_and_plants_no_link(watcher, edgar, models):

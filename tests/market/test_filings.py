@@ -106,6 +106,12 @@ def test_a_small_archive_cannot_unpack_past_the_limit(monkeypatch):
         text_of(gzip.compress(b"a" * 2 * 10**6))
 
 
+@pytest.mark.parametrize("text", ["a\n" * 300_001, "<p>" * 2_000_001], ids=["lines", "tags"])
+def test_countless_tiny_pieces_are_refused(text):
+    with pytest.raises(Mistake, match="over the limit"):
+        lines_of(text)
+
+
 STATED = Figures(
     "(in thousands)\nRevenue | $115,246\nLoss | (53,118)\nDebt of $3.6 billion rose 5.5% in 2024."
 )
@@ -177,6 +183,7 @@ def test_the_real_10k():
     assert (found.company, found.form, found.missing) == ("UPEXI, INC.", "10-K", ())
     assert "Total revenue | 15,811,345" in parts["Income statement"]
     assert "Our Solana Treasury Strategy" in parts["Management's discussion"]
+    assert "Working Capital" in parts["Liquidity"]
     assert "Solana" in parts["Risk factors, by heading"]
 
 
