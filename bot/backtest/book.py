@@ -106,7 +106,7 @@ class Book:
 
     def curve(self) -> Floats:
         """Equity at each step, then at the end."""
-        return np.add(self._booked.cumsum() + self._floating, float(self.capital))
+        return np.asarray(float(self.capital) + self._booked.cumsum() + self._floating, np.float64)
 
     def _step(self, moment: datetime) -> int:
         return int(self._times.searchsorted(to_ms(moment)))

@@ -114,6 +114,21 @@ def test_later_candles_never_change_an_earlier_decision(seed, cut, removed):
     assert known_by_then(altered) == known_by_then(history)
 
 
+@settings(max_examples=10)
+@given(st.integers(0, 500))
+def test_skipping_calm_candles_changes_nothing(seed):
+    archive = archive_of(markets("BTC/USDT:USDT ETH/USDT:USDT SOL/USDT", 2500, seed, HOUR))
+    quick = backtested(archive, timeframe="1h", **TIGHT)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Backtest, "_next_look", lambda self, step: step)
+        slow = backtested(archive, timeframe="1h", **TIGHT)
+    assert (quick.trades, quick.tripped, quick._breakers.peak) == (
+        slow.trades,
+        slow.tripped,
+        slow._breakers.peak,
+    )
+
+
 @pytest.mark.parametrize(("hours_late", "entered"), [(0, False), (3, True)])
 def test_a_signal_at_an_fomc_decision_is_skipped(hours_late, entered):
     close = FOMC[30].at + hours_late * HOUR.span
