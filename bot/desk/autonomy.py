@@ -43,6 +43,12 @@ async def offer(desk: Desk, card: Card) -> None:
         await _mark(desk, card.id, window=None if why else f"{card.token} {seconds}", manual=why)
 
 
+async def interrupt(desk: Desk, card: Card, why: str = "you began to edit it") -> None:
+    """The owner wants something other than the card as it stands, so their silence is no longer consent."""
+    if _window(desk, card):
+        await _hand_back(desk, card, why)
+
+
 async def close_windows(desk: Desk) -> None:
     controls = desk.store.controls
     for number in sorted(map(int, controls.under(_WINDOW) | controls.under(_MANUAL))):

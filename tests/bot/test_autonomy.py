@@ -178,6 +178,11 @@ async def owner_edits(chat, monkeypatch):
     await chat.send("/sl 1 96")
 
 
+async def owner_mistypes(chat, monkeypatch):
+    await chat.send("/sl 1 960")
+    assert chat.find("unchanged")
+
+
 async def prices_stop(chat, monkeypatch):
     async def no_price(pair):
         raise Unavailable("no price")
@@ -200,7 +205,8 @@ async def switched_off(chat, monkeypatch):
         (restart, "a veto might not have reached me"),
         (polling_fails, "a veto might not have reached me"),
         (host_sleeps, "a veto might not have reached me"),
-        (owner_edits, "you changed it"),
+        (owner_edits, "you began to edit it"),
+        (owner_mistypes, "you began to edit it"),
         (prices_stop, "there was no fresh price"),
         (calendar_fails, "the calendar is unknown"),
         (switched_off, "autonomy is off"),

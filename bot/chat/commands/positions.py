@@ -14,7 +14,7 @@ from bot.chat.idea import distance_typed, level_typed
 from bot.chat.paging import Page
 from bot.chat.position import in_place, name, position_lines, position_reply
 from bot.chat.replies import Bold, Button, Command, Reply, Request
-from bot.desk import manage
+from bot.desk import autonomy, manage
 from bot.desk.analyse import marks
 from bot.desk.desk import Desk
 from bot.desk.portfolio import open_result
@@ -113,6 +113,7 @@ async def move(desk: Desk, request: Request, level: str) -> Reply:
         raise Mistake(f"Write it like /{request.name} sol 97.5")
     word = "".join(request.words[1:]).lower()
     if (card := await _pending_named(desk, request.words[0])) and card.plan:
+        await autonomy.interrupt(desk, card)
         instrument = await desk.feed.instrument(card.pair)
         return await edit_level(desk, card, level, word) if word else edit_reply(card, card.plan, instrument)
     position = await _named(desk, request)
