@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import math
 import random
 import re
 import sqlite3
@@ -65,7 +66,12 @@ async def start_up(pairs):
     """Seconds from the launch to the first scan, and from the last candles' arrival to it."""
     async with world_of(pairs) as world:
         served = []
-        world.exchange.fail(lambda: served.append(time.perf_counter()), "candles", times=pairs)
+
+        def note():
+            if world.exchange.requests[-1].params["interval"] == "4h":
+                served.append(time.perf_counter())
+
+        world.exchange.fail(note, "candles", times=math.inf)
         began = time.perf_counter()
         process = await world.launch("run", model=AGENTS["model"])
         await process.until(lambda: process.output.count("no signal") >= pairs)
@@ -136,9 +142,7 @@ async def main(parts, rounds, venue):
         for pairs in (3, 50):
             runs = [await start_up(pairs) for _ in range(3)]
             whole, scanning = map(median, zip(*runs, strict=True))
-            print(
-                f"{pairs} pairs: first scan {whole:.2f} s after launch, {scanning:.3f} s after the last candles"
-            )
+            print(f"{pairs} pairs: scanned {whole:.2f} s after launch, {scanning:.3f} s after the candles")
     if "cards" in parts:
         seconds, memory = await cards()
         print("Five-agent cards, models at 1.0 s:", ", ".join(f"{each:.2f} s" for each in seconds))

@@ -4,6 +4,7 @@ import asyncio
 import gc
 import logging
 import signal
+import sys
 from collections.abc import Coroutine
 from contextlib import AsyncExitStack, suppress
 from datetime import datetime, timedelta
@@ -35,6 +36,8 @@ _CHECKS = ("protection", "reconciliation")  # the duties that learn what happene
 
 async def serve(settings: Settings) -> None:
     settings.telegram()
+    # An order hops between threads a dozen times, and would wait 5 ms at each while a chart is drawn.
+    sys.setswitchinterval(0.0002)
     stopping, loop = asyncio.Event(), asyncio.get_running_loop()
     log.info("%s on %s. Database: %s", settings.label, settings.exchange, settings.database)
     async with AsyncExitStack() as stack:
@@ -119,7 +122,8 @@ class Host:
         await uptime.greet(self._desk, absence)
 
     async def _warm_up(self) -> None:
-        await asyncio.sleep(0.5)  # the first scan and the first reply go first
+        if "scan" in self._tasks:  # it goes first
+            await asyncio.wait([self._tasks["scan"]], timeout=5)
         await self._desk.runner.warm_up()
         await asyncio.to_thread(import_module, "market.chart")
         gc.freeze()  # or every full collection would walk the libraries, with the loop stopped

@@ -1,9 +1,11 @@
 """Draws charts away from the event loop."""
 
 import asyncio
+import gc
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from datetime import datetime, tzinfo
 from decimal import Decimal
 
@@ -26,6 +28,10 @@ class Painter:
         except Exception:
             log.exception("a chart could not be drawn")
             return None
+        finally:
+            # A figure is a cycle of references around 4 MB of pixels, which the collector takes for small.
+            with suppress(RuntimeError):  # closed meanwhile
+                self._thread.submit(gc.collect, 1)
 
     async def chart(self, view: View, marks: Mapping[str, Decimal], zone: tzinfo) -> bytes | None:
         if self._left == 0:

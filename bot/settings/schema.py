@@ -206,9 +206,7 @@ class Settings(Source):
     def telegram(self) -> tuple[str, f.Chat]:
         """The token, and the chat to post in."""
         if not self.telegram_bot_token:
-            raise Mistake("TELEGRAM_BOT_TOKEN is not set. Get one from @BotFather and put it in .env.")
+            raise Mistake("TELEGRAM_BOT_TOKEN is not set. Run `vetodesk setup`, or put it in .env.")
         if not self.owner_ids:
-            raise Mistake(
-                "VETODESK_OWNER_IDS is not set, so nobody could be obeyed. Put your numeric id in .env."
-            )
+            raise Mistake("VETODESK_OWNER_IDS is not set, so nobody would be obeyed. Run `vetodesk setup`.")
         return self.telegram_bot_token.get_secret_value(), self.chat_id or f.Chat(self.owner_ids[0])

@@ -9,7 +9,8 @@ from tests.shared import ROOT
 PLAINLY = """
 import ccxt.async_support as polled, ccxt.pro as streamed
 for name in sorted(polled.exchanges):
-    print(name, [kind.__module__ for kind in (getattr(streamed, name, None) or getattr(polled, name)).__mro__])
+    found = getattr(streamed, name, None) or getattr(polled, name)
+    print(name, [kind.__module__ for kind in found.__mro__])
 """
 ONE = """
 import sys, market.exchange
