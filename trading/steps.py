@@ -82,6 +82,9 @@ def _revised(position: Position, stop: Order | None, price: Decimal | None, now:
         return replace(position, exits=replace(position.exits, stop=held))  # a failed move
 
     crossed = price is not None and is_past(position.side, price, stop.price if stop else position.exits.stop)
+    deadline = position.exits.deadline
+    if deadline and now >= deadline and position.stage is Stage.OPEN and not crossed:
+        return position.selling(ONE, "deadline")  # by the clock, whether or not prices are streaming
     if stop is None:
         if crossed:
             return position.selling(ONE, "stop")

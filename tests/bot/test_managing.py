@@ -196,8 +196,9 @@ async def test_part_is_taken_at_the_target_and_the_rest_trails(chat):
 async def test_a_deadline_closes_the_position(chat):
     card = await chat.open("sol long stop 95 target 110 for 3 hours")
     assert "Closes by 10:00" in card.text
-    await chat.tick(hours=3)
-    await chat.price(SOL, 101)
+    await chat.tick(hours=2, minutes=59)
+    assert await chat.desk.store.ledger.active()
+    await chat.tick(minutes=1)  # no price is streamed
     assert chat.find("Deadline reached")
     assert await chat.desk.store.ledger.active() == []
 
