@@ -59,7 +59,7 @@ class Ledger(Table):
         )
         return await self._load(f"p.id IN ({latest})", self._account, count)
 
-    async def realised(self, currency: str = "USDT") -> Decimal:
+    async def realised(self, currency: str) -> Decimal:
         """The sum of the closed positions' results in one quote currency, since an account may change it."""
         if currency not in self._realised:
             sql = "SELECT pair, result FROM positions WHERE account = ? AND stage = 'closed'"
