@@ -7,7 +7,7 @@ from agents.filings import FILINGS, Checked, checked
 from agents.runner import NO_MODEL, Answered, Failed, Runner
 from market.filings.document import lines_of, text_of
 from market.filings.edgar import Edgar, Filing
-from market.filings.excerpt import Excerpt, excerpt_of
+from market.filings.excerpt import RELEASE, Excerpt, excerpt_of
 from market.filings.insiders import Deal, Form4, is_form4, read_form4
 from market.text import counted, dollars, duration
 
@@ -95,6 +95,8 @@ def _unread(excerpt: Excerpt, why: str) -> list[str]:
 def _coverage(excerpt: Excerpt) -> list[str]:
     found = (section.title.lower() + ("" if section.whole else " (part)") for section in excerpt.sections)
     missing = [f"Not found: {', '.join(excerpt.missing)}."] if excerpt.missing else []
+    if RELEASE in excerpt.missing:
+        missing.append("The news is usually in that exhibit, which is a file of its own on EDGAR.")
     return [f"Sections: {'; '.join(found)}.", *missing]
 
 

@@ -22,6 +22,7 @@ _LONGEST_ROW = 1000  # a longer one holds a page's layout, not figures
 _DEEPEST_TABLE = 4  # each level copies the text inside it
 _LOOSE_SIGN = re.compile(r"(?<=[$(]) \| |(?<=[\d)]) \| (?=[)%])")
 _FURNITURE = re.compile(r"[-– ]*(?:page |F-)?\d{1,3}[-– ]*|table of contents|[\W_]*", re.IGNORECASE)
+_TYPOGRAPHY = str.maketrans("\u2010\u2011", "--", "\u00ad\u200b")  # hyphens, and what cannot be seen
 _WRAPPED = range(50, 135)  # the lengths at which editors and mail programs break a line
 
 
@@ -50,7 +51,7 @@ def lines_of(text: str) -> list[str]:
         lines = etree.fromstring(text.encode(errors="replace"), parser)
     else:
         lines = _unwrapped(text)
-    tidy = (" ".join(line.replace("\u200b", "").split()) for line in lines)
+    tidy = (" ".join(line.translate(_TYPOGRAPHY).split()) for line in lines)
     return [line for line in tidy if not _FURNITURE.fullmatch(line)]
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import accumulate, pairwise, takewhile
 
 from market.errors import Mistake
 from market.filings import outline
@@ -12,26 +12,33 @@ from market.text import outside
 
 ALLOWANCE = 16_000  # tokens, which leaves room under 20,000 for the instructions and a repair
 RESULTS, _OPERATIONS = "Income statement", "Results of operations"
+RELEASE = "exhibit 99.1"
 _SHORTEST = 40
 _COVER = 120  # lines
 
-_FORM = re.compile(r"form ((?:10-[KQ]|8-K|6-K|20-F|40-F)(?:/A)?)", re.IGNORECASE)
+_FORM = re.compile(r"(?:.*20549 )?form ?((?:10-[KQ]|8-K|6-K|20-F|40-F)(?:/A)?)", re.IGNORECASE)
 _PERIOD = re.compile(
     r"(?:(?:period|year) ended|date of report[^:]{0,60}):? ([a-z]+ \d{1,2}) ?, ?(\d{4})", re.IGNORECASE
 )
 _EVENT = re.compile(r"item ?\d\.\d\d", re.IGNORECASE)
+_RELEASE = re.compile(r"exhibit 99\.0?1\b", re.IGNORECASE)
 _LEGAL = re.compile(
     r"forward-looking statements? (?:within|involve|are|include)|contains? forward-looking"
     r"|not be deemed .?filed|Private Securities Litigation",
     re.IGNORECASE,
 )
 _TOPICS = {
-    _OPERATIONS: re.compile(r"(?:consolidated)?(?:resultsofoperations?|operatingresults)\w{0,70}"),
+    _OPERATIONS: re.compile(
+        r"(?:consolidated|summary(?:of)?|analysisof)?(?:resultsof(?:continuing)?operations?|operatingresults"
+        r"|comparisonof(?:the)?(?:three|six|nine|years?|fiscal|quarters?))\w{0,70}"
+    ),
     "Liquidity": re.compile(
-        r"(?:financialcondition|capitalresources)?(?:and)?liquidity(?:and)?(?:(?:capital|financial|going)\w{0,45})?"
+        r"(?:financial(?:condition|position)|capitalresources)?(?:and)?liquidity"
+        r"(?:and)?(?:(?:capital|financial|going)\w{0,45})?"
     ),
 }
-_SENTENCE_END = re.compile(r"(?<=[a-z)”]{2}[.?]) (?=[A-Z])")
+_SENTENCE_END = re.compile(r"(?<=[a-z\d)”]{2}[.?]) (?=[A-Z])")
+_MONEY = re.compile(r"\$ ?\(?\d")
 _HEADLINE_ROWS = (
     re.compile(r"total (?:net )?(?:revenues?|sales)\b", re.IGNORECASE),
     re.compile(r"(?:net )?(?:revenues?|sales) [|$\d]", re.IGNORECASE),
@@ -48,7 +55,7 @@ class Section:
 
 @dataclass(frozen=True)
 class Excerpt:
-    """`missing` names the parts that a report of its form should have, and that were not found."""
+    """`missing` names the parts that its form should have, or that it points to, and that were not found."""
 
     company: str
     form: str
@@ -68,7 +75,8 @@ class Excerpt:
         """A few of its own lines, for when no model reads it."""
         first = self.sections[0]
         if first.title != RESULTS:
-            return [outside(line, 300) for line in first.lines[:4]]
+            lines = [line for section in self.sections for line in section.lines]
+            return [outside(line, 300) for line in (*lines[:2], *filter(_MONEY.search, lines[2:]))[:5]]
         rows = [row for row in first.lines if outline.has_amount(row)]
         heads = [
             row for row in first.lines[1:6] if re.search(r"(?i)thousands|millions|ended|\b20\d\d\b", row)
@@ -92,7 +100,7 @@ def excerpt_of(lines: Sequence[str], exhibit: Sequence[str] = ()) -> Excerpt:
     period = _PERIOD.search(" ".join(cover)) if form else None
     missing: tuple[str, ...] = ()
     if form.startswith("8-K"):
-        wanted = _event(lines, exhibit)
+        wanted, missing = _event(lines, exhibit)
     elif form or sum(map(tokens, lines)) > ALLOWANCE:
         wanted, missing = _report([*lines, "Exhibits", *exhibit] if exhibit else lines)
     else:
@@ -102,24 +110,28 @@ def excerpt_of(lines: Sequence[str], exhibit: Sequence[str] = ()) -> Excerpt:
         form,
         f"{period[1]}, {period[2]}" if period else "",
         _shared_out([entry for entry in wanted if entry[1]] or [("Text", lines, 1)]),
-        missing if form.startswith("10-") else (),
+        missing if form.startswith(("10-", "8-K")) else (),
     )
 
 
 _Wanted = list[tuple[str, Sequence[str], int]]  # a title, its lines, and its weight in the allowance
 
 
-def _event(lines: Sequence[str], exhibit: Sequence[str]) -> _Wanted:
+def _event(lines: Sequence[str], exhibit: Sequence[str]) -> tuple[_Wanted, tuple[str, ...]]:
     start = next((n for n, line in enumerate(lines) if _EVENT.match(line)), 0)
-    end = next((n for n in range(start, len(lines)) if key(lines[n]).startswith("signature")), len(lines))
+    end = next(
+        (n for n in range(start, len(lines)) if re.fullmatch("signatures?", key(lines[n]))), len(lines)
+    )
     # A saved submission has its exhibits after the signatures.
     attached = next(
         (n for n in range(end, len(lines)) if re.match("ex(hibit)?99", key(lines[n]))), len(lines)
     )
-    return [
-        ("Reported items", _without_legal(lines[start:end]), 1),
-        ("Press release", _without_legal(exhibit or lines[attached:]), 2),
+    items, release = lines[start:end], exhibit or lines[attached:]
+    wanted: _Wanted = [
+        ("Reported items", _without_legal(items), 1),
+        ("Press release", _without_legal(release), 2),
     ]
+    return wanted, (RELEASE,) if not release and any(map(_RELEASE.search, items)) else ()
 
 
 def _report(lines: Sequence[str]) -> tuple[_Wanted, tuple[str, ...]]:
@@ -142,13 +154,21 @@ def _report(lines: Sequence[str]) -> tuple[_Wanted, tuple[str, ...]]:
 def _topics(discussion: Sequence[str]) -> _Wanted:
     """Results and liquidity come many pages in, so each gets a share of its own."""
     starts = {0: "Management's discussion"}
-    for topic, title in _TOPICS.items():
-        places = (n for n, line in enumerate(discussion) if title.fullmatch(key(line)))
-        # A list of the discussion's own contents names them too, but with nothing beneath.
-        if start := next((n for n in places if any(map(_has_substance, discussion[n : n + 8]))), 0):
+    keys, passed = list(map(key, discussion)), list(accumulate(map(_has_substance, discussion)))
+    places = {  # the first line may be the rest of the discussion's own title
+        topic: [n for n in range(1, len(keys)) if title.fullmatch(keys[n])]
+        for topic, title in _TOPICS.items()
+    }
+    # A list of the discussion's contents names both topics, with nothing of substance between them.
+    listed = set.intersection(*({passed[n] for n in found} for found in places.values()))
+    for topic, found in places.items():
+        headings = (
+            n for n in found if passed[n] not in listed and any(map(_has_substance, discussion[n : n + 8]))
+        )
+        if start := next(headings, 0):
             starts[start] = topic
     rest = range(max(starts) + 1, len(discussion)) if len(starts) > 1 else ()
-    end = next((n for n in rest if key(discussion[n]).startswith("criticalaccounting")), len(discussion))
+    end = next((n for n in rest if keys[n].startswith("criticalaccounting")), len(discussion))
     edges = pairwise([*sorted(starts), end])
     return [(starts[a], discussion[a:b], 5 if starts[a] == _OPERATIONS else 3) for a, b in edges]
 
@@ -183,8 +203,13 @@ def _to_the_point(lines: Sequence[str]) -> list[str]:
 
 
 def _without_legal(lines: Sequence[str]) -> list[str]:
+    """A disclaimer runs to its paragraph's end, but the news itself may come before it."""
+
+    def before(line: str) -> str:
+        return " ".join(takewhile(lambda sentence: not _LEGAL.search(sentence), _SENTENCE_END.split(line)))
+
     # A paste may be one long line, in which the disclaimer is only a sentence.
-    return [line for line in lines if len(line) > 4000 or not _LEGAL.search(line)]
+    return list(filter(None, (line if len(line) > 4000 else before(line) for line in lines)))
 
 
 def _shared_out(wanted: _Wanted) -> tuple[Section, ...]:

@@ -11,12 +11,13 @@ from dataclasses import dataclass, field
 DISCUSSION, RISKS, OTHER = "discussion", "risks", "other"
 
 # Titles are compared without spaces or punctuation, which typesetting puts anywhere, even inside a word.
-_ITEM = r"(?:parti{1,3}v?)?items?\d{1,2}(?:[abc](?=[a-z]|$))??(?:and\d[ab]??)?"
+_ITEM = r"(?:parti{1,3}v?)?items?(?:no)?\d{1,2}(?:[abc](?=[a-z]|$))??(?:and\d[ab]??)?"
 _WANTED = {
     DISCUSSION: r"(?:combined)?managements?(?:discussion(?:and)?analysis|narrativeanalysis)"
     r"(?:of(?:the|consolidated|financial|conditions?|position|and|results|of|operations?)+"
-    r"|(?:or|and)planofoperations?)?(?:mda)?|operatingandfinancialreviewandprospects|financialreview",
-    RISKS: r"riskfactors(?:relat(?:ing|ed)toourbusiness)?",
+    r"|(?:or|and)planofoperations?)?(?:mda|andquantitative[a-z]*)?"
+    r"|operatingandfinancialreviewandprospects|financialreview",
+    RISKS: r"riskfactors(?:relat(?:ing|ed)toourbusiness|thatmayaffect[a-z]*)?",
 }
 _OTHERS = (
     r"business|properties|unresolvedstaffcomments|legalproceedings|minesafetydisclosures?|signatures?"
@@ -30,25 +31,35 @@ _TITLES = [
     for part, title in (*_WANTED.items(), (OTHER, _OTHERS))
 ]
 _NUMBER_ALONE = re.compile(_ITEM)
-_ANY_ITEM = re.compile(r"(?i:item) ?\d{1,2}[A-Ca-c]?[ .:|–—-]+[A-Z\[][^“”\"]*")
+_ANY_ITEM = re.compile(r"(?i:item(?: no\.)?) ?\d{1,2}[A-Ca-c]?[ .:|–—-]+[A-Z\[][^“”\"]*")
 _POINTS_AWAY = re.compile(r"\b(?:see|our|this|herein|above|below)\b")
 _RUN_IN = re.compile(r"((?i:item) ?\d{1,2}[A-Ca-c]?\W+[^.:]{5,110})[.:] [A-Z]")
+_LETTERED = re.compile(r"^(?:\d\.)?[A-E]\. ")  # a 20-F has "D. Risk Factors"
 _LONGEST_TITLE = 200
 
-_STATEMENT = r"(?:[a-z]{0,50}?(?:inc|subsidiaries|corporation))?(?:unaudited|interim|condensed|consolidated)*"
+_STATEMENT = (
+    r"(?:[a-z]{0,50}?(?:inc|subsidiaries|corp|corporation|company|ltd|limited|llc|lp|plc))?"
+    r"(?:unaudited|interim|condensed|consolidated|combined)*"
+)
 INCOME = re.compile(
-    rf"{_STATEMENT}(?:statements?of(?:consolidated)?(?:operations|income|earnings|loss)|incomestatements?)\w*"
+    rf"{_STATEMENT}(?:statements?of(?:consolidated)?(?:(?:resultsof)?operations|income|earnings|loss|profit)"
+    r"|incomestatements?)\w*"
 )
 COMPREHENSIVE = re.compile(rf"{_STATEMENT}statements?ofcomprehensive\w*")
 BALANCE = re.compile(rf"{_STATEMENT}(?:balancesheets?|statements?offinancial(?:condition|position))\w*")
-_ANY_STATEMENT = re.compile(rf"{_STATEMENT}(?:statements?of|balancesheet|notesto|see(?:the)?accompanying)\w*")
+_ANY_STATEMENT = re.compile(
+    rf"{_STATEMENT}(?:statements?of|(?:comprehensive)?incomestatement|cashflows?statement|balancesheet"
+    r"|notesto|(?:see|referto)(?:the)?accompanying)\w*"
+)
 _AMOUNT = re.compile(r"\d,\d{3}|\$ ?\(?\d|\d\.\d|\d\)? (?:\| )?\(?\d+\)?$")
 _STATEMENT_ROWS = 80
 
 
 def key(line: str) -> str:
     """Empty for a line too long to be a title."""
-    return re.sub(r"[^a-z0-9]+", "", line.lower()) if len(line) <= _LONGEST_TITLE else ""
+    if len(line) > _LONGEST_TITLE:
+        return ""
+    return re.sub(r"[^a-z0-9]+", "", _LETTERED.sub("", line).lower())
 
 
 @dataclass

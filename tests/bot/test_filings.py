@@ -85,6 +85,11 @@ async def test_a_10k_is_completed_from_its_annual_report(reader, edgar, models):
     assert "LIQUIDITY" in models.asked[-1].prompt
 
 
+async def test_an_8k_without_the_release_that_it_points_to_says_so(reader):
+    assert "Not found: exhibit 99.1.\nThe news is usually in that exhibit" in await upload(reader, event())
+    assert "Not found" not in await upload(reader, event("Acme has a new auditor."))
+
+
 async def test_what_quotes_an_invented_figure_is_dropped(reader, models):
     invented = {
         "summary": "Acme did well. Profit was $7 million.",

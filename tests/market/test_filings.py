@@ -15,7 +15,7 @@ from market.filings.edgar import Edgar
 from market.filings.excerpt import ALLOWANCE, excerpt_of, tokens
 from market.filings.figures import Figures
 from market.filings.insiders import Deal, read_form4
-from tests.fakes.edgar import PROSE, RELEASE, event, form4, paragraphs, report
+from tests.fakes.edgar import MDA, PROSE, RELEASE, event, form4, paragraphs, report, table
 from tests.markets import NOW
 from tests.shared import SHARED, needs_shared
 
@@ -48,6 +48,40 @@ def test_the_parts_are_found_however_a_report_is_laid_out(layout):
     holds_what_matters(excerpt(report(layout)))
 
 
+ITEM_7, ITEM_1A, INCOME = f"Item 7. {MDA}", "Item 1A. Risk Factors", "Consolidated Statements of Income"
+OPERATIONS, LIQUIDITY = "Results of Operations", "Liquidity and Capital Resources"
+TOPICS = ("Overview", OPERATIONS, LIQUIDITY, "Critical Accounting Estimates")
+WORDINGS = {
+    "own contents": {ITEM_7: (ITEM_7, *TOPICS)},
+    "own contents, described": {ITEM_7: (ITEM_7, *(f"• {topic}. A look at our year." for topic in TOPICS))},
+    "broken title": {ITEM_7: (ITEM_7.removesuffix(OPERATIONS), OPERATIONS)},
+    "joint items": {ITEM_7: (f"Items 7 and 7A. {MDA} and Quantitative and Qualitative Disclosures",)},
+    "item no.": {ITEM_7: (f"Item No. 7. {MDA}",), ITEM_1A: ("Item No. 1A. Risk Factors",)},
+    "summary": {OPERATIONS: ("SUMMARY RESULTS OF OPERATIONS",), INCOME: ("INCOME STATEMENTS",)},
+    "comparison": {OPERATIONS: ("Comparison of the Years Ended June 30, 2025 and 2024",)},
+    "partnership": {INCOME: ("Acme Holdings LP Combined Statement of Results of Operations",)},
+    "foreign": {
+        ITEM_1A: ("ITEM 3. KEY INFORMATION", "D. Risk Factors"),
+        ITEM_7: ("ITEM 5. OPERATING AND FINANCIAL REVIEW AND PROSPECTS",),
+        OPERATIONS: ("A. Operating Results",),
+        LIQUIDITY: (f"B. {LIQUIDITY}",),
+        INCOME: ("Consolidated Statements of Profit or Loss",),
+    },
+    "unbreakable hyphen": {"FORM 10-K": ("FORM 10&#8209;K",)},
+    "cover in a cell": {"FORM 10-K": (table(("Washington, D.C. 20549<br>FORM 10-K",)),)},
+}
+
+
+@pytest.mark.parametrize("wording", WORDINGS)
+def test_the_parts_are_found_however_their_titles_are_worded(wording):
+    page = report()
+    for usual, lines in WORDINGS[wording].items():
+        assert paragraphs(usual) in page
+        page = page.replace(paragraphs(usual), paragraphs(*lines))
+    holds_what_matters(found := excerpt(page))
+    assert "Balance sheet" not in sections(found), "it is only named, in an index"
+
+
 def test_the_parts_are_found_in_text_broken_to_fit_a_page():
     holds_what_matters(excerpt("\r\n\r\n".join(textwrap.fill(line, 72) for line in lines_of(report()))))
 
@@ -71,6 +105,19 @@ def test_an_8k_gives_its_items_and_release_without_cover_or_disclaimer():
     ):
         assert "Item 8.01" in found.text and "220 bitcoin" in found.text
         assert not any(words in found.text for words in ("Check the box", "Secretary", "forward-looking"))
+        assert found.missing == () and "$48.2 million" in found.glance()[-1]
+
+
+@pytest.mark.parametrize(
+    "news",
+    [
+        "Signature Bank, which held $240 million of our cash, was closed.",
+        "Acme sold bitcoin for $240 million on May 5, 2025. This shall not be deemed “filed” with the SEC.",
+    ],
+)
+def test_an_8ks_news_is_not_taken_for_its_small_print(news):
+    text = excerpt(event(news)).text
+    assert "$240 million" in text and "deemed" not in text
 
 
 @pytest.mark.parametrize(
@@ -192,6 +239,7 @@ def test_the_real_8k():
     found = excerpt(real("strategy-8-K-2025-10-14.html"))
     assert (found.company, found.form, found.period) == ("STRATEGY INC", "8-K", "October 13, 2025")
     assert "bitcoin holdings" in found.text and "emerging growth" not in found.text
+    assert found.missing == ("exhibit 99.1",)
 
 
 @needs_shared
