@@ -1,6 +1,5 @@
 """Filings reads the excerpt of one document. Code then removes whatever quotes a figure that is not in it."""
 
-import re
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -8,8 +7,8 @@ from pydantic import AfterValidator
 
 from agents.answers import Answer, Phrase, Prose, Score
 from agents.runner import Agent
+from market.figures import Figures, sentences
 from market.filings.excerpt import Excerpt
-from market.filings.figures import Figures
 from market.text import outside
 
 _MOST = 6
@@ -53,7 +52,7 @@ class Checked:
 def checked(report: FilingReport, excerpt: Excerpt) -> Checked:
     figures = Figures(excerpt.text)
     claims = (
-        re.split(r"(?<=[.!?]) (?=[A-Z])", report.summary),
+        sentences(report.summary),
         report.key_points,
         report.risk_flags,
         [f"{highlight.label}: {highlight.value}" for highlight in report.highlights],

@@ -83,7 +83,7 @@ def _findings(report: Checked) -> list[str]:
     if report.dropped:
         lines += [
             "",
-            f"Dropped {counted(report.dropped, 'statement')} with a figure that is not in the text.",
+            f"Dropped {counted(report.dropped, 'statement')} with a figure that does not match the text.",
         ]
     return lines
 

@@ -2,18 +2,20 @@ import gzip
 import textwrap
 from datetime import date
 from decimal import Decimal
+from types import SimpleNamespace
 
 import pytest
+from aiohttp import web
 from hypothesis import given
 from hypothesis import strategies as st
 
 from market.clock import ManualClock
 from market.errors import Mistake
+from market.figures import Figures
 from market.filings import document
 from market.filings.document import lines_of, text_of
-from market.filings.edgar import Edgar
+from market.filings.edgar import Edgar, Filing
 from market.filings.excerpt import ALLOWANCE, excerpt_of, tokens
-from market.filings.figures import Figures
 from market.filings.insiders import Deal, read_form4
 from tests.fakes.edgar import MDA, PROSE, RELEASE, event, form4, paragraphs, report, table
 from tests.markets import NOW
@@ -186,6 +188,50 @@ def test_a_stated_figure_is_borne_out(claim):
 )
 def test_another_amount_or_unit_is_not(claim):
     assert not STATED.bear_out(claim)
+
+
+RESULTS = Figures(
+    "(in thousands)\nNet (loss) income | $(53,118) | $461,193\nWe had a net loss of $7.5 million."
+)
+
+
+@pytest.mark.parametrize(
+    ("claim", "true"),
+    [
+        ("Net loss: $53,118 thousand, against a profit of $461,193 thousand", True),
+        ("Net income (loss): $(53,118) thousand", True),
+        ("Net income: -$53,118 thousand", True),
+        ("Income fell to a $53,118 thousand loss from $461,193 thousand", True),
+        ("Net loss was $53,118 thousand versus $461,193 thousand", True),
+        ("Net income (Q1): $53,118 thousand", False),
+        ("It made a $53.118 million profit", False),
+        ("It earned $7.5 million", False),
+        ("Net loss of $461,193 thousand", False),
+        ("Result: $(461,193) thousand", False),
+    ],
+)
+def test_a_loss_is_not_a_profit(claim, true):
+    assert RESULTS.bear_out(claim) is true
+
+
+async def test_edgar_gets_fewer_than_ten_requests_in_any_second(pages, tmp_path, monkeypatch):
+    waited, asked_at = [], []
+
+    async def sleep(seconds):
+        waited.append(seconds)
+
+    async def page(request):
+        asked_at.append(sum(waited))
+        return web.Response(text="A filing")
+
+    monkeypatch.setattr("market.pacing.time", SimpleNamespace(monotonic=lambda: sum(waited)))
+    monkeypatch.setattr("market.filings.edgar.asyncio", SimpleNamespace(sleep=sleep))
+    filing = Filing("MSTR", 1, "1", "4", NOW.date(), "form.xml")
+    pages.pages[f"{filing.folder}/form.xml"] = page
+    edgar = Edgar("me@example.com", pages.url, tmp_path / "tickers", ManualClock(NOW))
+    for _ in range(25):
+        await edgar.document(filing)
+    assert min(asked_at[n + 9] - asked_at[n] for n in range(16)) > 1
 
 
 def test_pay_is_told_apart_from_buying_and_selling():
