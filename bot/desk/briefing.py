@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
 
-from agents.briefing import BRIEFING, Brief
+from agents.briefing import BRIEFING, Brief, checked
 from agents.budget import allowances
 from agents.moods import brief_for
-from agents.runner import Answered, Failed
+from agents.runner import Answered, Failed, Skipped
 from bot.desk.desk import Desk
 from bot.desk.portfolio import open_result, portfolio
 from bot.desk.report import statement
@@ -21,6 +21,7 @@ from market.text import counted, dollars, money, plain
 from storage.cards import CardState
 from trading.notices import Button, Notice
 from trading.positions import Position
+from trading.values import Denial
 
 _SENT = "briefing.sent"
 _LISTED, _HEADLINES = 8, 3
@@ -45,7 +46,7 @@ async def brief_daily(desk: Desk) -> None:
             await desk.store.outbox.post(notice)
 
 
-async def briefing(desk: Desk) -> Notice:
+async def briefing(desk: Desk, limited: Denial | None = None) -> Notice:
     now, positions = desk.clock.now(), await desk.store.ledger.active()
     pairs = dict.fromkeys([*(position.pair for position in positions), *desk.settings.pairs])
     views = dict(zip(pairs, await asyncio.gather(*(_view(desk, pair) for pair in pairs)), strict=True))
@@ -59,17 +60,16 @@ async def briefing(desk: Desk) -> Notice:
         *_section("📭 Cards that you missed", await _missed(desk, now)),
     ]
     exits = {p.id: "the daily trend has turned" for p in positions if _against(p, views[p.pair])}
-    said = await desk.runner.ask(BRIEFING, Brief(facts, {position.id for position in positions}))
+    brief = Brief(facts, {position.id for position in positions})
+    said = Skipped(limited.reason) if limited else await desk.runner.ask(BRIEFING, brief)
     comment = []
     if isinstance(said, Answered):
-        comment = [
-            "",
-            f"💬 {said.answer.comment}",
-            *(f"• {catalyst}" for catalyst in said.answer.catalysts[:3]),
-        ]
-        exits |= {suggestion.position: suggestion.reason for suggestion in said.answer.exits}
-    elif isinstance(said, Failed):
-        comment = ["", f"⚠️ No comment: {said.cause}"]
+        note = checked(said.answer, brief)
+        words = f"💬 {note.comment}" if note.comment else "⚠️ No comment that kept to the figures"
+        comment = ["", words, *(f"• {catalyst}" for catalyst in note.catalysts[:3])]
+        exits |= {suggestion.position: suggestion.reason for suggestion in note.exits}
+    elif not desk.runner.off(BRIEFING.name):
+        comment = ["", f"⚠️ No comment: {said.cause if isinstance(said, Failed) else said.reason}"]
     month = (await allowances(desk.store, desk.runner.policy, desk.runner.clock.now()))[1]
     lines = [
         *facts,

@@ -72,6 +72,24 @@ async def test_an_invented_figure_or_position_is_not_shown(agent_chat, models, s
     assert not briefing.buttons
 
 
+async def test_a_figure_may_be_reworded_and_an_invented_one_costs_only_its_sentence(agent_chat, models):
+    said = {
+        "comment": "Equity is $1,000 with 0% at risk. SOL will reach 777.",
+        "catalysts": ["Up 42%", "Calm"],
+    }
+    models.script("Note", said)
+    assert "💬 Equity is $1,000 with 0% at risk.\n• Calm\n" in (await agent_chat.send("/briefing")).text
+    assert len(models.asked) == 1
+
+
+async def test_past_the_hourly_limit_the_figures_come_without_a_comment(idle_chat, models):
+    chat = await idle_chat.start(agents=True, analyses_per_hour=1, cache_ttl_seconds=0)
+    await chat.send("/briefing")
+    text = (await chat.send("/briefing")).text
+    assert "Equity" in text and "No comment: The limit" in text and "Retry at" in text
+    assert len(models.asked) == 1
+
+
 @pytest.mark.parametrize(
     ("start", "at", "expected"),
     [

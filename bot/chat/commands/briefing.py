@@ -1,13 +1,15 @@
 """The briefing, on request."""
 
+from agents.briefing import BRIEFING
 from bot.chat.arguments import in_rows
 from bot.chat.replies import Bold, Command, Reply, Request
+from bot.desk.analyse import rate_limited
 from bot.desk.briefing import briefing
 from bot.desk.desk import Desk
 
 
 async def brief(desk: Desk, request: Request) -> Reply:
-    notice = await briefing(desk)
+    notice = await briefing(desk, None if desk.runner.off(BRIEFING.name) else await rate_limited(desk))
     headline, *rest = notice.text.split("\n")
     return Reply([Bold(headline), *rest], in_rows(notice.buttons))
 
