@@ -6,10 +6,10 @@ from datetime import date, datetime, timedelta
 from decimal import Decimal
 
 from bot.desk.desk import Desk
-from bot.desk.filings import Reading, fetch, read
+from bot.desk.filings import Reading, fetch, prepare, read
 from market.errors import Mistake, Unavailable
 from market.filings.edgar import Filing
-from market.filings.insiders import Deal, Form4
+from market.filings.insiders import Deal, Form4, is_form4
 from market.pairs import Pair
 from market.text import outside
 from storage.filings import Noted
@@ -80,17 +80,19 @@ async def _announce(desk: Desk, filing: Filing) -> None:
 
 
 async def _count(desk: Desk, filing: Filing) -> None:
-    noted = _noted(filing)
+    noted, content = _noted(filing), await desk.edgar.document(filing)
+    if not is_form4(content[:2000].decode(errors="replace")):  # a page about maintenance, which will pass
+        raise Unavailable("it sent something that is not a Form 4")
     try:
-        form = await fetch(desk.edgar, filing)
-    except Mistake as mistake:
-        raise Unavailable(f"Form 4 {filing.accession} cannot be read") from mistake
-    if not isinstance(form, Form4):
-        raise Unavailable(f"{filing.accession} is not a Form 4")
-    if form.issuer == filing.cik:  # the list also has the company's own trades in other companies
-        noted = replace(
-            noted, bought=form.value(Deal.BOUGHT), sold=form.value(Deal.SOLD), planned=form.planned
-        )
+        form = await prepare(content)
+    except Mistake:  # a filing never changes, so it is not fetched again
+        log.warning("%s: Form 4 %s is damaged and is left out", filing.ticker, filing.accession)
+    else:
+        # The list also has the company's own trades in other companies.
+        if isinstance(form, Form4) and form.issuer == filing.cik:
+            noted = replace(
+                noted, bought=form.value(Deal.BOUGHT), sold=form.value(Deal.SOLD), planned=form.planned
+            )
     await desk.store.filings.add(noted)
 
 

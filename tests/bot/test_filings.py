@@ -246,6 +246,18 @@ async def test_sentiment_and_insiders_reach_the_strategist_of_their_coin(watcher
     assert len(edgar.requests) == asked
 
 
+async def test_a_damaged_form_4_is_fetched_once_and_one_that_edgar_withheld_again(watcher, edgar):
+    damaged = edgar.file("MSTR", "4", NOW, form4(("S", "many", 300)))
+    withheld = edgar.file("MSTR", "4", NOW, "<html>Maintenance</html>")
+    await poll(watcher)
+    assert "MSTR: unavailable" in (await watcher.send("/status")).text
+    edgar.pages[withheld] = form4(("P", 100, 300))
+    await poll(watcher, minutes=10)
+    assert [request.path for request in edgar.requests].count(damaged) == 1
+    assert "EDGAR: watching" in (await watcher.send("/status")).text
+    assert "bought $30K" in (await background(watcher.desk, BTC))[0]
+
+
 async def test_the_strategists_line_stays_short_and_goes_when_it_is_stale(watcher, edgar):
     await poll(watcher)
     for ticker in ("MSTR", "COIN"):
