@@ -129,7 +129,8 @@ class News:
     async def refresh(self) -> None:
         async with self._polling:
             now = self._clock.now()
-            if not self.troubles() or (self._polled_at and now - self._polled_at < POLL):
+            # The clock may be put back, when the exchange's time is first measured.
+            if not self.troubles() or (self._polled_at and abs(now - self._polled_at) < POLL):
                 return
             self._polled_at = now
             index = [self._index.refresh(now)] if self._index else []

@@ -133,6 +133,14 @@ async def test_a_bad_index_is_unavailable_rather_than_neutral(pages, news, page)
     assert news.health()["Fear and Greed"].startswith("unavailable")
 
 
+async def test_a_clock_that_is_put_back_does_not_stop_the_polls(news, clock):
+    clock.time = NOW + timedelta(days=2)
+    await news.refresh()
+    clock.time = NOW
+    await news.refresh()
+    assert len(titles(news)) == 2
+
+
 async def test_headlines_outlast_an_outage_but_not_their_day(pages, news, clock):
     await news.refresh()
     await news.refresh()
