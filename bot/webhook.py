@@ -26,6 +26,7 @@ MOST_BYTES = 4096
 PER_MINUTE = 30
 MINUTE = timedelta(minutes=1)
 _READ_SECONDS = 3
+_SIDES = {"buy": Side.LONG, "long": Side.LONG, "sell": Side.SHORT, "short": Side.SHORT, "flat": None}
 
 # TradingView fills a placeholder that has no value with one of these.
 _Level = Annotated[
@@ -39,7 +40,9 @@ class _Signed(BaseModel):
 
 class _Body(BaseModel):
     pair: str = Field(max_length=60)
-    side: Annotated[Literal["buy", "sell", "long", "short"], BeforeValidator(lambda side: str(side).lower())]
+    side: Annotated[
+        Literal["buy", "sell", "long", "short", "flat"], BeforeValidator(lambda side: str(side).lower())
+    ]
     stop: _Level = None
     target: _Level = None
 
@@ -89,7 +92,7 @@ class Webhook:
             raise Mistake(f"{fault['loc'][0]}: {fault['msg'].removeprefix('Value error, ')}.") from None
         if (pair := pair_for(self._desk, said.pair)) is None:
             raise Mistake(f"{outside(said.pair, 30)} is not on the desk.")
-        return Alert(pair, Side.LONG if said.side in ("buy", "long") else Side.SHORT, said.stop, said.target)
+        return Alert(pair, _SIDES[said.side], said.stop, said.target)
 
     async def _work(self, alert: Alert) -> None:
         try:

@@ -12,13 +12,17 @@ from storage.cards import CardState, Origin
 from trading.notices import Button, Notice, Urgency
 from trading.values import Denial
 
-_TICKER = re.compile(r"(?:[A-Z_]+:)?([A-Z0-9]+)[-/_]?([A-Z0-9]*?)(\.P|[-_]?PERP|:[A-Z]+)?")
+_TICKER = re.compile(r"(?:[A-Z\d_]+:)?([A-Z0-9]+)[-/_]?([A-Z0-9]*?)(\.P|[-_]?PERP|:[A-Z]+)?")
+_DOLLARS = ("USD", "USDT", "USDC")  # a chart in one serves a desk in another
+_VERBS = {Side.LONG: "buy", Side.SHORT: "sell", None: "exit"}
 
 
 @dataclass(frozen=True)
 class Alert:
+    """Without a side, it says that a strategy has left its trade."""
+
     pair: Pair
-    side: Side
+    side: Side | None
     stop: Decimal | None
     target: Decimal | None
 
@@ -28,12 +32,15 @@ def pair_for(desk: Desk, ticker: str) -> Pair | None:
     if not (parts := _TICKER.fullmatch(ticker.strip().upper())):
         return None
     name = (parts[1] + parts[2]).replace("XBT", "BTC")
-    matching = [pair for pair in desk.settings.pairs if name in (pair.base, pair.base + pair.quote)]
-    return min(matching, key=lambda pair: pair.perpetual != bool(parts[3]), default=None)
+    exact = [pair for pair in desk.settings.pairs if name in (pair.base, pair.base + pair.quote)]
+    alike = [
+        p for p in desk.settings.pairs if p.quote in _DOLLARS and name in {p.base + cash for cash in _DOLLARS}
+    ]
+    return min(exact or alike, key=lambda pair: pair.perpetual != bool(parts[3]), default=None)
 
 
 async def act_on(desk: Desk, alert: Alert) -> None:
-    title = f"📡 TradingView: {'buy' if alert.side is Side.LONG else 'sell'} {alert.pair}"
+    title = f"📡 TradingView: {_VERBS[alert.side]} {alert.pair}"
     for position in await desk.store.ledger.active():
         if position.pair == alert.pair and position.side is not alert.side:
             text = f"{title}\nYou are {position.side} in #{position.id}. Close it?"
@@ -47,6 +54,8 @@ async def act_on(desk: Desk, alert: Alert) -> None:
 
 
 async def _review(desk: Desk, alert: Alert) -> Denial | None:
+    if alert.side is None:
+        return Denial("side", "there is no position to close")
     if alert.side not in alert.pair.sides:
         return Denial("side", "there is no position to close, and spot cannot be shorted")
     latest = await desk.store.cards.latest(alert.pair)

@@ -56,6 +56,7 @@ async def next_message(chat):
         ("BYBIT:SOLUSDT.P", "Sell", "SHORT SOL/USDT:USDT"),
         ("SOL/USDT:USDT", "short", "SHORT SOL/USDT:USDT"),
         ("ETHUSDT.P", "buy", "LONG ETH/USDT ·"),
+        ("COINBASE:ETHUSD", "buy", "LONG ETH/USDT ·"),
     ],
 )
 async def test_an_alert_becomes_a_card_and_never_an_order(hook, idle_chat, ticker, side, title):
@@ -78,11 +79,12 @@ async def test_it_is_answered_before_the_agents_and_never_enters_by_itself(hook,
     assert await idle_chat.desk.store.ledger.active() == []
 
 
-async def test_a_sell_offers_to_close_an_open_long(hook, idle_chat):
+@pytest.mark.parametrize("side", ["sell", "flat"])
+async def test_a_sell_offers_to_close_an_open_long(hook, idle_chat, side):
     post = await hook()
     await idle_chat.open()
     idle_chat.desk.store.outbox.posted.clear()
-    await post(side="sell")
+    await post(side=side)
     offer = await next_message(idle_chat)
     assert len(await idle_chat.desk.store.ledger.active()) == 1
     await offer.tap("Close")
@@ -94,6 +96,11 @@ async def test_a_sell_on_spot_without_a_position_says_so_silently(hook, idle_cha
     notice = await next_message(idle_chat)
     assert notice.silent
     assert "cannot be shorted" in notice.text
+
+
+async def test_a_strategys_exit_is_not_taken_for_a_short(hook, idle_chat):
+    await (await hook(pairs="SOL/USDT:USDT"))(side="flat")
+    assert "no position to close" in (await next_message(idle_chat)).text
 
 
 async def test_a_repeat_is_dropped(hook, idle_chat):
@@ -123,13 +130,15 @@ async def test_a_stranger_gets_nothing_and_is_not_heard(hook, idle_chat, sent, s
     assert await idle_chat.desk.store.outbox.next() is None
 
 
-@pytest.mark.parametrize("sent", [{"pair": "XYZUSDT"}, {"side": "flat"}, {"stop": "3%"}, {"target": -1}])
+@pytest.mark.parametrize(
+    "sent", [{"pair": "XYZUSDT"}, {"pair": "SOLEUR"}, {"side": "hold"}, {"stop": "3%"}, {"target": -1}]
+)
 async def test_a_faulty_alert_is_reported_once_without_its_secret(hook, idle_chat, sent):
     post = await hook()
     assert [(await post(**sent))[0] for _ in range(2)] == [400, 400]
     await idle_chat.deliver()
     [complaint] = idle_chat.telegram.messages
-    assert next(iter(sent)) in complaint.text or "XYZUSDT" in complaint.text
+    assert next(iter(sent)) in complaint.text or f"{sent['pair']} is not on the desk" in complaint.text
     assert SECRET not in complaint.text
 
 
