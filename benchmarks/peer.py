@@ -1,16 +1,18 @@
-"""Runs freqtrade's backtest offline, from its own venv, serving it the market list that it asks for."""
+"""Runs freqtrade offline, from its own venv, serving it the market list that it asks for."""
 
 import json
 import subprocess
 import threading
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from market.archive import Archive
 from market.files import HEADER, clean_lines, file_name
+from market.pairs import Pair
 
 _PREPARE = """
 import json, pathlib, sys, ccxt, pandas
@@ -18,7 +20,7 @@ for path in pathlib.Path(sys.argv[1]).glob("*.csv"):
     table = pandas.read_csv(path)
     table.insert(0, "date", pandas.to_datetime(table.pop("timestamp"), unit="ms", utc=True))
     table.to_feather(path.parent / "data" / "binance" / f"{path.stem}.feather", compression="lz4")
-print(json.dumps([name for name, url in ccxt.binance().urls["api"].items() if isinstance(url, str)]))
+print(json.dumps(ccxt.binance().urls["api"]))
 """
 
 
@@ -27,36 +29,59 @@ def freqtrade(
     venv: Path, folder: Path, archive: Archive, strategy: str, **config: object
 ) -> Iterator[list[str]]:
     """Writes the candles to `folder` in both programs' forms, and gives the command that backtests them."""
-    for name in ("data/binance", "strategies"):
-        (folder / name).mkdir(parents=True)
+    (folder / "data" / "binance").mkdir(parents=True)
     for pair in archive.pairs:
         candles = archive.finest(pair)
         (folder / file_name(pair, candles.timeframe)).write_text(HEADER + "".join(clean_lines(candles)))
-    (folder / "strategies" / "peer_strategy.py").write_text(strategy)
-    hosts = json.loads(subprocess.check_output([venv / "bin" / "python", "-c", _PREPARE, folder]))
+    paths = _prepare(venv, folder)
     with _market_list(archive) as url:
-        exchange = {
+        ccxt = {"urls": {"api": {host: f"{url}/{host}" for host in paths}}}
+        where = _configure(folder, archive.pairs, strategy, ccxt, timeframe=str(archive.coarsest), **config)
+        yield [str(venv / "bin" / "freqtrade"), "backtesting", *where, "--cache", "none", "--fee", "0.001"]
+
+
+def dry_run(venv: Path, folder: Path, url: str, pairs: Iterable[Pair], strategy: str) -> list[str]:
+    """The command that trades on paper against the fake Binance at `url`."""
+    ccxt = {
+        "urls": {"api": {host: url + path for host, path in _prepare(venv, folder).items()}},
+        "options": {"fetchMarkets": {"types": ["spot"]}},
+    }
+    where = _configure(
+        folder, pairs, strategy, ccxt, timeframe="4h", max_open_trades=3, initial_state="running"
+    )
+    return [str(venv / "bin" / "freqtrade"), "trade", *where]
+
+
+def _prepare(venv: Path, folder: Path) -> dict[str, str]:
+    """Converts the folder's candle files, and gives the path of each of Binance's hosts."""
+    urls = json.loads(subprocess.check_output([venv / "bin" / "python", "-c", _PREPARE, folder]))
+    return {host: urlsplit(url).path for host, url in urls.items() if isinstance(url, str)}
+
+
+def _configure(
+    folder: Path, pairs: Iterable[Pair], strategy: str, ccxt: object, **config: object
+) -> list[str]:
+    (folder / "strategies").mkdir()
+    (folder / "strategies" / "peer_strategy.py").write_text(strategy)
+    usual = {
+        "dry_run": True,
+        "stake_currency": next(iter(pairs)).quote,
+        "stake_amount": "unlimited",
+        "entry_pricing": {"price_side": "other"},
+        "exit_pricing": {"price_side": "other"},
+        "pairlists": [{"method": "StaticPairList"}],
+        "exchange": {
             "name": "binance",
             "key": "",
             "secret": "",
             "enable_ws": False,
             "only_from_ccxt": True,
-            "pair_whitelist": list(map(str, archive.pairs)),
-            "ccxt_config": {"urls": {"api": {host: f"{url}/{host}" for host in hosts}}},
-        }
-        usual = {
-            "dry_run": True,
-            "stake_currency": archive.pairs[0].quote,
-            "stake_amount": "unlimited",
-            "timeframe": str(archive.coarsest),
-            "entry_pricing": {"price_side": "other"},
-            "exit_pricing": {"price_side": "other"},
-            "pairlists": [{"method": "StaticPairList"}],
-            "exchange": exchange,
-        }
-        (folder / "config.json").write_text(json.dumps(usual | config))
-        where = ["--userdir", str(folder), "--config", str(folder / "config.json"), "--strategy", "Peer"]
-        yield [str(venv / "bin" / "freqtrade"), "backtesting", *where, "--cache", "none", "--fee", "0.001"]
+            "pair_whitelist": list(map(str, pairs)),
+            "ccxt_config": ccxt,
+        },
+    }
+    (folder / "config.json").write_text(json.dumps(usual | config))
+    return ["--userdir", str(folder), "--config", str(folder / "config.json"), "--strategy", "Peer"]
 
 
 def its_trades(folder: Path) -> list[dict]:

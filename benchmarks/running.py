@@ -8,10 +8,14 @@ import re
 import sqlite3
 import time
 from contextlib import asynccontextmanager, closing, suppress
+from datetime import UTC, datetime
 from itertools import cycle
 from pathlib import Path
 from statistics import median
+from subprocess import PIPE, STDOUT
 
+from benchmarks.freqtrade_speed import STRATEGY
+from benchmarks.peer import dry_run
 from benchmarks.rig import throwaway
 from market.pairs import Pair
 from tests.fakes.exchange import KEY, PASSWORD, SECRET
@@ -19,9 +23,10 @@ from tests.fakes.models import FakeModels
 from tests.fakes.server import until
 from tests.fakes.telegram import FakeTelegram
 from tests.markets import trending
-from tests.process import World
+from tests.process import Process, World
 
 LIVE = {"mode": "live", "exchange_key": KEY, "exchange_secret": SECRET, "exchange_password": PASSWORD}
+TELLING = STRATEGY.rstrip().removesuffix("return t") + 'print("ANALYSED", flush=True)\n        return t\n'
 AGENTS = {
     "model": "openai:gpt-6-luna",
     "cache_ttl_seconds": 0,
@@ -76,6 +81,23 @@ async def start_up(pairs):
         process = await world.launch("run", model=AGENTS["model"])
         await process.until(lambda: process.output.count("no signal") >= pairs)
         return time.perf_counter() - began, time.perf_counter() - served[-1]
+
+
+async def peer_start_up(venv, pairs):
+    """freqtrade's dry run on the same exchange and entries: seconds to its first analysis, and MiB."""
+    async with world_of(0) as world:
+        world.set_time(now := datetime.now(UTC))  # it goes by the host's clock
+        for number in range(pairs):
+            world.exchange.engine.add(Pair(f"C{number}", "USDT"), 100, candles=trending(end=now))
+        command = dry_run(venv, Path.cwd(), world.exchange.url, world.exchange.engine.markets, TELLING)
+        began = time.perf_counter()
+        child = await asyncio.create_subprocess_exec(*command, stdout=PIPE, stderr=STDOUT)
+        process = Process(child)
+        try:
+            await process.until(lambda: process.output.count("ANALYSED") >= pairs)
+            return time.perf_counter() - began, peak_memory(child.pid)
+        finally:
+            await process.kill()
 
 
 async def keep_analysing(world, coins):
@@ -137,10 +159,16 @@ async def cards():
         return seconds, peak_memory(world.process._child.pid)
 
 
-async def main(parts, rounds, venue):
+async def main(parts, rounds, venue, freqtrade):
     if "start" in parts:
         for pairs in (3, 50):
-            runs = [await start_up(pairs) for _ in range(3)]
+            runs, theirs = [], []
+            for _ in range(3):
+                runs.append(await start_up(pairs))
+                theirs += [await peer_start_up(freqtrade, pairs)] if freqtrade else []
+            if theirs:
+                seconds, memory = map(median, zip(*theirs, strict=True))
+                print(f"{pairs} pairs: freqtrade analysed {seconds:.2f} s after launch, in {memory:.0f} MiB")
             whole, scanning = map(median, zip(*runs, strict=True))
             print(f"{pairs} pairs: scanned {whole:.2f} s after launch, {scanning:.3f} s after the candles")
     if "cards" in parts:
@@ -162,4 +190,5 @@ if __name__ == "__main__":
     parser.add_argument("parts", nargs="*", default=["start", "cards", "orders"])
     parser.add_argument("--rounds", type=int, default=100)
     parser.add_argument("--venue", default="binance")
+    parser.add_argument("--freqtrade", type=lambda name: Path(name).resolve(), metavar="VENV")
     asyncio.run(main(**vars(parser.parse_args())))
