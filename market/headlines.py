@@ -42,13 +42,22 @@ _NAMES = {
     "SUI": "sui",
     "USDT": "tether",
 }
+_POWER = (
+    r"(?:(?-i:U\.?S\.?|NATO)|(?:Iran|Israel|Russia|Ukrain|Chin[ae]|Taiwan|Korea|India|Pakistan|Venezuela)\S*)"
+)
+_FEW = r"(?:\S+ ){0,3}"  # words
+_SERVICE = r"(?:withdrawals|trading|block production|network|blockchain|mainnet)"
 _ALARMS = {
-    "depeg": r"de-?peg\w*|(?:los\w+|breaks?|off) (?:\S+ ){0,2}peg",
-    "delisting": r"de-?list\w*",
-    "hack": r"hack(?:s|ed|ers?)?|exploit\w*|drain(?:s|ed)|stolen|heist",
-    "halt": r"(?:halt|suspend|pause|freeze)\w* (?:\S+ )?(?:withdrawals|trading|block production)"
-    r"|outage|insolven\w+|bankrupt\w*",
-    "shock": r"inva(?:des?|sion)|air ?strikes?|missiles?|declares? war|martial law|\d+% tariffs?",
+    "depeg": rf"de-?peg\w*|(?:los\w+|breaks?|off) {_FEW}peg|(?:USD[A-Z0-9]|tether) {_FEW}(?:to|below) \$0\.\d+",
+    "delisting": rf"de-?list\w*|(?:to remove|removes) {_FEW}pairs?",
+    "hack": r"hack(?:s|ed|ers?)?|exploit(?:s|ed|ers?)?|drained|drains \$\S+|stolen|heist|security breach"
+    r"|(?:51%|cyber|in|under) ?attack",
+    "halt": rf"(?:halt|suspend|pause|freeze)\w* {_FEW}{_SERVICE}"
+    rf"|{_SERVICE} (?:is |are )?(?:halt\w*|suspended|paused|frozen|goes down|stalls)"
+    r"|outage|insolven\w+|bankrupt\w*(?! estate| trustee| claim| court)|chapter 11",
+    "shock": rf"{_POWER} {_FEW}(?:strikes?|attacks?|bombs|blockades?) {_FEW}{_POWER}"
+    rf"|inva(?:des?|sion of) {_POWER}|{_POWER} invasion|(?:clos|block)\w+ {_FEW}Hormuz"
+    r"|air ?strikes?|missiles?|declares? war|martial law|(?:\d+%|massive|sweeping) (?:new )?tariffs?",
 }
 
 
