@@ -42,13 +42,13 @@ _NAMES = {
     "SUI": "sui",
     "USDT": "tether",
 }
-_POWER = (
-    r"(?:(?-i:U\.?S\.?|NATO)|(?:Iran|Israel|Russia|Ukrain|Chin[ae]|Taiwan|Korea|India|Pakistan|Venezuela)\S*)"
-)
+_COUNTRIES = "Iran|Israel|Russia|Ukrain|Chin[ae]|Taiwan|Korea|India|Pakistan|Venezuela"
+_POWER = rf"(?:(?-i:U\.?S\.?|NATO)|(?:{_COUNTRIES})\S*)"
 _FEW = r"(?:\S+ ){0,3}"  # words
 _SERVICE = r"(?:withdrawals|trading|block production|network|blockchain|mainnet)"
 _ALARMS = {
-    "depeg": rf"de-?peg\w*|(?:los\w+|breaks?|off) {_FEW}peg|(?:USD[A-Z0-9]|tether) {_FEW}(?:to|below) \$0\.\d+",
+    "depeg": rf"de-?peg\w*|(?:los\w+|breaks?|off) {_FEW}peg"
+    rf"|(?:USD[A-Z0-9]|tether) {_FEW}(?:to|below) \$0\.\d+",
     "delisting": rf"de-?list\w*|(?:to remove|removes) {_FEW}pairs?",
     "hack": r"hack(?:s|ed|ers?)?|exploit(?:s|ed|ers?)?|drained|drains \$\S+|stolen|heist|security breach"
     r"|(?:51%|cyber|in|under) ?attack",
