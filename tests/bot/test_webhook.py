@@ -11,15 +11,22 @@ from bot.settings import load_settings
 from bot.webhook import PER_MINUTE, listening
 from market.errors import Mistake
 from tests.fakes.server import until
+from tests.harness import SOL
+from tests.markets import trending
+from tests.process import World
 
 SECRET = "a-long-webhook-secret"
 
 
 @pytest.fixture
-async def hook(idle_chat):
-    """Starts the desk, and gives a function that posts an alert as TradingView would."""
+def port():
     with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+        return free.getsockname()[1]
+
+
+@pytest.fixture
+async def hook(idle_chat, port):
+    """Starts the desk, and gives a function that posts an alert as TradingView would."""
     async with AsyncExitStack() as stack:
         session = await stack.enter_async_context(aiohttp.ClientSession())
 
@@ -67,6 +74,18 @@ async def test_an_alert_becomes_a_card_and_never_an_order(hook, idle_chat, ticke
     assert "TradingView" in card.text
     assert card.data("Approve")
     assert await idle_chat.desk.store.ledger.active() == []
+
+
+async def test_the_running_program_listens(telegram, models, port):
+    async with World(telegram, models) as world, aiohttp.ClientSession() as session:
+        world.exchange.engine.add(SOL, 100, candles=trending())
+        await world.run(webhook_port=port, webhook_secret=SECRET)
+        alert = json.dumps({"secret": SECRET, "pair": "BINANCE:SOLUSDT", "side": "buy"})
+        async with session.post(f"http://127.0.0.1:{port}/tradingview", data=alert) as response:
+            assert response.status == 200
+        await world.process.until(lambda: telegram.find("Alert from TradingView"))
+        assert await world.process.stop() == 0
+        assert SECRET not in world.process.output
 
 
 async def test_it_is_answered_before_the_agents_and_never_enters_by_itself(hook, idle_chat, models):
