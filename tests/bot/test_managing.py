@@ -243,4 +243,5 @@ async def test_many_positions_page(idle_chat):
     await listing.tap("#12 CL")
     assert listing.text.startswith("#12 LONG CL/USDT")
     await chat.send("/close all")
+    assert "USDT after fees" in chat.find("Closed 12 positions")[0].text
     assert await chat.desk.store.ledger.active() == []

@@ -76,6 +76,11 @@ async def close(desk: Desk, request: Request) -> Reply | None:
     after = await asyncio.gather(*(manage.close(desk, position.id) for position in chosen))
     if waiting := [position for position in after if position and position.active]:
         return Reply(not_closed_yet(waiting), replaces=request.page is not None)
+    if len(chosen) > 1:
+        result = money(sum((position.result for position in after if position), ZERO), signed=True)
+        return Reply(
+            [Bold(f"Closed {len(chosen)} positions"), f"{result} {desk.settings.currency} after fees"]
+        )
     return None if request.page is None else Reply([f"{name(chosen[0])} is closed."], replaces=True)
 
 
