@@ -20,6 +20,7 @@ from trading.risk import FARTHEST_STOP, risk_allowances, unsound_distance
 from trading.values import ONE, ZERO, Denial, Exits, Portfolio
 
 HALF = Decimal("0.5")
+FARTHEST_TARGET = 10  # times the price, either way: what one digit too many or too few comes to
 
 
 async def close(desk: Desk, position_id: int, reason: str = "manual") -> Position | None:
@@ -69,13 +70,13 @@ async def move_stop(desk: Desk, seen: Position, stop: Decimal) -> Position:
             f"To leave now: /close {seen.id}"
         )
     # Only a wider stop queues with the entries, for the allowance that they share.
-    async with desk.entering if _widens(seen, stop) else nullcontext():
+    async with desk.entering if widens(seen, stop) else nullcontext():
         held = await portfolio(desk)
         locks = (await breakers.standing(desk, held.equity)).locks
         halt = next((lock.breaker for lock in locks if lock.pair is None), None)
 
         def moved(position: Position) -> Exits:
-            if not _widens(position, stop):
+            if not widens(position, stop):
                 return replace(position.exits, stop=stop)
             if denial := _too_wide(desk, position, stop, held, halt):
                 raise Mistake(f"🚫 {denial}.\nThe stop stays at {plain(position.exits.stop)}.")
@@ -110,6 +111,11 @@ async def move_target(desk: Desk, seen: Position, target: Decimal | None) -> Pos
             raise Mistake(
                 f"A {seen.side}'s target goes {where} the price, now {plain(price)}.\n"
                 f"To leave now: /close {seen.id}"
+            )
+        if not price / FARTHEST_TARGET < target < price * FARTHEST_TARGET:
+            raise Mistake(
+                f"{plain(target)} looks like a slip: the price is {plain(price)}.\n"
+                f"To have no target: /tp {seen.id} off"
             )
 
     def moved(position: Position) -> Exits:
@@ -158,7 +164,7 @@ def _settled(position: Position) -> Position:
     return position
 
 
-def _widens(position: Position, stop: Decimal) -> bool:
+def widens(position: Position, stop: Decimal) -> bool:
     return (stop - position.exits.stop) * position.side.sign < 0
 
 

@@ -107,12 +107,40 @@ async def test_a_wider_stop_ends_the_trail_that_would_undo_it(chat):
 
 
 @pytest.mark.parametrize(
-    ("line", "stop"), [("/sl sol 97,5", "97.5"), ("/sl #1 2%", "98"), ("/sl SOLUSDT 94.5", "94.5")]
+    ("line", "stop"),
+    [("/sl sol 97,5", "97.5"), ("/sl #1 2%", "98"), ("/sl SOLUSDT 94.5", "94.5"), ("/sl sol to -3 %", "97")],
 )
 async def test_moving_a_stop(chat, line, stop):
     await chat.open()
     await chat.send(line)
     assert await resting_stop(chat) == Decimal(stop)
+
+
+@pytest.mark.parametrize(("line", "stop"), [("/sl 97,5", "97.5"), ("/sl 97", "97"), ("/sl 2 %", "98")])
+async def test_a_level_alone_asks_whose_it_is(chat, line, stop):
+    await chat.open()
+    question = await chat.send(line)
+    assert await resting_stop(chat) == 95
+    await question.tap("#1 SOL")
+    assert await resting_stop(chat) == Decimal(stop)
+
+
+async def test_half_alone_asks_whose_it_is(chat):
+    await chat.open()
+    await (await chat.send("/close half")).tap("#1 SOL")
+    assert "Close 1.66 SOL at market?" in chat.last.text
+
+
+async def test_an_old_button_asks_before_it_widens_the_stop(chat):
+    await chat.open()
+    old = await chat.send("/sl sol")
+    await chat.price(SOL, 108)
+    await chat.send("/sl sol 106")
+    await old.tap("-1%")
+    assert "Widen the stop from 106 to 99?" in old.text
+    assert await resting_stop(chat) == 106
+    await old.tap("Yes")
+    assert await resting_stop(chat) == 99
 
 
 async def test_a_thousands_comma_is_settled_by_the_price(chat):
@@ -133,6 +161,9 @@ async def test_a_thousands_comma_is_settled_by_the_price(chat):
         ("/sl sol 97 5", "Write it like"),
         ("/sl eth 97", "No open position"),
         ("/tp sol 99", "goes above the price"),
+        ("/tp sol 1100", "looks like a slip"),
+        ("/sl sol off", "always has a stop"),
+        ("/trail sol 2 5", "not a price"),
         ("/trail sol 0.1%", "inside costs"),
         ("/trail sol 80%", "the most is 50%"),
         ("/close sol now", "Write /close"),

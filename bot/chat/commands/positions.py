@@ -1,6 +1,7 @@
 """Open positions: seeing them, closing them and moving their exits."""
 
 import asyncio
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -27,6 +28,7 @@ from trading.values import ZERO
 
 _NONE_OPEN = Reply(["No open positions.", "/analyze or /trade makes a card."])
 _OFF = ("off", "none")
+_LEVEL = re.compile(r"[-+$]?[0-9][0-9.,]{0,20}[k%]?")
 _OFFERS = {"stop": (1, 2, 3, 5), "target": (2, 5, 10, 20), "trail": (1, 2, 3, 5)}  # percent of the price
 
 
@@ -64,6 +66,8 @@ async def close(desk: Desk, request: Request) -> Reply | None:
     match request.text.lower().split():
         case []:
             return await _choose(desk, request, "Close which, at market?")
+        case ["half" | "50%"]:
+            return await _choose(desk, request, "Close half of which?", "halving {}")
         case ["all"]:
             if not (chosen := await desk.store.ledger.active()):
                 return _NONE_OPEN
@@ -112,26 +116,40 @@ async def halve(desk: Desk, request: Request) -> Reply:
 
 async def move(desk: Desk, request: Request, level: str) -> Reply:
     """`/sl` and `/tp`, for a position or a pending card."""
-    if not request.words:
-        return await _choose(desk, request, f"Move which {level}?", await _pending(desk))
-    if len(request.words) > 2:
+    words = _tidied(request)
+    seen = words.pop() if request.tapped and len(words) == 3 else None
+    if len(words) > 2:
         raise Mistake(f"Write it like /{request.name} sol 97.5")
-    word = "".join(request.words[1:]).lower()
-    if (card := await _pending_named(desk, request.words[0])) and card.plan:
+    if not words or (len(words) == 1 and await _is_level(desk, words[0])):
+        question, command = (
+            " to ".join((f"Move which {level}", *words)),
+            " ".join((request.name, "{}", *words)),
+        )
+        return await _choose(desk, request, f"{question}?", command, await _pending(desk))
+    word = "".join(words[1:])
+    if (card := await _pending_named(desk, words[0])) and card.plan:
         await autonomy.interrupt(desk, card)
         instrument = await desk.feed.instrument(card.pair)
         return await edit_level(desk, card, level, word) if word else edit_reply(card, card.plan, instrument)
-    position = await _named(desk, request)
+    position = await position_named(desk, words[0])
     direction = position.side.sign * (-1 if level == "stop" else 1)
     if not word:
         return await _offer_levels(desk, request, position, level, direction)
     if level == "stop" and word in ("be", "breakeven", "break-even", "even"):
         return await break_even(desk, request)
+    if level == "stop" and word in _OFF:
+        raise Mistake(f"A position always has a stop. To leave now: /close {position.id}")
     if level == "target":
         target = None if word in _OFF else await level_typed(desk, position.pair, word, direction)
         after = await manage.move_target(desk, position, target)
         return _screen(desk, request, after, "🎯 Target moved" if target else "🎯 Target removed")
     stop = position.instrument.price(await level_typed(desk, position.pair, word, direction))
+    now = plain(position.exits.stop)
+    if (
+        request.tapped and seen != now and manage.widens(position, stop)
+    ):  # an old button could give away a gain
+        yes = ("Yes, widen it", f"sl {position.id} {unmistakable(stop)} {now}")
+        return _ask(desk, request, position, f"Widen the stop from {now} to {plain(stop)}?", [yes])
     return _stop_moved(desk, request, await manage.move_stop(desk, position, stop), stop)
 
 
@@ -145,7 +163,7 @@ async def break_even(desk: Desk, request: Request) -> Reply:
 async def trail(desk: Desk, request: Request) -> Reply:
     if not request.words:
         return await _choose(desk, request, "Trail which stop?")
-    position, word = await _named(desk, request), "".join(request.words[1:]).lower()
+    position, word = await _named(desk, request), " ".join(_tidied(request)[1:])
     if not word:
         offers = [(f"{percent}%", f"trail {position.id} {percent}%") for percent in _OFFERS["trail"]]
         offers += [("Off", f"trail {position.id} off")] if position.exits.trail else []
@@ -163,8 +181,9 @@ async def _offer_levels(
     price, command = await manage.price_of(desk, position), f"{request.name} {position.id}"
     shares = [Decimal(direction * percent) / 100 for percent in _OFFERS[level]]
     levels = [position.instrument.price(price * (1 + share)) for share in shares]
+    seen = f" {plain(position.exits.stop)}" if level == "stop" else ""
     offers = [
-        (f"{plain(each)} ({share:+.0%})", f"{command} {unmistakable(each)}")
+        (f"{plain(each)} ({share:+.0%})", f"{command} {unmistakable(each)}{seen}")
         for each, share in zip(levels, shares, strict=True)
     ]
     offers += [("No target", f"{command} off")] if level == "target" and position.exits.target else []
@@ -195,11 +214,27 @@ def _screen(desk: Desk, request: Request, position: Position, news: str = "") ->
     return position_reply(desk, position, replaces=request.page is not None, news=news)
 
 
-async def _choose(desk: Desk, request: Request, question: str, cards: Sequence[Card] = ()) -> Reply:
-    choices = [Button(name(p), f"{request.name} {p.id}") for p in await desk.store.ledger.active()]
-    choices += [Button(f"Card #{card.id} {card.pair.base}", f"{request.name} {card.id}") for card in cards]
+async def _choose(
+    desk: Desk, request: Request, question: str, command: str = "", cards: Sequence[Card] = ()
+) -> Reply:
+    """`command` has a {} for the number. By default it is the request's own."""
+    line = (command or f"{request.name} {{}}").format
+    choices = [Button(name(p), line(p.id)) for p in await desk.store.ledger.active()]
+    choices += [Button(f"Card #{card.id} {card.pair.base}", line(card.id)) for card in cards]
     page = Page(request, len(choices), size=12)
     return page.reply([question], in_rows(page.of(choices))) if choices else _NONE_OPEN
+
+
+def _tidied(request: Request) -> list[str]:
+    """`sol to 3 %` as `sol 3%`."""
+    words = re.sub(r"(?<=\d) +%", "%", request.text.lower()).split()
+    return words[:1] + [word for word in words[1:] if word not in ("to", "at", "@", "by")]
+
+
+async def _is_level(desk: Desk, word: str) -> bool:
+    """A number that no card has ever had."""
+    number = id_typed(word)
+    return bool(_LEVEL.fullmatch(word)) and not (number and await desk.store.cards.get(number))
 
 
 async def _named(desk: Desk, request: Request) -> Position:
