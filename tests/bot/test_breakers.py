@@ -1,6 +1,7 @@
 """The breakers, locks and panic stop, from the chat."""
 
 import asyncio
+import json
 from dataclasses import replace
 from datetime import timedelta
 from decimal import Decimal
@@ -88,12 +89,13 @@ async def test_drawdown_holds_until_lifted_and_lifting_resets_the_peak(idle_chat
 async def test_a_change_of_capital_is_no_profit_or_loss(chat, capital):
     await stop_out(chat)
     await chat.tick()
-    before = (await chat.send("/locks")).text
+    before = (await chat.send("/locks")).text.splitlines()[:4]
     assert "Drawdown    1.8% of 15%" in before
+    assert "open results included, as a share of 1,000.00" in chat.last.text
     for amount in (capital, 1000):
         await chat.restart(capital=amount)
         await chat.tick()
-        assert (await chat.send("/locks")).text == before
+        assert (await chat.send("/locks")).text.splitlines()[:4] == before
 
 
 async def test_a_streak_of_stops_halts_for_a_day(idle_chat):
@@ -204,3 +206,22 @@ async def test_a_mismatch_with_the_exchange_is_listed_but_not_liftable(chat):
     locks = await chat.send("/locks")
     assert "Books differ on SOL/USDT" in locks.text
     assert list(locks.buttons) == ["Settle SOL", "🔄 Refresh"]
+
+
+async def test_locks_does_not_say_none_during_a_blackout(idle_chat, pages):
+    event = {
+        "title": "CPI m/m",
+        "country": "USD",
+        "date": idle_chat.clock.now().isoformat(),
+        "impact": "High",
+    }
+    pages.pages["/week"] = json.dumps([event])
+    chat = await idle_chat.start(calendar_url=f"{pages.url}/week")
+    await chat.desk.calendar.refresh()
+    locks = await chat.send("/locks")
+    assert "1 lock on entries" in locks.text and "Blackout for CPI" in locks.text
+
+
+async def test_a_pause_that_names_a_pair_says_that_it_holds_them_all(chat):
+    assert "in every pair" in (await chat.send("/pause btc")).text
+    assert "/pairs remove" in chat.last.text

@@ -50,7 +50,7 @@ async def test_loosening_waits_for_a_yes_to_what_was_shown(chat):
 @pytest.mark.parametrize(
     ("line", "words"),
     [
-        ("risk 1,5", "plain number"),
+        ("daily_budget 1,500", "plain number"),
         ("risk 101", "less than or equal to 100"),
         ("risk 1e999999999", "less than or equal to 100"),
         ("risk 1e-999999", "at most"),
@@ -68,6 +68,14 @@ async def test_a_refused_change_changes_nothing(chat, line, words):
     before = chat.desk.settings
     assert words in (await chat.send(f"/settings {line}")).text
     assert chat.desk.settings == before and await journal(chat) == []
+
+
+async def test_values_are_read_as_people_type_them(chat):
+    await chat.send("/settings risk 1,5%")
+    await (await chat.send("/settings autonomy on")).tap("Yes, bounded")
+    await chat.send("/pairs rm sol")
+    settings = chat.desk.settings
+    assert (settings.risk_per_trade_pct, settings.autonomy, len(settings.pairs)) == (1.5, "bounded", 2)
 
 
 async def test_a_made_up_button_cannot_change_the_mode(chat):

@@ -117,6 +117,7 @@ async def test_every_split(traded):
 async def test_a_day_is_the_owners_day(chat):
     await book(chat.desk, SOL, 110, at=datetime(2027, 1, 5, 4, 59, tzinfo=UTC))  # 23:59 in New York
     says(await chat.send("/profit daily"), "Mon 04 Jan 2027 +9.80")
+    says(await chat.send("/profit last 7 days per coin"), "By pair · 7 days · USDT")
     says(await chat.send("/profit today"), "No trade closed in this period.")
 
 

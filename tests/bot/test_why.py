@@ -134,7 +134,8 @@ async def test_a_chart_marks_the_open_position(idle_chat):
 
 async def test_a_chart_that_cannot_be_had_says_why(chat):
     assert "not a timeframe" in (await chat.send("/chart sol 7h")).text
-    assert "not enough data" in (await chat.send("/chart sol 1d")).text
+    for line in ("/chart sol 1d", "/chart 1D sol", "/chart sol daily"):
+        assert "not enough data" in (await chat.send(line)).text
 
 
 async def test_status_names_a_news_feed_that_fails(idle_chat, pages):

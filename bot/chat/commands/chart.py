@@ -12,13 +12,16 @@ from market.errors import Mistake
 from market.text import outside, plain, rounded
 
 _OFFERED = (Timeframe(15), Timeframe(60), Timeframe(240), DAY)
+_SPOKEN = {"daily": "1d", "hourly": "1h"}
 
 
 async def chart(desk: Desk, request: Request) -> Reply:
     if not request.words:
         return choose_pair(desk, "chart")
-    pair = pair_named(desk, request.words[0])
-    timeframe = _timeframe("".join(request.words[1:])) if request.words[1:] else desk.settings.timeframe
+    words = [_SPOKEN.get(word, word) for word in request.text.lower().split()]
+    coin, *span = reversed(words) if len(words) == 2 and words[0] in map(str, TIMEFRAMES) else words
+    pair = pair_named(desk, coin)
+    timeframe = _timeframe("".join(span)) if span else desk.settings.timeframe
     view = await desk.feed.view(pair, timeframe)
     position = next((held for held in await desk.store.ledger.active() if held.pair == pair), None)
     levels = (

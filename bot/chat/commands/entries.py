@@ -12,7 +12,7 @@ from bot.desk.desk import Desk
 from bot.desk.mismatches import mismatches
 from bot.desk.portfolio import portfolio
 from market.clock import to_ms
-from market.text import counted, plain
+from market.text import counted, money, plain
 from storage.cards import CardState
 from trading.breakers import Breaker, Breakers, Lock
 from trading.values import ZERO
@@ -26,7 +26,8 @@ _LIFTING = {
 
 async def pause(desk: Desk, request: Request) -> Reply:
     await gates.pause(desk, "by you")
-    return Reply([Bold("⏸ Entries paused"), "Stops and targets go on. /resume lifts it."])
+    one = ["To drop one pair instead: /pairs remove"] if request.words else []
+    return Reply([Bold("⏸ Entries paused in every pair"), "Stops and targets go on. /resume lifts it.", *one])
 
 
 async def resume(desk: Desk, request: Request) -> Reply:
@@ -47,12 +48,20 @@ async def locks(desk: Desk, request: Request) -> Reply:
         text = [Bold(f"⚠️ Books differ on {mismatch.pair}"), *mismatch.text.splitlines()]
         entries.append((text, Button(f"Settle {mismatch.pair.base}", "settle")))
     entries += [_entry(desk, lock) for lock in sorted(state.locks, key=lambda lock: lock.pair is not None)]
+    event = desk.calendar.outlook().blackout(desk.clock.now())
+    count = len(entries) + bool(event)
     lines = [
-        Bold(f"🔒 {counted(len(entries), 'lock')} on entries" if entries else "🔓 No locks on entries"),
+        Bold(f"🔒 {counted(count, 'lock')} on entries" if count else "🔓 No locks on entries"),
         Mono(f"Lost today  {max(ZERO, state.daily_loss):.1%} of {plain(settings.max_daily_loss_pct)}%"),
         Mono(f"Drawdown    {state.drawdown:.1%} of {plain(settings.max_drawdown_pct)}%"),
         Mono(f"Stop streak {state.streak} of {settings.max_stop_streak}"),
     ]
+    if state.drawdown > 0:
+        fall, basis = money(state.peak - state.equity), money(min(state.capital, state.peak))
+        lines += ["", f"Drawdown: {fall} below the peak, open results included, as a share of {basis}."]
+    if event:
+        ends = desk.local(event.blackout_ends)
+        lines += ["", Bold(f"📅 Blackout for {event.title}"), f"No entry until {ends}. It cannot be lifted."]
     page = Page(request, len(entries), size=6)
     lines += [line for text, _ in page.of(entries) for line in ("", *text)]
     return page.reply(lines, [[button] for _, button in page.of(entries)])

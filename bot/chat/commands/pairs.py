@@ -17,6 +17,7 @@ _MOST_AT_ONCE, _MOST_BUTTONS = 10, 90
 
 async def pairs(desk: Desk, request: Request) -> Reply:
     verb, *words = request.text.replace(",", " ").lower().split() or [""]
+    verb = {"rm": "remove", "del": "remove", "delete": "remove", "drop": "remove"}.get(verb, verb)
     if verb == "reset":
         await change(desk, "pairs", None)
         return await _screen(desk, request, "✅ Back to the pairs in .env")

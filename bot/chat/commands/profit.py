@@ -22,7 +22,8 @@ from trading.values import ZERO
 _DAYS = {"today": 1, "day": 1, "week": 7, "month": 30, "year": 365}
 _DATES = {"day": "%a %d %b %Y", "week": "Week of %d %b %Y", "month": "%B %Y"}
 _GROUPS = (*_DATES, "pair", "setup", "exit", "side")
-_SHORTHAND = {"daily": "by day", "weekly": "by week", "monthly": "by month"}
+_SHORTHAND = {"daily": "by day", "weekly": "by week", "monthly": "by month", "per": "by", "coin": "pair"}
+_SHORTHAND |= {"1w": "week", "1m": "month", "1y": "year", "this": "", "last": "", "past": "", "time": ""}
 _ASKED = re.compile(
     rf"(?:(all|{'|'.join(_DAYS)})|([1-9][0-9]{{0,3}}) ?(?:d|days?)?)?"
     rf" ?(?:(?:by )?({'|'.join(_GROUPS)})s?)?"
@@ -53,7 +54,8 @@ _OFFERED = tuple(map(Period, (1, 7, 30, None)))
 
 
 async def profit(desk: Desk, request: Request) -> Reply:
-    asked = _ASKED.fullmatch(" ".join(_SHORTHAND.get(word, word) for word in request.text.lower().split()))
+    words = (_SHORTHAND.get(word, word) for word in request.text.lower().split())
+    asked = _ASKED.fullmatch(" ".join(filter(None, words)))
     if asked is None:
         raise Mistake(
             "Give a period: today, week, month, year, all, or days as in /profit 90d\n"
@@ -90,7 +92,8 @@ def _figures(books: Statement) -> Iterator[str]:
 
     totals, share = books.totals, f" ({books.net / books.start:+.1%})" if books.start > 0 else ""
     yield from (Bold(f"Net {money(books.net, signed=True)} {books.currency}{share}"), "")
-    yield amount("Before costs", totals.result + totals.fees - totals.funding)
+    # From the rounded figures, so that the column adds up.
+    yield amount("Before costs", round(totals.result, 2) + round(totals.fees, 2) - round(totals.funding, 2))
     yield amount("Fees", -totals.fees)
     if totals.funding:
         yield amount("Funding", totals.funding)
@@ -116,6 +119,8 @@ def _figures(books: Statement) -> Iterator[str]:
     yield amount("Best", stats.best)
     yield amount("Worst", stats.worst)
     yield figure("Max drawdown", f"{fall.share:.1%}")
+    if fall.share:
+        yield "Drawdown here is closed trades against their peak. The breaker in /locks counts open ones too."
 
 
 def _unknown(trades: list[Trade], treatment: str) -> Iterator[str]:

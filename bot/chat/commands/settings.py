@@ -91,7 +91,7 @@ async def settings(desk: Desk, request: Request) -> Reply:
     dial, text = _named(request.text)
     if not text:
         return _screen(desk, dial, request)
-    wanted = desk.baseline.text(dial.name) if text.lower() == "reset" else tidy(dial.name, text)
+    wanted = desk.baseline.text(dial.name) if text.lower() == "reset" else _typed(dial, text)
     if _loosens(desk, dial, wanted):
         lines = [Bold(f"Loosen {dial.title.lower()}?"), _step(desk, dial, wanted), dial.meaning]
         yes = Button(f"Yes, {dial.show(wanted)}", f"setting {dial.name} {current(desk, dial.name)} {wanted}")
@@ -158,6 +158,13 @@ def _loosens(desk: Desk, dial: Dial, wanted: str) -> bool:
     if isinstance(dial.looser, str):
         return wanted == dial.looser
     return UNSET in (wanted, now) or (Decimal(wanted) - Decimal(now)) * dial.looser > 0
+
+
+def _typed(dial: Dial, text: str) -> str:
+    """A comma before one or two digits can only be a decimal mark."""
+    if dial.name == "autonomy":
+        text = {"on": "bounded", "off": "manual"}.get(text.lower(), text)
+    return tidy(dial.name, re.sub(r"^(\d+),(\d\d?%?)$", r"\1.\2", text))
 
 
 def _named(text: str) -> tuple[Dial, str]:

@@ -91,7 +91,7 @@ def _analysis(desk: Desk, card: Card) -> Iterator[Step]:
     yield [
         Bold(f"{desk.local(card.created_at)} · Idea"),
         card.headline,
-        f"Price {card.price:f}, {card.regime} market",
+        f"Price {plain(card.price)}, {card.regime} market",
     ]
     if card.signals_only and card.opinions:
         yield [Bold("No agent was asked"), outside(card.opinions[0].detail, 220)]
