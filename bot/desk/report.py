@@ -1,6 +1,7 @@
 """What the desk made over a period, and what holding would have made."""
 
 import asyncio
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
@@ -63,13 +64,17 @@ class Statement:
     @property
     def curve(self) -> list[tuple[datetime, Decimal]]:
         """Steps at each close and each day's bill, and ends at `start` plus `net`."""
+        closes = ((trade.closed_at, trade.result) for trade in self.trades)
+        return self.curve_of([*closes, (self.until, self.open)])
+
+    def curve_of(self, results: Iterable[tuple[datetime, Decimal]]) -> list[tuple[datetime, Decimal]]:
+        """The balance with these results, oldest first, in place of the account's own."""
         # A replay's calls are billed in real time, which may lie past its clock.
         bills = ((min(at, self.until), -cost) for at, cost in self.bill if self.in_dollars)
-        closes = ((trade.closed_at, trade.result) for trade in self.trades)
         points = [(self.since, balance := self.start)]
-        for at, change in (*merge(closes, bills, key=itemgetter(0)), (self.until, self.open)):
+        for at, change in merge(bills, results, key=itemgetter(0)):
             points += ((at, balance), (at, balance := balance + change))
-        return points
+        return [*points, (self.until, balance)]
 
 
 async def statement(desk: Desk, since: datetime) -> Statement:
