@@ -4,12 +4,12 @@ import logging
 import re
 from contextlib import suppress
 from datetime import timedelta
-from difflib import get_close_matches
 
 from bot.chat.arguments import Ambiguous, in_rows, pair_named
 from bot.chat.commands import COMMANDS
 from bot.chat.commands.filing import offer
-from bot.chat.replies import PAGE_MARK, Button, Command, File, Reply, Request
+from bot.chat.nearest import suggestion
+from bot.chat.replies import PAGE_MARK, Button, File, Reply, Request
 from bot.desk.desk import Desk
 from market.errors import Mistake, Unavailable
 from market.secrecy import redact
@@ -27,11 +27,7 @@ async def dispatch(
     name, text = [*redact(line).strip().removeprefix("/").split(maxsplit=1), "", ""][:2]
     command = COMMANDS.get(name.lower())
     if command is None or not (tapped or command.summary):
-        if near := _nearest(name):
-            return Reply(
-                [f"Did you mean /{near.name}?", f"/{near.name} {near.usage}".strip() + f" · {near.summary}"]
-            )
-        return Reply(["I don't know that command. /help lists them."])
+        return suggestion(name, text)
     if command.trades and age > LATE:
         return Reply(
             [f"That /{command.name} was sent {duration(age)} ago, so it was not run. Send it again."]
@@ -78,9 +74,3 @@ def nudge(desk: Desk, text: str) -> Reply:
         return Reply(["Commands start with a slash:", f"/{command.name} {command.usage}".strip()], [usual])
     asking = ["For a question about the desk, put /ask before it."] if text and "ask" in COMMANDS else []
     return Reply(["I act only on commands and buttons.", *asking], [usual])
-
-
-def _nearest(name: str) -> Command | None:
-    typed, names = name.lower()[:32], [command.name for command in COMMANDS.values() if command.summary]
-    begun = [name for name in names if len(typed) > 2 and name.startswith(typed)]
-    return next((COMMANDS[name] for name in begun or get_close_matches(typed, names, n=1)), None)

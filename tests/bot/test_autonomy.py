@@ -183,6 +183,10 @@ async def owner_mistypes(chat, monkeypatch):
     assert chat.find("unchanged")
 
 
+async def owner_opens_edit(chat, monkeypatch):
+    await chat.last.tap("Edit")
+
+
 async def prices_stop(chat, monkeypatch):
     async def no_price(pair):
         raise Unavailable("no price")
@@ -207,6 +211,7 @@ async def switched_off(chat, monkeypatch):
         (host_sleeps, "a veto might not have reached me"),
         (owner_edits, "you began to edit it"),
         (owner_mistypes, "you began to edit it"),
+        (owner_opens_edit, "you began to edit it"),
         (prices_stop, "there was no fresh price"),
         (calendar_fails, "the calendar is unknown"),
         (switched_off, "autonomy is off"),
@@ -222,6 +227,13 @@ async def test_a_window_that_was_not_whole_falls_back_to_a_tap(start, monkeypatc
     [notice] = chat.find("Not entered automatically")
     assert notice.replies_to == card.id
     assert "Approve" in " ".join(card.buttons)
+
+
+async def test_asking_for_a_half_that_is_too_small_does_not_let_the_whole_in(start):
+    chat = await start(capital=24, monthly_budget_usd=5)
+    card = await chat.send("/analyze sol")
+    await card.tap("Half size")
+    await handed_back(chat, card, "you asked for half size")
 
 
 async def test_every_check_is_made_again_and_a_refusal_uses_no_allowance(start):

@@ -9,8 +9,10 @@ from bot.chat.card import details_reply, edit_reply
 from bot.chat.idea import EXAMPLE, idea_typed, level_typed, with_terms
 from bot.chat.replies import Bold, Button, Command, Reply, Request, toast
 from bot.desk import approve as cards
+from bot.desk import autonomy
 from bot.desk.analyse import analyse, propose
 from bot.desk.desk import Desk
+from market.errors import Mistake
 from market.pairs import Side
 from storage.cards import Card, CardState, Origin
 from trading.values import ONE, Denial
@@ -49,7 +51,12 @@ def _unless_posted(outcome: Card | Denial) -> Reply | None:
 
 
 async def approve(desk: Desk, request: Request, share: Decimal = ONE) -> Reply:
-    return _outcome(await cards.approve(desk, *_claim(request), share))
+    try:
+        return _outcome(await cards.approve(desk, *_claim(request), share))
+    except Mistake:  # too small to halve: the full size must not then go in by itself
+        if card := await cards.find(desk, *_claim(request)):
+            await autonomy.interrupt(desk, card, "you asked for half size")
+        raise
 
 
 async def veto(desk: Desk, request: Request) -> Reply:
@@ -66,6 +73,7 @@ async def edit(desk: Desk, request: Request) -> Reply:
     card = await cards.find(desk, *_claim(request))
     if card is None or card.plan is None or card.state is not CardState.PENDING:
         return _outcome(card)
+    await autonomy.interrupt(desk, card)
     match request.words[2:]:
         case ["stop" | "target" as level, word]:
             return replace(await edit_level(desk, card, level, word), replaces=True)
