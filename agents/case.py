@@ -11,7 +11,7 @@ from market.clock import DAY, Timeframe
 from market.news import Digest
 from market.pairs import Instrument, Pair
 from market.study import Trend, View
-from market.text import plain, rounded
+from market.text import outside, plain, rounded
 from trading.values import Denial, Limits, Plan, Portfolio, Ticket
 
 _CARE = {
@@ -78,7 +78,7 @@ class Case:
         spellings = {self.pair.base + tail for tail in ("", self.pair.quote, self.pair.quote * 2)}
         if "".join(filter(str.isalnum, named.upper())) in spellings:
             return None
-        return f"pair must be {self.pair}"
+        return f"the answer is about {outside(named, 20)!r}, not {self.pair}"
 
 
 def plan_line(plan: Plan) -> str:

@@ -8,6 +8,7 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any, Literal, Protocol
+from urllib.parse import urlsplit
 
 from agents.policy import Endpoint
 from market.text import outside
@@ -21,6 +22,13 @@ _THINKERS = re.compile(
     r"gpt-[5-9](?!.*(chat|pro))|claude-[a-z]+-([5-9]|4[-.][6-9])|gemini-([3-9]|2\.5)(?!.*lite)"
 )
 _NO_VISION = re.compile(r"image|\bvision|multi-?modal", re.IGNORECASE)
+_TAG = re.compile(r"<[^<>]*>")
+_ENDINGS = {
+    **dict.fromkeys(("stop", "end_turn", "eos", "eos_token"), ""),
+    **dict.fromkeys(("length", "max_tokens"), CUT_OFF),
+    "refusal": "the model refused",
+    "content_filter": "the provider filtered it",
+}
 
 
 @dataclass(frozen=True)
@@ -82,25 +90,43 @@ def takes_effort(endpoint: Endpoint) -> bool:
 
 def unreachable(endpoint: Endpoint, error: Exception) -> CallFailed:
     sent = not type(error.__cause__).__name__.startswith("Connect")
-    return CallFailed(f"{endpoint.provider} cannot be reached", retry_after=0.5, maybe_billed=sent)
+    server = urlsplit(endpoint.url or "").netloc.rpartition("@")[2] or endpoint.provider
+    return CallFailed(f"{server} cannot be reached", retry_after=0.5, maybe_billed=sent)
+
+
+def unfinished(reason: str | None) -> str:
+    """Why a reply that ended for this reason is no answer. Empty if it ended normally."""
+    if reason is None:
+        return "the reply does not say that it is finished"
+    return _ENDINGS.get(reason, f"it ended with {reason}")
+
+
+def complaint(body: object) -> str:
+    """The words in an error's body, which each service wraps in its own way."""
+    match body:
+        case [inner, *_] | {"error": str(inner) | dict(inner)} | {"message": inner} | {"detail": inner}:
+            return complaint(inner)
+    return " ".join(_TAG.sub(" ", body[:2000]).split()) if isinstance(body, str) else ""
 
 
 def refusal(
-    endpoint: Endpoint, question: Question, status: int, message: str, retry_after: str | None = None
+    endpoint: Endpoint, question: Question, status: int, body: object, retry_after: str | None = None
 ) -> CallFailed:
     """An error status, in words that say what to change."""
+    message = complaint(body)
     if question.image and status != 429 and _NO_VISION.search(message.replace(endpoint.model, "")):
         return ImageRefused(f"{endpoint} does not take pictures")
     if status == 404:
-        return CallFailed(f"{endpoint} was not found; it may be retired. Change {endpoint.setting}")
-    if status in (401, 403):
+        return CallFailed(f"{endpoint} is retired or not at that address. Change {endpoint.setting}")
+    if status == 401:  # a 403 may be about the region or the model, so its own words are passed on
         return CallFailed(f"{endpoint.provider} refused the API key")
     if status == 402:
         return CallFailed(f"the {endpoint.provider} account is out of credit")
     wait = None
     if status in (408, 429) or status >= 500:
         wait = float(retry_after) if retry_after and retry_after.isdecimal() else 0.5
-    return CallFailed(f"{endpoint.provider} answered {status}: {outside(message, 160)}", retry_after=wait)
+    said = f": {outside(message, 160)}" if message else ""
+    return CallFailed(f"{endpoint.provider} answered {status}{said}", retry_after=wait)
 
 
 class Client(Protocol):

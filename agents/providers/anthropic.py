@@ -7,9 +7,7 @@ from typing import Any
 import anthropic
 
 from agents.policy import Endpoint
-from agents.providers import CUT_OFF, Completion, Question, Usage, refusal, takes_effort, unreachable
-
-_UNFINISHED = {"max_tokens": CUT_OFF, "refusal": "the model refused"}
+from agents.providers import Completion, Question, Usage, refusal, takes_effort, unfinished, unreachable
 
 
 class Client:
@@ -49,16 +47,19 @@ class Client:
             )
         except anthropic.APIStatusError as error:
             wait = error.response.headers.get("retry-after")
-            raise refusal(endpoint, question, error.status_code, error.message, wait) from error
+            raise refusal(endpoint, question, error.status_code, error.body, wait) from error
         except anthropic.APIError as error:
             raise unreachable(endpoint, error) from error
 
-        used = reply.usage
-        read, written = used.cache_read_input_tokens or 0, used.cache_creation_input_tokens or 0
-        usage = Usage(used.input_tokens + read + written, used.output_tokens, read, written)
         text = "".join(block.text for block in reply.content if block.type == "text")
-        unfinished = _UNFINISHED.get(str(reply.stop_reason), f"it ended with {reply.stop_reason}")
-        return Completion(text, usage, "" if reply.stop_reason == "end_turn" else unfinished)
+        return Completion(text, _usage(reply.usage), unfinished(reply.stop_reason))
 
     async def close(self) -> None:
         await self._sdk.close()
+
+
+def _usage(used: anthropic.types.Usage | None) -> Usage | None:
+    if used is None or None in (used.input_tokens, used.output_tokens):
+        return None
+    read, written = used.cache_read_input_tokens or 0, used.cache_creation_input_tokens or 0
+    return Usage(used.input_tokens + read + written, used.output_tokens, read, written)

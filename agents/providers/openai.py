@@ -9,10 +9,9 @@ import openai
 from openai.types import CompletionUsage
 
 from agents.policy import Endpoint
-from agents.providers import CUT_OFF, Completion, Question, Usage, refusal, takes_effort, unreachable
+from agents.providers import Completion, Question, Usage, refusal, takes_effort, unfinished, unreachable
 from market.pairs import exact
 
-_UNFINISHED = {"length": CUT_OFF, "content_filter": "the provider filtered it"}
 _CHARGES_TO_CACHE = re.compile(r"gpt-(5\.[6-9]|[6-9])")
 
 
@@ -46,26 +45,30 @@ class Client:
         except openai.APIStatusError as error:
             wait = error.response.headers.get("retry-after")
             status = 402 if error.code == "insufficient_quota" else error.status_code  # it comes as a 429
-            raise refusal(endpoint, question, status, error.message, wait) from error
+            raise refusal(endpoint, question, status, error.body, wait) from error
         except openai.APIError as error:
             raise unreachable(endpoint, error) from error
 
-        usage = _usage(endpoint, reply.usage) if reply.usage else None
+        usage = _usage(endpoint, reply.usage)
         if (fault := getattr(reply, "error", None)) and not usage:  # gateways send these with status 200
-            status = fault["code"] if isinstance(fault.get("code"), int) else 502
-            raise refusal(endpoint, question, status, str(fault.get("message")))
+            code = fault.get("code") if isinstance(fault, dict) else 200
+            raise refusal(endpoint, question, code if isinstance(code, int) else 502, fault)
         if not reply.choices:
             return Completion("", usage, "the reply was empty")
         choice = reply.choices[0]
         if choice.message.refusal:
             return Completion(choice.message.refusal, usage, "the model refused")
-        unfinished = _UNFINISHED.get(choice.finish_reason, f"it ended with {choice.finish_reason}")
-        return Completion(
-            choice.message.content or "", usage, "" if choice.finish_reason == "stop" else unfinished
-        )
+        return Completion(_text(choice.message.content), usage, unfinished(choice.finish_reason))
 
     async def close(self) -> None:
         await self._sdk.close()
+
+
+def _text(content: str | list[dict[str, Any]] | None) -> str:
+    """Some services answer in parts, with the model's thinking among them."""
+    if isinstance(content, list):
+        return "".join(part["text"] for part in content if part["type"] == "text")
+    return content or ""
 
 
 def _bounded(node: dict[str, Any]) -> dict[str, Any]:
@@ -92,7 +95,9 @@ def _options(endpoint: Endpoint, question: Question) -> dict[str, object]:
     return options
 
 
-def _usage(endpoint: Endpoint, used: CompletionUsage) -> Usage:
+def _usage(endpoint: Endpoint, used: CompletionUsage | None) -> Usage | None:
+    if used is None or None in (used.prompt_tokens, used.completion_tokens):
+        return None
     # Gateways often leave thinking out of completion_tokens.
     output = max(used.completion_tokens, (used.total_tokens or 0) - used.prompt_tokens)
     cached, extra, billed = used.prompt_tokens_details, used.model_extra or {}, None

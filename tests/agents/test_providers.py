@@ -1,6 +1,7 @@
 """All six providers through their real SDKs, and where keys go."""
 
 import asyncio
+import json
 from decimal import Decimal
 
 import pytest
@@ -120,6 +121,34 @@ async def test_a_reply_without_usage_is_not_free(idle_chat, other, usage):
     await analyst_on(idle_chat, other, "openai:gpt-6-luna")
     costs = await idle_chat.desk.store.db.rows("SELECT cost FROM calls WHERE agent = 'analyst'")
     assert [Decimal(row["cost"]) > Decimal("0.001") for row in costs] == [True, True]
+
+
+@pytest.mark.parametrize("model", ["openai:gpt-6-luna", "anthropic:claude-haiku-5-5"])
+@pytest.mark.parametrize("usage", [None, {"total_tokens": 900}])
+async def test_a_good_answer_with_unusable_usage_stands_at_its_worst_case(idle_chat, other, model, usage):
+    def answer(asked):
+        return other.reply(asked, json.dumps(other.usual[asked.kind](asked)), usage=usage)
+
+    other.script("Observation", answer)
+    assert "Analyst ✅" in (await analyst_on(idle_chat, other, model)).text
+    assert Decimal((await analysts_call(idle_chat))["cost"]) > Decimal("0.001")
+
+
+async def test_an_answer_may_come_in_parts_and_end_with_eos(idle_chat, other):
+    def answer(asked):
+        thought = {"type": "thinking", "thinking": '{"recommendation": "HOLD"}'}
+        text = {"type": "text", "text": json.dumps(other.usual[asked.kind](asked))}
+        return other.reply(asked, [thought, text], stop="eos")
+
+    other.script("Observation", answer)
+    assert "Analyst ✅" in (await analyst_on(idle_chat, other, "local:small")).text
+
+
+async def test_a_server_that_is_down_is_named(idle_chat):
+    async with FakeModels() as gone:
+        url = gone.url
+    await idle_chat.start(model="local:small", local_url=url)
+    assert f"{url.rpartition('.')[2]} cannot be reached" in (await idle_chat.send(TRADE)).text
 
 
 async def test_a_model_without_vision_goes_by_the_figures_and_the_owner_is_told_once(idle_chat, other):
