@@ -2,18 +2,22 @@
 
 import asyncio
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
 from bot.desk.desk import Desk
 from bot.desk.gates import PAUSED
 from market.clock import from_ms, to_ms
+from market.errors import Unavailable
+from market.pairs import Pair
 from market.text import counted, duration, money
 from storage.cards import CardState
 from trading.notices import Button, Notice, Urgency
 from trading.positions import Position, Stage
 
 _ALIVE, _RUNNING, _GREETED = "last alive", "running", "greeted"
+_LISTING_SECONDS = 3
 
 
 @dataclass(frozen=True)
@@ -74,6 +78,7 @@ async def greet(desk: Desk, absence: Absence) -> None:
         lines += [counted(len(held), "open position"), *_unprotected(held)]
     if why := desk.store.controls.get(PAUSED):
         lines.append(f"⏸ Entries are paused {why}")
+    lines += await _unavailable(desk)
     urgency = Urgency.NORMAL if absence.crashed and absence.positions else Urgency.SILENT
     notice = Notice("started", "\n".join(lines), None, urgency, (Button("Status", "status"),))
     async with desk.store.transaction():
@@ -104,6 +109,21 @@ async def farewell(desk: Desk) -> Notice:
         lines.append(f"Analysis cut short: {', '.join(map(str, sorted(desk.analysing)))}")
     at_stake = held and desk.settings.mode == "live"
     return Notice("stopped", "\n".join(lines), urgency=Urgency.ALERT if at_stake else Urgency.SILENT)
+
+
+async def _unavailable(desk: Desk) -> list[str]:
+    """A misspelt or delisted pair would otherwise just never give a card."""
+    causes: dict[str, None] = {}
+
+    async def check(pair: Pair) -> None:
+        try:
+            await desk.feed.instrument(pair)
+        except Unavailable as error:
+            causes[f"⚠️ No cards: {error}"] = None
+
+    with suppress(TimeoutError):
+        await asyncio.wait_for(asyncio.gather(*map(check, desk.settings.pairs)), _LISTING_SECONDS)
+    return list(causes)
 
 
 def _unprotected(held: Sequence[Position]) -> Iterator[str]:

@@ -170,3 +170,37 @@ async def test_a_restart_says_what_happened_meanwhile(chat, telegram):
         "1 card expired meanwhile",
         "0 open positions",
     ]
+
+
+async def test_the_greeting_names_a_pair_that_is_not_traded(chat, telegram):
+    await chat.restart(pairs="SOL/USDT,SOLL/USDT")
+    async with hosted(chat):
+        warning = (await telegram.wait_for("Desk started")).text.splitlines()[2:]
+    assert len(warning) == 1
+    assert "SOLL/USDT" in warning[0]
+
+
+@pytest.mark.parametrize(
+    ("method", "refusal"),
+    [
+        ("setMyCommands", Refusal("Too Many Requests: retry after 900", 429, retry_after=900)),
+        ("deleteWebhook", Refusal("Not Found", 404)),
+    ],
+)
+async def test_the_chat_opens_though_a_formality_is_refused(idle_chat, telegram, method, refusal):
+    telegram.faults[method] = [refusal]
+    chat = await idle_chat.start()
+    assert "PAPER" in (await chat.send("/status")).text
+
+
+async def test_a_refused_token_also_points_at_a_self_hosted_server(idle_chat, telegram):
+    telegram.faults["getMe"] = [Refusal("Not Found", 404)]
+    with pytest.raises(Mistake, match="VETODESK_TELEGRAM_URL"):
+        await idle_chat.start()
+
+
+async def test_a_stop_amid_busy_duties_logs_no_error(chat, telegram, caplog):
+    duties = [Duty(f"busy {number}", 0.002, lambda desk: asyncio.sleep(0)) for number in range(5)]
+    async with hosted(chat, *duties):
+        await telegram.wait_for("Desk started")
+    assert [record.message for record in caplog.records if record.levelname == "ERROR"] == []

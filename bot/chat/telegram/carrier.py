@@ -1,10 +1,11 @@
 """Telegram as the desk's channel, and its job queue as the desk's scheduler."""
 
+import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 from telegram import BotCommand, LinkPreviewOptions, Update
-from telegram.error import ChatMigrated, InvalidToken, RetryAfter, TelegramError
+from telegram.error import BadRequest, ChatMigrated, InvalidToken, RetryAfter, TelegramError
 from telegram.ext import Application, Defaults, TypeHandler
 
 from bot.chat.commands import COMMANDS
@@ -16,6 +17,11 @@ from bot.chat.telegram.poller import Poller
 from bot.chat.telegram.sender import Sender, is_final, is_shut_out, patience
 from bot.desk.desk import Desk
 from market.errors import Mistake
+
+log = logging.getLogger(__name__)
+
+# It logs a traceback for each error page that is not JSON, and raises as well.
+logging.getLogger("telegram.request.BaseRequest").setLevel(logging.CRITICAL)
 
 
 class Telegram:
@@ -32,6 +38,7 @@ class Telegram:
             .updater(None)
             .build()
         )
+        self._self_hosted = "telegram_url" in desk.settings.model_fields_set
         self._home, self._sender = Home(desk, chat), Sender(self._app.bot)
         self._poller = Poller(desk, self._app.bot, self._app.process_update)
         self._app.add_handler(TypeHandler(Update, Gate(desk, self._app.bot, self._home, self._sender).admit))
@@ -48,23 +55,35 @@ class Telegram:
 
     async def connect(self) -> None:
         """Raises `Unreachable` while Telegram cannot be reached."""
-        menu = [BotCommand(command.name, command.summary) for command in COMMANDS.values() if command.summary]
+        address = " Check VETODESK_TELEGRAM_URL too." if self._self_hosted else ""
         try:
             await self._app.initialize()
-            await self._app.bot.delete_webhook()
-            await self._app.bot.set_my_commands(menu)
+            with suppress(BadRequest, InvalidToken):  # the token is good, so this server has no webhooks
+                await self._app.bot.delete_webhook()
         except InvalidToken:
-            raise Mistake("Telegram refused TELEGRAM_BOT_TOKEN. Copy it again from @BotFather.") from None
+            refused = "Telegram refused TELEGRAM_BOT_TOKEN. Copy it again from @BotFather."
+            raise Mistake(refused + address) from None
         except TelegramError as error:
             raise Unreachable(str(error), patience(error)) from error
         await self._home.settle()
+        await self._list_commands()
         await self._poller.start()
+
+    async def _list_commands(self) -> None:
+        """A flood wait on the menu can last many minutes, and no alert may wait for that."""
+        menu = [BotCommand(command.name, command.summary) for command in COMMANDS.values() if command.summary]
+        try:
+            await self._app.bot.set_my_commands(menu)
+        except TelegramError as error:
+            log.warning("Telegram's command menu was not updated: %s", error)
 
     async def stop_work(self) -> None:
         """No duty or command starts after this. Those under way go on until `close`."""
         assert self._app.job_queue
         self._poller.stop()
-        await self._app.job_queue.stop(wait=False)
+        if self._app.job_queue.scheduler.running:
+            self._app.job_queue.scheduler.pause()
+            await self._app.job_queue.stop()  # a job only starts a duty; cancelled, it would log a traceback
 
     async def close(self) -> None:
         await self.stop_work()

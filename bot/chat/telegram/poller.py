@@ -5,6 +5,7 @@ The library's updater hides its successes and its timeouts, and the veto window 
 
 import asyncio
 import logging
+import time
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from datetime import datetime, timedelta
@@ -23,6 +24,7 @@ log = logging.getLogger(__name__)
 
 LASTING_CONFLICT = timedelta(seconds=45)  # a redeploy may overlap the old copy for 30 s
 POLL_SECONDS = 5  # short, because a veto window closes only once a poll has come back
+_SHORTEST_POLL = 0.2
 _BATCH = 100
 _KINDS = (Update.MESSAGE, Update.CALLBACK_QUERY)
 
@@ -54,7 +56,7 @@ class Poller:
         if self._offset > self._confirmed:  # or the last commands would run again at the next start
             self._confirmed = self._offset
             with suppress(TelegramError, TimeoutError):
-                await asyncio.wait_for(self._bot.get_updates(self._offset, limit=1), 2)
+                await asyncio.wait_for(self._fetch(0), 2)
 
     async def _keep_polling(self, rest: float) -> None:
         while True:
@@ -64,16 +66,22 @@ class Poller:
     async def _poll(self) -> float:
         """Gives the seconds to rest before the next."""
         hearing, asked_at = self._desk.hearing, self._desk.clock.now()
-        seconds = timedelta(seconds=POLL_SECONDS if hearing.since else 0)
+        seconds, began = POLL_SECONDS if hearing.since else 0, time.monotonic()
         try:
-            updates = await self._bot.get_updates(self._offset, _BATCH, seconds, _KINDS)
+            updates = await self._fetch(seconds)
         except Exception as error:  # whatever it was, the owner must be heard again
             hearing.lost()
             self._failed(error)
             return patience(error)
         self._confirmed, self._trouble = self._offset, ""
-        for update in updates:
-            self._offset = update.update_id + 1
+        for number, fields in updates.items():
+            self._offset = number + 1
+            try:
+                update = Update.de_json(fields, self._bot)
+            except Exception as error:
+                log.warning("An update from Telegram could not be read: %s", error)
+                hearing.lost()  # it may have been a veto
+                continue
             task = self._spawn(self._handle(update))  # side by side: a slow analysis must never delay /close
             if update.callback_query:
                 self._taps[task] = asked_at
@@ -81,7 +89,14 @@ class Poller:
         if len(updates) < _BATCH:
             now = self._desk.clock.now()
             hearing.since, hearing.until = hearing.since or now, min([now, *self._taps.values()])
-        return 0
+        # A gateway that cannot hold a poll open would otherwise be asked without pause.
+        return began + _SHORTEST_POLL - time.monotonic() if seconds and not updates else 0
+
+    async def _fetch(self, seconds: int) -> dict[int, dict[str, Any]]:
+        """Unparsed, because `get_updates` fails on a whole batch, for good, if one update is unreadable."""
+        asking = {"offset": self._offset, "limit": _BATCH, "timeout": seconds, "allowed_updates": _KINDS}
+        batch: Any = await self._bot._post("getUpdates", asking, read_timeout=seconds + POLL_SECONDS)
+        return {int(fields["update_id"]): fields for fields in batch}
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         task = asyncio.create_task(work)

@@ -248,3 +248,8 @@ async def test_a_long_list_pages(chat, command):
     del items[2:]
     await screen.tap("Refresh")
     assert screen.text.splitlines() == ["sol", *items]
+
+
+async def test_an_unreadable_update_does_not_hold_up_the_next(chat, telegram):
+    telegram.type("hello", user=STRANGER, photo=[{"shape": "new"}])
+    assert "PAPER" in (await chat.send("/status")).text
