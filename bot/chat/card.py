@@ -43,7 +43,8 @@ def card_reply(desk: Desk, card: Card, position: Position | None = None) -> Repl
     plan, ticket = (position.plan, position.ticket) if position else (card.plan, card.ticket)
     if card.state not in (CardState.PENDING, CardState.APPROVED):
         ticket = None  # a size that was never traded would read like a position
-    lines = [Bold(f"{_title(card)} {card.pair} · {card.timeframe} · {desk.settings.label}"), card.headline]
+    headline = "The agents' own idea, with no signal" if plan and not card.idea else card.headline
+    lines = [Bold(f"{_title(card)} {card.pair} · {card.timeframe} · {desk.settings.label}"), headline]
     lines += autonomy.note(desk, card)
     if card.denial:
         lines += ["", outside(card.denial.reason, 220)]

@@ -40,3 +40,11 @@ async def test_the_wordiest_card_of_each_kind_fits_one_caption(idle_chat):
         assert max(len(line) for line in reply.lines if isinstance(line, Mono)) <= 30
         assert ("Lose" in reply.text) is open_
         assert any("Approve" in button.label for button in reply.buttons[0]) is (state is CardState.PENDING)
+
+
+async def test_a_plan_without_a_signal_says_whose_it_is(agent_chat):
+    card = await agent_chat.send("/analyze eth")
+    assert card.text.splitlines()[:2] == [
+        "🟢 LONG ETH/USDT · 4h · PAPER",
+        "The agents' own idea, with no signal",
+    ]
