@@ -13,6 +13,7 @@ from market.text import outside
 _DECORATION = "[\\s\u00a0\u202f'’$€£¥\ufffd]"
 _POINT = r"[-+]?(?:[1-9]\d{0,2}(?:,\d{2,3})*,\d{3}|\d*)(?:\.\d*)?(?:[eE][-+]?\d+)?"
 _COMMA = r"[-+]?(?:[1-9]\d{0,2}(?:\.\d{3})+|\d*)(?:,\d*)?(?:[eE][-+]?\d+)?"
+_SHORTENED = {"K$": "e3", "M$": "e6", "B$": "e9"}
 _DAY_AND_MONTH = r"^(\d{1,2})([/.-])(\d{1,2})[/.-](?:20)?(\d\d)\b"
 _SPREADSHEET_1970 = 25569  # spreadsheets count days from 1899-12-30
 
@@ -30,6 +31,10 @@ def numbers(table: pd.DataFrame) -> Floats:
     if all(map(is_numeric_dtype, table.dtypes)):
         return table.to_numpy(np.float64)
     columns = [table[name].astype(str).str.replace(_DECORATION, "", regex=True).fillna("") for name in table]
+    # Investing.com shortens volumes, as in 10.4K.
+    columns = [
+        cells.replace(_SHORTENED, regex=True) if cells.name == "volume" else cells for cells in columns
+    ]
     unlike_point, unlike_comma = ([~c.str.fullmatch(form) for c in columns] for form in (_POINT, _COMMA))
     against_point, against_comma = np.sum(unlike_point), np.sum(unlike_comma)
     comma = against_comma < against_point

@@ -24,7 +24,7 @@ PRICES = ["open", "high", "low", "close"]
 _OPENERS = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _DAMAGED = (EOFError, zipfile.BadZipFile, gzip.BadGzipFile, lzma.LZMAError, zlib.error, RuntimeError)
 _NAMES = {  # the likelier first
-    "timestamp": ("timestamp", "opentime", "unix", "unixtimestamp", "timeopen", "ts", "t"),
+    "timestamp": ("opentime", "timeopen", "timestamp", "unix", "unixtimestamp", "ts", "t"),
     "date": ("date", "datetime", "day", "gmttime"),
     "time": ("time",),
     "open": ("open", "openprice", "o"),
@@ -77,7 +77,9 @@ def _feather(path: Path) -> pd.DataFrame:
     try:
         from pyarrow import dataset
     except ImportError as error:
-        raise ValueError("feather files need an extra. Install vetodesk[feather]") from error
+        raise ValueError(
+            "feather files need an extra. In vetodesk's folder, run: pip install '.[feather]'"
+        ) from error
     _within(path.stat().st_size, MOST_BYTES, "bytes")
     stored = dataset.dataset(path, format="feather")
     _within(stored.count_rows(), MOST_ROWS, "rows")

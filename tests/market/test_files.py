@@ -56,6 +56,11 @@ FORMS = {
     "overlapping, newest first": HEADER + "".join(CLEAN.splitlines(True)[::-1]) + CLEAN,
     "blank rows and a total": CLEAN + ",,,,,\n\nTotal,1,1,1,1,22.5\n",
     "a day without prices": CLEAN + f"{(START + 9 * 86400) * 1000},null,null,null,null,null\n",
+    "shortened volume": lines("{s}," + CELLS[:-3] + "0.0075K", "Date,Open,High,Low,Price,Vol.\n"),
+    "a timestamp of the close": lines(
+        "2025-02-0{d}T00:00:00Z," + CELLS + ",2025-02-0{d}T23:59:59.999Z",
+        "timeOpen,open,high,low,close,volume,timestamp\n",
+    ),
     "json": json.dumps(ROWS),
     "json of strings": json.dumps([[row[0], *map(str, row[1:]), 0] for row in ROWS]),
     "json of objects": json.dumps([dict(zip("tohlcv", row, strict=True)) for row in ROWS]),
@@ -99,7 +104,7 @@ def test_feather(tmp_path):
 
 def test_feather_without_the_extra_says_what_to_install(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyarrow", None)
-    with pytest.raises(Mistake, match=r"vetodesk\[feather\]"):
+    with pytest.raises(Mistake, match=r"install .\.\[feather\]"):
         read(tmp_path, "", "a.feather")
 
 
