@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from decimal import Decimal
 
 from market.clock import from_ms
 from market.pairs import Pair
@@ -12,9 +13,26 @@ from storage.table import Table
 class History(Table):
     async def cards(self, pairs: Sequence[Pair], before: datetime, count: int) -> list[int]:
         """The latest, on these pairs or on any."""
-        among = f"AND pair IN ({', '.join('?' * len(pairs))})" if pairs else ""
+        among = _among(pairs)
         sql = f"SELECT id FROM cards WHERE account = ? AND created_at < ? {among} ORDER BY id DESC LIMIT ?"
         return [key for (key,) in await self._db.rows(sql, self._account, before, *pairs, count)]
+
+    async def scans(
+        self, pairs: Sequence[Pair], since: datetime, until: datetime, count: int
+    ) -> list[tuple[datetime, str, str]]:
+        """The time, pair and reason of the latest, on these pairs or on any."""
+        sql = f"""SELECT at, pair, reason FROM past_scans
+            WHERE account = ? AND at >= ? AND at < ? {_among(pairs)} ORDER BY at DESC LIMIT ?"""
+        rows = await self._db.rows(sql, self._account, since, until, *pairs, count)
+        return [(from_ms(at), pair, reason) for at, pair, reason in rows]
+
+    async def closed(self, currency: str, since: datetime, until: datetime) -> tuple[int, int, Decimal]:
+        """How many trades closed, how many won, and their net result."""
+        sql = """SELECT group_concat(result) FROM trades
+            WHERE account = ? AND currency = ? AND closed_at >= ? AND closed_at < ?"""
+        joined = await self._db.value(sql, self._account, currency, since, until)
+        results = list(map(Decimal, joined.split(","))) if joined else []
+        return len(results), sum(result > 0 for result in results), sum(results, Decimal(0))
 
     async def since(self, state: CardState, moment: datetime) -> list[int]:
         sql = "SELECT id FROM cards WHERE account = ? AND state = ? AND created_at >= ? ORDER BY id"
@@ -25,3 +43,7 @@ class History(Table):
         sql = """SELECT at, text FROM journal WHERE account = ? AND card IS NULL AND at < ?
             ORDER BY id DESC LIMIT ?"""
         return [(from_ms(at), text) for at, text in await self._db.rows(sql, self._account, before, count)]
+
+
+def _among(pairs: Sequence[Pair]) -> str:
+    return f"AND pair IN ({', '.join('?' * len(pairs))})" if pairs else ""

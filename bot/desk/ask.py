@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 from itertools import groupby
+from operator import itemgetter
 
 from agents.case import plan_line
 from agents.clerk import CLERK, Brief, Response
@@ -12,14 +13,18 @@ from bot.desk.analyse import rate_limited
 from bot.desk.desk import Desk
 from bot.desk.gates import PAUSED
 from bot.desk.portfolio import open_result, portfolio
-from bot.desk.report import statement
 from market.clock import EPOCH, start_of_day
 from market.pairs import Pair
 from market.text import dollars, money, outside, plain
 from storage.cards import Card
 from trading.lessons import Status
+from trading.values import ZERO
 
-SECTION = 2400  # characters; five sections keep a question near 3,000 tokens
+SECTION = 2400  # characters; the sections keep a question near 3,000 tokens
+SCANS = 3000  # two whole days of one pair on the shortest candles
+# Not the numbers of a date, a time or an amount.
+_CARD = re.compile(r"(?:#|\b(?:card|trade|position|number|no\.?) )([0-9]{1,9})\b", re.IGNORECASE)
+_FIGURES = str.maketrans("", "", "0123456789.")
 _NICKNAMES = {"BITCOIN": "BTC", "ETHEREUM": "ETH", "ETHER": "ETH", "SOLANA": "SOL"}
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
@@ -32,10 +37,11 @@ async def ask(desk: Desk, question: str) -> Answered[Response] | Skipped | Faile
     words = {_NICKNAMES.get(word, word) for word in re.findall(r"[A-Z0-9]+", question.upper())}
     pairs = [pair for pair in desk.settings.pairs if {pair.base, pair.base + pair.quote} & words]
     since, until = _period(desk, question.lower())
-    named = [await desk.store.cards.get(int(key)) for key in re.findall(r"\b[0-9]{1,9}\b", question)[:3]]
+    named = [await desk.store.cards.get(int(key)) for key in _CARD.findall(question)[:3]]
     recent = [await desk.store.cards.get(key) for key in await desk.store.history.cards(pairs, until, 8)]
     sections = {
         "The account now": await _account(desk),
+        "Results": await _results(desk, since, until),
         "Cards asked about": [line for card in named if card for line in await _trail(desk, card)],
         "Cards, newest first": [line for card in recent if card for line in await _trail(desk, card)],
         "Scans, newest first": await _scans(desk, pairs, since, until),
@@ -63,14 +69,11 @@ def _period(desk: Desk, question: str) -> tuple[datetime, datetime]:
 
 
 async def _account(desk: Desk) -> list[str]:
-    settings, held, books = desk.settings, await portfolio(desk), await statement(desk, EPOCH)
-    totals = books.totals
+    settings, held = desk.settings, await portfolio(desk)
     lines = [
         f"It is {_when(desk, desk.clock.now())}. {settings.label}, {settings.timeframe} candles.",
         f"Pairs: {', '.join(map(str, settings.pairs[:20]))}.",
-        f"Equity {money(held.equity)} {books.currency}, open risk {money(held.open_risk)}.",
-        f"Closed trades: {totals.trades}, {books.performance.wins} won, {money(totals.result)} net.",
-        f"Fees {money(totals.fees)}, model bill {dollars(books.model_cost)}.",
+        f"Equity {money(held.equity)} {settings.currency}, open risk {money(held.open_risk)}.",
     ]
     if why := desk.store.controls.get(PAUSED):
         lines.append(f"Entries are paused {why}.")
@@ -81,13 +84,25 @@ async def _account(desk: Desk) -> list[str]:
     return [*lines, *(f"Confirmed lesson: {lesson.text}" for lesson in proven)]
 
 
+async def _results(desk: Desk, since: datetime, until: datetime) -> list[str]:
+    """Worked out here, since the model is to do no sums."""
+    now, lines = desk.clock.now(), []
+    end = now + timedelta(seconds=1)
+    for start, stop in dict.fromkeys(((since, until), (now - timedelta(days=7), end), (EPOCH, end))):
+        count, wins, net = await desk.store.history.closed(desk.settings.currency, start, stop)
+        period = "In all" if start == EPOCH else f"{_when(desk, start)} to {_when(desk, min(stop, now))}"
+        lines.append(f"{period}: {count} closed, {wins} won, {money(net, signed=True)} after fees.")
+    bill = await desk.store.reports.bill(now - timedelta(days=30))
+    return [*lines, f"Model bill in the past 30 days: {dollars(sum((cost for _, cost in bill), ZERO))}."]
+
+
 async def _trail(desk: Desk, card: Card) -> list[str]:
     plan = f" {plan_line(card.plan)}." if card.plan else ""
     lines = [f"#{card.id} {_when(desk, card.created_at)} {card.pair} {card.state}. {card.headline}.{plan}"]
     lines += [f"- {o.agent}: {o.verdict}. {outside(o.detail, 160)}" for o in card.opinions if o.model]
-    lines += [
-        f"- {_when(desk, entry.at)} {entry.text}" for entry in await desk.store.reports.journal(card.id)
-    ]
+    # Of a trail's many steps, the last will do.
+    for _, (*_, entry) in groupby(await desk.store.reports.journal(card.id), lambda entry: _gist(entry.text)):
+        lines.append(f"- {_when(desk, entry.at)} {entry.text}")
     chance = await desk.store.chances.of_card(card.id)
     if chance and chance.stopped_by and chance.result:
         lines.append(f"- Had it been traded: {chance.result.r:+.2f}R.")
@@ -96,14 +111,18 @@ async def _trail(desk: Desk, card: Card) -> list[str]:
 
 async def _scans(desk: Desk, pairs: list[Pair], since: datetime, until: datetime) -> list[str]:
     """A run of scans that met the same gate is one line."""
-    runs = []
-    for pair in pairs or desk.settings.pairs[:6]:
-        scans = [scan for scan in await desk.store.scans.history(since, pair, 5000) if scan.at < until]
-        for _, group in groupby(scans, lambda scan: re.sub(r"[0-9.]+", "", scan.outcome.reason)):
-            newest, *older = group
-            began = f"{_when(desk, older[-1].at)} to " if older else ""
-            runs.append((newest.at, f"{began}{_when(desk, newest.at)} {pair}: {newest.outcome.reason}"))
-    return [line for _, line in sorted(runs, reverse=True)]
+    scans, runs = await desk.store.history.scans(pairs, since, until, SCANS), []
+    for (pair, _), group in groupby(sorted(scans, key=itemgetter(1)), lambda scan: (scan[1], _gist(scan[2]))):
+        (at, _, reason), *older = group
+        runs.append((at, older[-1][0] if older else at, pair, reason))
+    return [
+        f"{_when(desk, began)} to " * (began < at) + f"{_when(desk, at)} {pair}: {reason}"
+        for at, began, pair, reason in sorted(runs, reverse=True)[:100]
+    ]
+
+
+def _gist(text: str) -> str:
+    return text.translate(_FIGURES)
 
 
 def _when(desk: Desk, moment: datetime) -> str:
