@@ -7,9 +7,11 @@ from decimal import Decimal
 
 from pydantic import TypeAdapter
 
-from market.clock import EPOCH
+from market.clock import EPOCH, Clock
+from storage.db import Database
 from storage.table import Table
 from trading.outcome import Outcome
+from trading.scorecard import Scores, scores
 from trading.shadow import Chance
 
 
@@ -33,6 +35,10 @@ _CHANCE, _LEGS = TypeAdapter(Chance), TypeAdapter(tuple[Leg, ...])
 
 
 class Chances(Table):
+    def __init__(self, db: Database, account: str, clock: Clock) -> None:
+        super().__init__(db, account, clock)
+        self._scores: dict[int, Scores] = {}
+
     async def add(self, chance: Chance, legs: tuple[Leg, ...]) -> None:
         await self._db.rows(
             "INSERT INTO chances (account, card, pair, at, missed, body, running) VALUES (?,?,?,?,?,?,?)",
@@ -51,6 +57,14 @@ class Chances(Table):
             "UPDATE chances SET body = ?, running = ? WHERE id = ?",
             ((*_bodies(row.chance, row.legs), row.id) for row in rows),
         )
+        self._scores = {}
+
+    async def scores(self, slots: int) -> Scores:
+        """Kept until the book is next followed: a chance that has just been added has no result."""
+        known = self._scores  # an update meanwhile replaces it, and so drops what was read before
+        if slots not in known:
+            known[slots] = await asyncio.to_thread(scores, await self.since(), slots)
+        return known[slots]
 
     async def unbooked_cards(self) -> list[int]:
         """Cards whose fate is settled and that are not in the book yet."""

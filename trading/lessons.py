@@ -11,20 +11,21 @@ from enum import StrEnum
 from math import isclose
 
 from trading.evidence import Estimate, difference
-from trading.shadow import Chance, Circumstances
+from trading.shadow import Chance, Circumstances, samples, takeable
 
 LONGEST = 140  # characters
 ALLOWANCE = 320  # characters for one agent: 80 tokens
 LEVEL = 0.99  # stricter than usual, because a lesson is looked at again after every trade
 FAIR_TRIAL, LAST_CHANCE = 30, 120  # matching trades
 UNTESTED_LIFE = timedelta(days=90)
+OWNERS = "owner"  # the kind of a lesson that the owner typed
 
 _READERS = {
     "entry": ("analyst", "risk"),
     "regime": ("analyst", "strategist"),
     "exit": ("strategist",),
     "risk": ("risk", "strategist"),
-    "owner": ("analyst", "strategist", "risk"),
+    OWNERS: ("analyst", "strategist", "risk"),
 }
 
 
@@ -90,9 +91,14 @@ class Lesson:
         return self.claim != 0 and self.condition != Condition()
 
     def repeats(self, other: "Lesson") -> bool:
+        """Whether the newer `other` says the same. The owner's words are meant exactly."""
+        exact = other.kind == OWNERS
         if self.testable and other.testable:
-            return self.claim == other.claim and self.condition.resembles(other.condition)
-        return SequenceMatcher(None, self.text.lower().split(), other.text.lower().split()).ratio() >= 0.8
+            alike = self.condition == other.condition if exact else self.condition.resembles(other.condition)
+            return alike and self.claim == other.claim
+        mine, theirs = (lesson.text.lower().rstrip(".").split() for lesson in (self, other))
+        alike = SequenceMatcher(None, mine, theirs).ratio() >= (1 if exact else 0.8)
+        return alike and self.condition.coin == other.condition.coin
 
 
 def judged(lesson: Lesson, chances: Iterable[Chance], now: datetime) -> Lesson:
@@ -100,15 +106,11 @@ def judged(lesson: Lesson, chances: Iterable[Chance], now: datetime) -> Lesson:
     if not lesson.testable:
         stale = not lesson.pinned and now - lesson.at > UNTESTED_LIFE
         return replace(lesson, status=Status.RETIRED) if stale else lesson
-    later = [(chance, result) for chance in chances if chance.at > lesson.at and (result := chance.result)]
-    matching, others = (
-        [
-            chance.sample(result)
-            for chance, result in later
-            if lesson.condition.holds(chance.circumstances) is wanted
-        ]
-        for wanted in (True, False)
-    )
+    split: dict[bool, list[Chance]] = {True: [], False: []}
+    for chance in chances:
+        if chance.at > lesson.at:
+            split[lesson.condition.holds(chance.circumstances)].append(chance)
+    matching, others = (samples(takeable(group)) for group in split.values())
     evidence = difference(matching, others, LEVEL)
     if evidence.sign == lesson.claim:
         return replace(lesson, status=Status.CONFIRMED, evidence=evidence)

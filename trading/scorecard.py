@@ -3,18 +3,18 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 from decimal import Decimal
 from statistics import fmean
 
-from trading.evidence import FEWEST, Estimate, difference, mean_of, share_interval
-from trading.shadow import Chance, Result, takeable
+from trading.evidence import FEWEST, Estimate, Sample, difference, mean_of, share_interval
+from trading.shadow import RUNNING, Chance, Course, Result, Taken, samples, takeable
+from trading.values import ZERO
 
 # They speak before the levels are settled, so they are judged on the signal's own plan.
 _EARLY = ("analyst", "compliance", "strategist")
-_AGENTS = (*_EARLY, "risk", "decision")
+SPEAKERS = (*_EARLY, "risk", "decision")  # in their order
 _CONFIDENCE_BANDS = (0.0, 0.6, 0.75)
-
-Taken = list[tuple[Chance, Result]]
 
 
 @dataclass(frozen=True)
@@ -43,35 +43,78 @@ class Calibration:
     interval: tuple[float, float] | None
 
 
-def signals_alone(chances: Sequence[Chance], slots: int) -> Taken:
-    return takeable(chances, lambda chance: chance.signal, slots)
+@dataclass(frozen=True)
+class Arm:
+    """One way of running the account. `results` are money, in the order that the trades ended."""
+
+    results: list[tuple[datetime, Decimal]]
+    expectancy: Estimate
 
 
-def with_agents(chances: Sequence[Chance], slots: int) -> Taken:
-    """Had every card that could be approved been approved, at the size that it showed."""
-    taken = takeable(chances, lambda chance: chance.result if chance.offered else None, slots)
-    return [(chance, replace(result, stake=result.stake * chance.share)) for chance, result in taken]
+@dataclass(frozen=True)
+class Advice:
+    """In R for each signal that the agents judged.
+
+    `gain` is their result less the signal's. `skill` is their result less that of a coin toss that trades
+    as much as they do, which also gains when most signals lose.
+    """
+
+    gain: Estimate
+    skill: Estimate
+    staked: Decimal
+
+    def after(self, bill: Decimal) -> Estimate:
+        return replace(self.gain, mean=self.gain.mean - (float(bill / self.staked) if self.staked else 0))
 
 
-def expectancy(taken: Taken) -> Estimate:
-    return mean_of([chance.sample(result) for chance, result in taken])
+@dataclass(frozen=True)
+class Scores:
+    began: datetime | None
+    signals_alone: Arm
+    with_agents: Arm
+    advice: Advice
+    vetoers: list[Vetoer]
+    calibration: list[Calibration]
+    models: dict[str, Estimate]
 
 
-def agents_add(chances: Sequence[Chance], bill: Decimal) -> Estimate:
-    """In R for each signal that the agents judged: their advice, less the signal and the bill."""
+def scores(chances: Sequence[Chance], slots: int) -> Scores:
+    """`chances` come oldest first."""
+    offered = takeable((chance for chance in chances if chance.offered and not chance.own), slots=slots)
+    return Scores(
+        began=chances[0].at if chances else None,
+        signals_alone=_arm(takeable(chances, lambda chance: chance.signal, slots)),
+        with_agents=_arm([(chance, replace(end, stake=end.stake * chance.share)) for chance, end in offered]),
+        advice=advice(chances),
+        vetoers=vetoers(chances),
+        calibration=calibration(chances),
+        models=by_model(chances),
+    )
 
-    def signal(chance: Chance) -> Result | None:
-        judged = chance.model or chance.stopped_by in _AGENTS
-        return chance.signal if judged and (chance.plan or not chance.offered) else None
 
-    taken = takeable(chances, signal)
-    staked = sum(result.stake for _, result in taken)
-    cost = float(bill / staked) if staked else 0
-    samples = []
+def _arm(taken: Taken) -> Arm:
+    return Arm(sorted((result.ended_at, result.money) for _, result in taken), mean_of(samples(taken)))
+
+
+def advice(chances: Sequence[Chance]) -> Advice:
+    def signal(chance: Chance) -> Course:
+        if not (chance.signal and (chance.model or chance.stopped_by in SPEAKERS)):
+            return None
+        return RUNNING if chance.offered and chance.plan == RUNNING else chance.signal
+
+    taken, rows = takeable(chances, signal), []
     for chance, result in taken:
-        advised = chance.plan.r * float(chance.share) if chance.offered and chance.plan else 0
-        samples.append(chance.sample(replace(result, r=advised - result.r - cost)))
-    return mean_of(samples)
+        share = float(chance.share) if chance.offered else 0
+        advised = share * chance.plan.r if isinstance(chance.plan, Result) else 0
+        rows.append((chance.at.toordinal(), share, advised, result.r))
+    usual_share, usual_r = (fmean([row[column] for row in rows] or [0]) for column in (1, 3))
+    gain = [Sample(day, advised - r) for day, _, advised, r in rows]
+    # The last term sums to nothing. It takes out the noise of trading or not, which is no part of skill.
+    skill = [
+        Sample(day, advised - usual_share * r - (share - usual_share) * usual_r)
+        for day, share, advised, r in rows
+    ]
+    return Advice(mean_of(gain), mean_of(skill), sum((result.stake for _, result in taken), ZERO))
 
 
 def vetoers(chances: Sequence[Chance]) -> list[Vetoer]:
@@ -84,27 +127,23 @@ def vetoers(chances: Sequence[Chance]) -> list[Vetoer]:
 
 
 def _vetoer(name: str, chances: Sequence[Chance]) -> Vetoer:
-    def outcome(chance: Chance) -> Result | None:
-        return chance.signal or chance.plan if name in _EARLY else chance.result
+    def course(chance: Chance) -> Course:
+        return chance.signal or chance.plan if name in _EARLY else chance.course
 
     # A rule signs nothing, so all that it did not stop has passed it.
-    signs = name in (*_AGENTS, "owner")
+    signs = name in (*SPEAKERS, "owner")
     stopped = [chance for chance in chances if chance.stopped_by == name]
     passed = [
         chance for chance in chances if (name in chance.passed_by if signs else chance.stopped_by != name)
     ]
-    no, yes = (
-        [chance.sample(result) for chance, result in takeable(group, outcome)] for group in (stopped, passed)
-    )
+    no, yes = (samples(takeable(group, course)) for group in (stopped, passed))
     return Vetoer(name, mean_of(no), difference(yes, no))
 
 
 def calibration(chances: Sequence[Chance]) -> list[Calibration]:
     """The confidence stated for opening a trade, against how often such trades won."""
     bands: defaultdict[float, list[tuple[float, bool]]] = defaultdict(list)
-    for chance, result in takeable(
-        chances, lambda chance: None if chance.confidence is None else chance.result
-    ):
+    for chance, result in takeable(chance for chance in chances if chance.confidence is not None):
         stated = chance.confidence or 0
         bands[max(floor for floor in _CONFIDENCE_BANDS if floor <= stated)].append((stated, result.r > 0))
     scored = []
@@ -119,6 +158,4 @@ def by_model(chances: Sequence[Chance]) -> dict[str, Estimate]:
     """The results of the plans that each model had the last word on."""
     models = sorted({chance.model for chance in chances if chance.offered} - {""})
     offered = {model: [c for c in chances if c.offered and c.model == model] for model in models}
-    return {
-        model: expectancy(takeable(group, lambda chance: chance.result)) for model, group in offered.items()
-    }
+    return {model: mean_of(samples(takeable(group))) for model, group in offered.items()}

@@ -4,6 +4,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
+from heapq import heappop, heappush
+from operator import attrgetter
+from typing import Final, Literal
 
 from trading.evidence import Sample
 
@@ -31,12 +34,17 @@ class Result:
         return self.stake * Decimal(f"{self.r:.6f}")
 
 
+RUNNING: Final = "running"
+Course = Result | Literal["running"] | None  # None where there is no such plan
+
+
 @dataclass(frozen=True)
 class Chance:
     """`signal` is the result of the signal's default plan, and `plan` that of the plan on the card.
 
     `stopped_by` is the agent, rule or person that said no, and is empty for a trade. `offered` means
-    that it reached the owner with an Approve button, at `share` of the full size.
+    that it reached the owner with an Approve button, at `share` of the full size. `own` marks an
+    idea of the owner's, typed or from an alert.
     """
 
     at: datetime
@@ -46,31 +54,46 @@ class Chance:
     card: int | None = None
     passed_by: tuple[str, ...] = ()
     offered: bool = False
+    own: bool = False
     share: Decimal = Decimal(1)
     confidence: float | None = None
     model: str = ""
-    signal: Result | None = None
-    plan: Result | None = None
+    signal: Course = None
+    plan: Course = None
+
+    @property
+    def course(self) -> Course:
+        return self.plan or self.signal
 
     @property
     def result(self) -> Result | None:
-        return self.plan or self.signal
+        return course if isinstance(course := self.course, Result) else None
 
-    def sample(self, result: Result) -> Sample:
-        return Sample(self.at.toordinal(), result.r)
+
+Taken = list[tuple[Chance, Result]]
 
 
 def takeable(
-    chances: Iterable[Chance], outcome: Callable[[Chance], Result | None], slots: int | None = None
-) -> list[tuple[Chance, Result]]:
-    """Those that one account could have held, oldest first: one per pair, and no more than `slots` at once.
+    chances: Iterable[Chance],
+    course: Callable[[Chance], Course] = attrgetter("course"),
+    slots: int | None = None,
+) -> Taken:
+    """The ended plans that one account could have held, oldest first: one per pair, and `slots` at once.
 
-    Five signals during one rally are one piece of evidence, not five.
+    Five signals during one rally are one piece of evidence, not five. A plan that is still running keeps
+    its place, or the late entries of a long rally would count in its stead.
     """
-    taken, busy = [], dict[str, datetime]()
+    taken, busy, ends = Taken(), set[str](), list[tuple[datetime, str]]()
     for chance in chances:
-        busy = {pair: until for pair, until in busy.items() if until > chance.at}
-        if (result := outcome(chance)) and chance.pair not in busy and (slots is None or len(busy) < slots):
-            taken.append((chance, result))
-            busy[chance.pair] = result.ended_at
+        while ends and ends[0][0] <= chance.at:
+            busy.remove(heappop(ends)[1])
+        if chance.pair not in busy and len(busy) != slots and (result := course(chance)):
+            busy.add(chance.pair)
+            if isinstance(result, Result):
+                taken.append((chance, result))
+                heappush(ends, (result.ended_at, chance.pair))
     return taken
+
+
+def samples(taken: Taken) -> list[Sample]:
+    return [Sample(chance.at.toordinal(), result.r) for chance, result in taken]

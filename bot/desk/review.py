@@ -63,7 +63,8 @@ async def learn(desk: Desk, lesson: Lesson) -> tuple[Lesson, bool]:
 async def judge_lessons(desk: Desk) -> None:
     if not (active := await desk.store.lessons.active()):
         return
-    chances, now = await desk.store.chances.since(min(lesson.at for lesson in active)), desk.clock.now()
+    now = desk.clock.now()
+    chances = await desk.store.chances.since(min((one.at for one in active if one.testable), default=now))
     verdicts = await asyncio.to_thread(lambda: [judged(lesson, chances, now) for lesson in active])
     async with desk.store.transaction():
         for before, after in zip(active, verdicts, strict=True):

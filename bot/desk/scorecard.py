@@ -8,22 +8,17 @@ from decimal import Decimal
 from bot.desk.desk import Desk
 from bot.desk.report import Holding, Statement, holding, statement
 from market.clock import EPOCH
-from market.pairs import exact
-from storage.reports import Trade
-from trading import scorecard as score
 from trading.evidence import Estimate, Sample, mean_of
-from trading.shadow import Chance
+from trading.scorecard import Arm, Scores
 from trading.values import ZERO
-
-Point = tuple[datetime, Decimal]
 
 
 @dataclass(frozen=True)
-class Arm:
-    """One way of running the account. Its curve counts ended trades only, net of costs."""
+class Line:
+    """The curve counts ended trades only, net of costs."""
 
     name: str
-    curve: list[Point]
+    curve: list[tuple[datetime, Decimal]]
     expectancy: Estimate
 
     @property
@@ -32,61 +27,30 @@ class Arm:
 
 
 @dataclass(frozen=True)
-class Scorecard:
+class Comparison:
     books: Statement
-    arms: tuple[Arm, Arm, Arm]
+    lines: list[Line]
     holding: Holding | None
     agents_add: Estimate
-    vetoers: list[score.Vetoer]
-    calibration: list[score.Calibration]
-    models: dict[str, Estimate]
-    running: int
 
 
-async def scorecard(desk: Desk) -> Scorecard:
-    books, chances = await statement(desk, EPOCH), await desk.store.chances.since()
-    books = replace(books, since=min([books.since, *(chance.at for chance in chances[:1])]))
-    held, running = await holding(desk, books.since), await desk.store.chances.count_running()
-    return await asyncio.to_thread(_scored, books, chances, desk.settings.max_positions, held, running)
+async def compare(desk: Desk, scores: Scores) -> Comparison:
+    books = await statement(desk, EPOCH)
+    books = replace(books, since=min(books.since, scores.began or books.since))
+    added = scores.advice.after(books.model_cost if books.in_dollars else ZERO)
+    lines = await asyncio.to_thread(_lines, books, scores)
+    return Comparison(books, lines, await holding(desk, books.since), added)
 
 
-def _scored(
-    books: Statement, chances: list[Chance], slots: int, held: Holding | None, running: int
-) -> Scorecard:
-    def arm(name: str, trades: list[Trade], expectancy: Estimate, *, billed: bool = True) -> Arm:
-        return Arm(
-            name,
-            replace(books, trades=trades, open=ZERO, bill=books.bill if billed else []).curve,
-            expectancy,
-        )
-
-    alone, advised = score.signals_alone(chances, slots), score.with_agents(chances, slots)
-    traded = mean_of(
-        [
-            Sample(trade.closed_at.toordinal(), float(trade.r_multiple))
-            for trade in books.trades
-            if not trade.estimated
-        ]
+def _lines(books: Statement, scores: Scores) -> list[Line]:
+    known = (trade for trade in books.trades if not trade.estimated)
+    traded = Arm(
+        [(trade.closed_at, trade.result) for trade in books.trades],
+        mean_of([Sample(trade.closed_at.toordinal(), float(trade.r_multiple)) for trade in known]),
     )
-    return Scorecard(
-        books=books,
-        arms=(
-            arm("Signals alone", _as_trades(alone), score.expectancy(alone), billed=False),
-            arm("With the agents", _as_trades(advised), score.expectancy(advised)),
-            arm("Agents and you", books.trades, traded),
-        ),
-        holding=held,
-        agents_add=score.agents_add(chances, books.model_cost if books.in_dollars else ZERO),
-        vetoers=score.vetoers(chances),
-        calibration=score.calibration(chances),
-        models=score.by_model(chances),
-        running=running,
+    arms = (
+        ("Signals alone", scores.signals_alone, replace(books, bill=[])),
+        ("With the agents", scores.with_agents, books),
+        ("Agents and you", traded, books),
     )
-
-
-def _as_trades(taken: score.Taken) -> list[Trade]:
-    trades = (
-        Trade(0, chance.pair, "", "", "", end.ended_at, end.money, exact(end.r), False)
-        for chance, end in taken
-    )
-    return sorted(trades, key=lambda trade: trade.closed_at)
+    return [Line(name, billed.curve_of(arm.results), arm.expectancy) for name, arm, billed in arms]

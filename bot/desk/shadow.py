@@ -3,7 +3,7 @@
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import replace
-from datetime import datetime
+from decimal import Decimal
 
 from bot.desk.desk import Desk
 from bot.desk.review import circumstances, judge_lessons
@@ -17,7 +17,8 @@ from storage.chances import Leg, Running
 from trading import risk
 from trading.outcome import enter, follow
 from trading.plans import default_plan
-from trading.shadow import Chance, Circumstances, Result
+from trading.scorecard import SPEAKERS
+from trading.shadow import RUNNING, Chance, Circumstances, Course, Result
 from trading.values import ZERO, Plan, Portfolio, Ticket
 
 _FOLLOWED_AT = "shadow.followed"
@@ -30,17 +31,19 @@ async def book_signal(desk: Desk, view: View, rule: str) -> None:
     side, setup, now = view.signal.side, view.signal.setup.value, desk.clock.now()
     with suppress(Unavailable):
         instrument, quote = await desk.feed.instrument(view.pair), desk.feed.last_quote(view.pair)
-        plan = default_plan(instrument, side, setup, view, quote.entry(side) if quote else exact(view.close))
+        price = quote.entry(side) if quote else exact(view.close)
+        plan = _entered_at(price, default_plan(instrument, side, setup, view, price))
         chance = Chance(
             now, str(view.pair), Circumstances(view.pair.base, view.regime, setup, view.readings), rule
         )
-        await desk.store.chances.add(chance, _legs(desk, instrument, now, signal=plan))
+        await _book(desk, chance, instrument, signal=plan)
 
 
 async def keep_book(desk: Desk) -> None:
     """Every six candles, and at least daily. Nothing is lost by waiting: the candles keep."""
     period = min(Timeframe(6 * desk.settings.timeframe.minutes), DAY)
-    if desk.store.controls.get(_FOLLOWED_AT) == (turn := period.floor(desk.clock.now()).isoformat()):
+    last, turn = desk.store.controls.get(_FOLLOWED_AT), period.floor(desk.clock.now()).isoformat()
+    if last == turn:
         return
     for key in await desk.store.chances.unbooked_cards():
         if card := await desk.store.cards.get(key):
@@ -57,18 +60,17 @@ async def keep_book(desk: Desk) -> None:
             candles = await desk.feed.history(Pair.parse(pair), since)
             followed += [_followed(row, candles) for row in rows]
     await desk.store.chances.update(followed)
-    await judge_lessons(desk)
-    await desk.store.controls.set(_FOLLOWED_AT, turn)
+    if not last or not last.startswith(turn[:10]):  # once a day, since it reads the book for each lesson
+        await judge_lessons(desk)
+    desk.store.controls.hold(_FOLLOWED_AT, turn)  # after a restart, one turn more does no harm
 
 
 async def _book_card(desk: Desk, card: Card) -> None:
-    signal = card.idea if card.origin is Origin.SIGNAL else None
-    plan = (
-        card.idea if card.state is CardState.WAITING else card.plan
-    )  # a waiting plan has no entry to follow
+    # A waiting plan has no entry to follow.
+    plan = card.idea if card.state is CardState.WAITING else card.plan
     decision = card.opinion("decision")
-    spoke = [opinion for opinion in card.opinions if opinion.stance is Stance.FOR]
-    tapped = card.decided_by == "owner" and card.state is not CardState.VETOED
+    spoke = [said for name in SPEAKERS if (said := card.opinion(name)) and said.stance is Stance.FOR]
+    tapped = card.decided_by == "owner" and card.state is CardState.APPROVED
     chance = Chance(
         at=card.created_at,
         pair=str(card.pair),
@@ -77,32 +79,42 @@ async def _book_card(desk: Desk, card: Card) -> None:
         card=card.id,
         passed_by=(*(opinion.agent for opinion in spoke), *(["owner"] if tapped else [])),
         offered=card.ticket is not None,
+        own=card.origin in (Origin.OWNER, Origin.OUTSIDE),
         share=card.share,
         confidence=decision.confidence if decision in spoke and decision else None,
         model=spoke[-1].model if spoke else "",
     )
     instrument = await desk.feed.instrument(card.pair)
-    await desk.store.chances.add(chance, _legs(desk, instrument, card.created_at, signal=signal, plan=plan))
+    signal = card.idea if card.origin is Origin.SIGNAL else None
+    await _book(desk, chance, instrument, signal=signal, plan=plan and _entered_at(card.price, plan))
 
 
-def _legs(desk: Desk, instrument: Instrument, at: datetime, **plans: Plan | None) -> tuple[Leg, ...]:
+def _entered_at(price: Decimal, plan: Plan) -> Plan:
+    """A plan that price has run away from starts at the edge of its zone, where nobody could have bought."""
+    return plan if plan.admits(price) else replace(plan, entry=price)
+
+
+async def _book(desk: Desk, chance: Chance, instrument: Instrument, **plans: Plan | None) -> None:
     limits = replace(desk.settings.limits, min_reward_risk=ZERO)
     legs = []
     for plan in dict.fromkeys(plans.values()):
         if plan and not risk.unsound_levels(plan, instrument):
             ticket = risk.size(plan, instrument, Portfolio(limits.capital, limits.capital), limits)
             fills = tuple(name for name, same in plans.items() if same == plan)
-            legs.append(
-                Leg(fills, enter(plan, instrument, at), ticket.loss if isinstance(ticket, Ticket) else ZERO)
-            )
-    return tuple(legs)
+            stake = ticket.loss if isinstance(ticket, Ticket) else ZERO
+            legs.append(Leg(fills, enter(plan, instrument, chance.at), stake))
+    await desk.store.chances.add(_noted(chance, legs), tuple(legs))
 
 
 def _followed(row: Running, candles: Candles) -> Running:
-    chance, legs = row.chance, [replace(leg, outcome=follow(leg.outcome, candles)) for leg in row.legs]
+    legs = [replace(leg, outcome=follow(leg.outcome, candles)) for leg in row.legs]
+    return Running(row.id, _noted(row.chance, legs), tuple(leg for leg in legs if not leg.outcome.closed))
+
+
+def _noted(chance: Chance, legs: list[Leg]) -> Chance:
+    courses: dict[str, Course] = {"signal": chance.signal, "plan": chance.plan}
     for leg in legs:
-        if leg.outcome.closed:
-            result = Result(float(leg.outcome.r_multiple), leg.stake, leg.outcome.until)
-            signal = result if "signal" in leg.fills else chance.signal
-            chance = replace(chance, signal=signal, plan=result if "plan" in leg.fills else chance.plan)
-    return Running(row.id, chance, tuple(leg for leg in legs if not leg.outcome.closed))
+        end = leg.outcome
+        course: Course = Result(float(end.r_multiple), leg.stake, end.until) if end.closed else RUNNING
+        courses |= dict.fromkeys(leg.fills, course)
+    return replace(chance, signal=courses["signal"], plan=courses["plan"])

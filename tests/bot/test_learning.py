@@ -1,21 +1,24 @@
 """The shadow book, the scorecard, lessons and questions, from the chat."""
 
+from dataclasses import replace
 from datetime import timedelta
 
 import numpy as np
 import pytest
 from aiohttp import web
 
-from bot.desk.approve import approve
+from bot.desk.approve import approve, void_cards
 from bot.replay import replay
 from market.candles import Candles
 from market.clock import to_ms
 from market.simulated import simulate
 from market.study import WARM_UP
-from storage.cards import CardState
+from storage.cards import CardState, Opinion, Stance
+from tests.books import book
 from tests.harness import BTC, ETH, SOL
 from tests.markets import FOUR_HOURS, NOW, trending
 from trading.outcome import enter, follow
+from trading.values import Denial
 
 
 def signal_then(*closes):
@@ -78,6 +81,40 @@ async def test_a_signal_that_a_rule_stopped_is_followed_across_a_restart(idle_ch
         "Rule: paused · no evidence yet\nStopped 1 trade, saved"
         in (await chat.send("/scorecard vetoes")).text
     )
+
+
+async def test_a_signal_seen_late_is_followed_from_the_price_that_could_be_had(idle_chat):
+    chat = await idle_chat.start(history=signal_then(*[103] * 8))
+    await chat.price(SOL, 103)
+    await chat.tick()
+    [late] = await chat.desk.store.chances.running()
+    assert (late.chance.stopped_by, late.legs[0].outcome.plan.entry) == ("zone", 103)
+
+
+async def test_the_owners_ideas_and_withdrawn_cards_are_not_misattributed(idle_chat):
+    chat = await idle_chat.start(agents=True, history=signal_then(97, 90, 90))
+    await chat.send("/trade SOL long stop 95 target 110")
+    await void_cards(chat.desk, Denial("paused", "Paused"))
+    await chat.tick(days=1)
+    assert "owner" not in (await chat.desk.store.chances.of_card(1)).passed_by
+    assert "No trade has ended\n\nAgents and you" in (await chat.send("/scorecard")).text
+
+
+async def test_the_model_credited_is_the_last_that_judged_the_plan(idle_chat):
+    chat = await idle_chat.start(agents=True, history=signal_then(97, 90, 90))
+    await chat.tick()
+    card = await chat.desk.store.cards.get(1)
+    mood = Opinion("sentiment", Stance.FOR, "+0.4", model="finbert")
+    await chat.desk.store.cards.save(replace(card, opinions=(*card.opinions, mood)))
+    await chat.tick(days=1)
+    assert "openai:gpt-6-luna" in (await chat.send("/scorecard models")).text
+
+
+async def test_the_scorecard_says_that_shadows_pay_no_funding(idle_chat):
+    chat = await idle_chat.start(history=signal_then(97, 90, 90), pairs="SOL/USDT,ETH/USDT:USDT")
+    await chat.tick()
+    await chat.tick(days=1)
+    assert "counts funding" in (await chat.send("/scorecard")).text
 
 
 async def test_an_agent_with_hindsight_scores_as_helpful_through_the_whole_desk(idle_chat, models):
@@ -155,6 +192,21 @@ async def test_the_owners_lesson_is_tested_reaches_the_agents_and_loosens_nothin
     assert next(line for line in after.text.splitlines() if line.startswith("Lose")) in before.text
 
 
+@pytest.mark.parametrize(
+    ("first", "second", "kept"),
+    [
+        ("Never take a long on a Sunday night", "Always take a long on a Sunday night", 2),
+        ("Avoid breakouts with ADX below 25", "Avoid breakouts with ADX below 22", 2),
+        ("Avoid breakouts with ADX below 25", "Skip breakouts when adx < 25", 1),
+        ("Be patient", "be patient.", 1),
+    ],
+)
+async def test_the_owners_lessons_merge_only_if_they_say_the_same(chat, first, second, kept):
+    for text in (first, second):
+        await chat.send(f"/lessons add {text}")
+    assert len(await chat.desk.store.lessons.active()) == kept
+
+
 @pytest.mark.parametrize("typed", ["add", "add " + "x" * 141, "pin 99", "forget 1"])
 async def test_a_bad_lesson_command_changes_nothing(chat, typed):
     assert "/lessons" in (await chat.send(f"/lessons {typed}")).text
@@ -181,9 +233,20 @@ async def test_a_question_is_answered_from_the_records_of_the_day_it_names(idle_
     assert "SOL" not in scans
     assert reply.text.startswith("The daily trend was flat")
 
-    await chat.send("/ask what happened to #1?")
-    assert "Vetoed" in models.of("Response")[-1].prompt
+    await chat.send("/ask what happened at 1 pm on 2027-01-01?")
+    assert "Cards asked about" not in models.of("Response")[-1].prompt
+    await chat.send("/ask what happened to card 1?")
+    assert "Vetoed" in models.of("Response")[-1].prompt.partition("Cards asked about")[2].partition("##")[0]
     assert "reviewer" in (await chat.send("/budget")).text.lower()
+
+
+async def test_a_question_gets_the_results_of_its_day_worked_out(agent_chat, models):
+    for days, price in ((20, 110), (1, 95), (1, 102)):
+        await book(agent_chat.desk, SOL, price, at=NOW - timedelta(days=days))
+    await agent_chat.send("/ask how did yesterday go?")
+    prompt = models.of("Response")[-1].prompt
+    assert "Mon 04 Jan 2027 00:00 to Tue 05 Jan 2027 00:00: 2 closed, 1 won, -3.40 after fees" in prompt
+    assert "In all: 3 closed, 2 won, +6.40 after fees" in prompt
 
 
 async def test_a_question_obeys_the_budget(idle_chat, models):

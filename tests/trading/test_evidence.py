@@ -11,7 +11,7 @@ from tests.markets import NOW
 from trading import scorecard
 from trading.evidence import Sample, mean_of, share_interval
 from trading.lessons import ALLOWANCE, Condition, Lesson, Status, fitting, judged
-from trading.shadow import Chance, Circumstances, Result
+from trading.shadow import RUNNING, Chance, Circumstances, Result
 
 WEAK_TREND = Condition(setup="breakout", reading="adx", threshold=25)
 
@@ -64,6 +64,29 @@ def test_signals_during_one_move_count_once():
     assert vetoer.stopped.count == 1
 
 
+def test_a_running_plan_keeps_later_signals_of_its_pair_out():
+    first, *later = chances(1, 30)
+    scores = scorecard.scores([replace(first, signal=RUNNING, plan=RUNNING), *later], 3)
+    assert scores.signals_alone.results == scores.with_agents.results == []
+
+
+def test_a_plan_that_outlasts_its_signal_is_not_given_the_signals_result():
+    [chance] = chances(1, 1)
+    scores = scorecard.scores([replace(chance, plan=RUNNING)], 3)
+    assert len(scores.signals_alone.results) == 1
+    assert (scores.with_agents.results, scores.advice.gain.count) == ([], 0)
+
+
+def test_a_coin_toss_among_losing_signals_gains_but_shows_no_skill():
+    runs = (
+        chances(seed, 200, wins=lambda adx: 0.12, vetoes=lambda rng, r: rng.random() < 0.4)
+        for seed in range(100)
+    )
+    advice = [scorecard.advice(made) for made in runs]
+    assert sum(one.gain.sign > 0 for one in advice) > 80
+    assert 90 <= sum(one.skill.sign == 0 for one in advice) <= 99
+
+
 def test_trades_of_one_day_count_for_less_than_separate_ones():
     values = [3.0] * 20 + [-1.0] * 40
     apart, together = (mean_of([Sample(i // each, v) for i, v in enumerate(values)]) for each in (1, 10))
@@ -73,7 +96,7 @@ def test_trades_of_one_day_count_for_less_than_separate_ones():
 
 def test_the_agents_pay_their_own_bill():
     made = chances(1, 50)
-    assert scorecard.agents_add(made, Decimal(25)).mean == pytest.approx(-0.05)
+    assert scorecard.advice(made).after(Decimal(25)).mean == pytest.approx(-0.05)
 
 
 def test_stated_confidence_is_set_against_wins():
@@ -109,6 +132,13 @@ def test_a_lesson_is_not_scored_on_the_trades_that_inspired_it():
     made = chances(1, 200, wins=lambda adx: 0.1 if adx < 25 else 0.45)
     lesson = judged(Lesson("Avoid weak breakouts", "entry", made[-1].at, WEAK_TREND, -1), made, made[-1].at)
     assert (lesson.status, lesson.evidence.count) == (Status.PROBATION, 0)
+
+
+def test_signals_during_one_move_are_one_trial_of_a_lesson():
+    made = chances(1, 200, wins=lambda adx: 0.1 if adx < 25 else 0.45)
+    rally = [replace(one, plan=replace(one.plan, ended_at=made[-1].plan.ended_at)) for one in made]
+    lesson = judged(Lesson("Avoid weak breakouts", "entry", NOW, WEAK_TREND, -1), rally, made[-1].at)
+    assert (lesson.status, lesson.evidence.count) == (Status.PROBATION, 1)
 
 
 def test_a_lesson_that_code_cannot_test_lapses():

@@ -11,9 +11,10 @@ from bot.desk.desk import Desk
 from bot.desk.review import learn
 from market.errors import Mistake
 from market.text import counted, outside
-from trading.lessons import LONGEST, Condition, Lesson, Status
+from trading.lessons import LONGEST, OWNERS, Condition, Lesson, Status
 
 _HOW = "Add your own: /lessons add Avoid breakouts with ADX below 25"
+_KEY = "± is the 99% interval. Each agent reads the few that fit best, pinned ones first."
 _ICONS = {Status.CONFIRMED: "✅", Status.PROBATION: "🧪", Status.RETIRED: "🗑"}
 _CLAIM = re.compile(
     r"(?P<verb>avoid|skip|prefer|favou?r) (?P<setup>breakout|pullback|trade)s?"
@@ -46,7 +47,7 @@ async def _listing(desk: Desk, request: Request, *, retired: bool) -> Reply:
             if retired
             else "No lessons yet. The Reviewer draws them from trades."
         )
-        return Reply([empty, _HOW])
+        return Reply([empty, _HOW], other if retired or await desk.store.lessons.retired(1) else [])
     found.sort(key=lambda lesson: (not lesson.pinned, lesson.status is not Status.CONFIRMED))
     page = Page(request, len(found), size=5)
     lines: list[str] = [Bold("Retired lessons" if retired else "Lessons")]
@@ -57,7 +58,7 @@ async def _listing(desk: Desk, request: Request, *, retired: bool) -> Reply:
         buttons += [
             Button(f"{verb.capitalize()} {lesson.id}", f"lessons {verb} {lesson.id}") for verb in verbs
         ]
-    return page.reply([*lines, "", _HOW], in_rows(buttons, 4) + other)
+    return page.reply([*lines, "", _KEY, _HOW], in_rows(buttons, 4) + other)
 
 
 def _describe(lesson: Lesson) -> Iterator[str]:
@@ -80,7 +81,7 @@ def _describe(lesson: Lesson) -> Iterator[str]:
 async def _add(desk: Desk, typed: str) -> Reply:
     if not 0 < len(text := " ".join(typed.split())) <= LONGEST:
         raise Mistake(f"A lesson is one sentence of at most {LONGEST} characters.\n{_HOW}")
-    lesson = Lesson(outside(text, LONGEST), "owner", desk.clock.now())
+    lesson = Lesson(outside(text, LONGEST), OWNERS, desk.clock.now())
     if said := _CLAIM.fullmatch(text.lower()):
         condition = Condition(
             regime=said["regime"] or "",

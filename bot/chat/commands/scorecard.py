@@ -6,10 +6,12 @@ from agents.policy import AGENTS
 from bot.chat.paging import Page, refreshable
 from bot.chat.replies import Bold, Button, Command, Mono, Reply, Request
 from bot.desk.desk import Desk
-from bot.desk.scorecard import Scorecard, scorecard
+from bot.desk.scorecard import Comparison, compare
 from market.errors import Mistake
+from market.pairs import exact
 from market.text import counted, dollars, money
 from trading.evidence import FEWEST, Estimate
+from trading.scorecard import Scores
 
 _NAMES = AGENTS | {"owner": "You", "expiry": "Cards left to expire", "failure": "Failed analyses"}
 _SCREENS = [[Button("Vetoes", "scorecard vetoes"), Button("Confidence and models", "scorecard models")]]
@@ -20,45 +22,57 @@ async def show(desk: Desk, request: Request) -> Reply:
     screen = request.text.lower()
     if screen not in ("", "vetoes", "models"):
         raise Mistake("Use /scorecard, /scorecard vetoes or /scorecard models.")
-    card = await scorecard(desk)
-    if not (card.vetoers or any(arm.expectancy.count for arm in card.arms)):
-        following = f" {counted(card.running, 'plan')} being followed." if card.running else ""
-        return Reply([Bold("Scorecard"), f"No evidence yet: no plan has reached its end.{following}"])
+    scores = await desk.store.chances.scores(desk.settings.max_positions)
     if screen == "vetoes":
-        return _vetoes(card, request)
+        return _vetoes(scores, request)
     if screen == "models":
-        return refreshable(request, [*_confidence(card), "", *_models(card), "", _KEY])
-    curves = {arm.name: [(at, float(value)) for at, value in arm.curve] for arm in reversed(card.arms)}
+        return refreshable(request, [*_confidence(scores), "", *_models(scores), "", _KEY])
+    card, running = await compare(desk, scores), await desk.store.chances.count_running()
+    following = f"{counted(running, 'plan')} being followed. " if running else ""
+    footer = f"{following}Untraded plans are brought up to date at least daily."
+    if not (scores.vetoers or any(line.expectancy.count for line in card.lines)):
+        return Reply([Bold("Scorecard"), "No evidence yet: no plan has reached its end.", footer])
+    curves = {line.name: line.curve for line in reversed(card.lines)}
     if card.holding:
-        curves["Holding"] = [(at, growth * float(card.books.start)) for at, growth in card.holding.growth]
+        curves["Holding"] = [(at, exact(growth) * card.books.start) for at, growth in card.holding.growth]
     picture = await desk.painter.curves("Scorecard", curves, desk.settings.timezone, "net of costs")
-    return refreshable(request, list(_overview(desk, card)), _SCREENS, picture)
+    lines = [*_verdict(card, scores), *_overview(desk, card), footer, _KEY]
+    return refreshable(request, lines, _SCREENS, picture)
 
 
-def _overview(desk: Desk, card: Scorecard) -> Iterator[str]:
-    books = card.books
+def _verdict(card: Comparison, scores: Scores) -> Iterator[str]:
+    added = card.agents_add
+    lucky = added.sign > 0 and scores.advice.skill.sign <= 0
     verdict = {1: "they have earned their bill", -1: "they have cost you", 0: "no evidence yet"}
-    yield Bold(f"Are the agents worth it? So far, {verdict[card.agents_add.sign]}")
-    if card.agents_add.count:
-        yield f"They add {_figure(card.agents_add, 'signal')}, after their bill"
-    for arm in card.arms:
-        yield from ("", Bold(f"{arm.name}: {money(arm.net, signed=True)} {books.currency}"))
-        yield _figure(arm.expectancy, "trade")
+    yield Bold(f"Are the agents worth it? So far, {verdict[0 if lucky else added.sign]}")
+    if added.count:
+        yield f"After their bill, they add {_figure(added, 'signal')}"
+    else:
+        yield "No signal that they judged has ended. /agents shows which are on."
+    if lucky:
+        yield "Trading as little at random might have added as much."
+
+
+def _overview(desk: Desk, card: Comparison) -> Iterator[str]:
+    books = card.books
+    for line in card.lines:
+        yield from ("", Bold(f"{line.name}: {money(line.net, signed=True)} {books.currency}"))
+        yield _figure(line.expectancy, "trade")
     if card.holding:
-        coins = ", ".join(pair.base for pair in card.holding.pairs)
-        yield from ("", Bold(f"Holding {coins}: {card.holding.growth[-1][1] - 1:+.1%}"))
+        coins, gain = ", ".join(pair.base for pair in card.holding.pairs), card.holding.growth[-1][1] - 1
+        yield from ("", Bold(f"Holding: {money(exact(gain) * books.start, signed=True)} {books.currency}"))
+        yield f"{coins}: {gain:+,.1%} before fees"
     bill = "is counted" if books.in_dollars else f"is not counted, as results are in {books.currency}"
-    yield ""
-    yield f"Since {desk.local(books.since)}. The model bill of {dollars(books.model_cost)} {bill}."
-    if card.running:
-        yield f"Still being followed: {counted(card.running, 'plan')}."
-    yield _KEY
+    since = books.since.astimezone(desk.settings.timezone)
+    yield from ("", f"Since {since:%d %b %Y}. The model bill of {dollars(books.model_cost)} {bill}.")
+    if any(pair.perpetual for pair in desk.settings.pairs):
+        yield "Only “Agents and you” counts funding."
 
 
-def _vetoes(card: Scorecard, request: Request) -> Reply:
-    page = Page(request, len(card.vetoers), size=6)
+def _vetoes(scores: Scores, request: Request) -> Reply:
+    page = Page(request, len(scores.vetoers), size=6)
     lines: list[str] = [Bold("What the stopped trades would have done")]
-    for vetoer in page.of(card.vetoers):
+    for vetoer in page.of(scores.vetoers):
         stopped, edge = vetoer.stopped, vetoer.edge
         verdict = {1: "✅ helpful", -1: "❌ harmful", 0: "no evidence yet"}[edge.sign]
         margin = "" if stopped.margin is None else f" ±{stopped.margin * stopped.count:.1f}"
@@ -68,24 +82,24 @@ def _vetoes(card: Scorecard, request: Request) -> Reply:
         if edge.margin is not None:
             lines.append(f"The {edge.count:,} let by did {edge.mean:+.2f}R ±{edge.margin:.2f} against those")
     rule = f"Helpful: what it let by did better than what it stopped, over {FEWEST} or more of each."
-    return page.reply([*lines, "", rule if card.vetoers else "No stopped trade has reached its end.", _KEY])
+    return page.reply([*lines, "", rule if scores.vetoers else "No stopped trade has reached its end.", _KEY])
 
 
-def _confidence(card: Scorecard) -> Iterator[str]:
+def _confidence(scores: Scores) -> Iterator[str]:
     yield Bold("Stated confidence against results")
-    for band in card.calibration:
+    for band in scores.calibration:
         yield f"Said {band.stated:.0%}, won {band.won:.0%} of {band.count:,}" + (
             f" ({band.interval[0]:.0%} to {band.interval[1]:.0%})" if band.interval else ": too few to say"
         )
-    if not card.calibration:
+    if not scores.calibration:
         yield "No evidence yet."
 
 
-def _models(card: Scorecard) -> Iterator[str]:
+def _models(scores: Scores) -> Iterator[str]:
     yield Bold("Plans passed, by model")
-    for model, estimate in card.models.items():
+    for model, estimate in scores.models.items():
         yield from (Mono(model), _figure(estimate, "trade"))
-    if not card.models:
+    if not scores.models:
         yield "No evidence yet."
 
 
