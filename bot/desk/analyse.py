@@ -17,8 +17,8 @@ from bot.desk.portfolio import portfolio
 from bot.desk.review import lessons_for
 from market.pairs import Instrument, Pair, Side
 from market.study import View
-from storage.cards import Card, CardState, Opinion, Origin, Stance
-from trading.notices import Notice, Urgency
+from storage.cards import Card, CardState, Origin
+from trading.notices import Button, Notice, Urgency
 from trading.plans import default_plan, plan_from_levels
 from trading.risk import unsound_levels
 from trading.values import Denial, Plan
@@ -26,6 +26,7 @@ from trading.values import Denial, Plan
 log = logging.getLogger(__name__)
 
 CARD_LIFE = timedelta(minutes=60)
+_LIMIT_TOLD = "rate limit told"
 _HEADLINES = {Origin.OWNER: "Your own idea", Origin.OUTSIDE: "Alert from TradingView"}
 
 
@@ -75,24 +76,23 @@ async def _review(
         return Denial("analysing", f"{pair} is being analysed already")
     desk.analysing.add(pair)
     try:
-        limited = None if all(map(desk.runner.off, PANEL)) else await rate_limited(desk)
-        if limited and origin is not Origin.SIGNAL:
+        if not all(map(desk.runner.off, PANEL)) and (limited := await rate_limited(desk)):
+            if origin is Origin.SIGNAL:
+                await _tell_missed(desk, pair, limited)
             return limited
-        headline = _HEADLINES.get(origin) or str(view.signal or f"No signal; the market is {view.regime}")
-        card = await desk.store.cards.add(
-            Card(
-                pair,
-                str(view.timeframe),
-                origin,
-                now,
-                now,
-                price,
-                headline,
-                view.regime,
-                view.readings,
-                idea=idea,
-            )
+        draft = Card(
+            pair=pair,
+            timeframe=str(view.timeframe),
+            origin=origin,
+            created_at=now,
+            expires_at=now,
+            price=price,
+            headline=_HEADLINES.get(origin) or str(view.signal or f"No signal; the market is {view.regime}"),
+            regime=view.regime,
+            readings=view.readings,
+            idea=idea,
         )
+        card = await desk.store.cards.add(draft)
         case = Case(
             card=card.id,
             now=now,
@@ -110,7 +110,7 @@ async def _review(
             background=await background(desk, pair),
             lessons=await lessons_for(desk, card),
         )
-        return await _post(desk, card, case, limited)
+        return await _post(desk, card, case)
     finally:
         desk.analysing.discard(pair)
 
@@ -126,7 +126,17 @@ async def rate_limited(desk: Desk) -> Denial | None:
     return None
 
 
-async def _post(desk: Desk, card: Card, case: Case, limited: Denial | None) -> Card:
+async def _tell_missed(desk: Desk, pair: Pair, limited: Denial) -> None:
+    """Once for each time that the limit is reached, however many signals it then turns away."""
+    async with desk.store.transaction():
+        if desk.store.controls.get(_LIMIT_TOLD) != limited.reason:
+            await desk.store.controls.set(_LIMIT_TOLD, limited.reason)
+            text = f"⏳ A signal on {pair} was not analysed\n{limited.reason}. /why lists any others."
+            again = (Button("Analyse it", f"analyze {pair}"),)
+            await desk.store.outbox.post(Notice("rate limit", text, urgency=Urgency.SILENT, buttons=again))
+
+
+async def _post(desk: Desk, card: Card, case: Case) -> Card:
     charts: dict[Plan | None, asyncio.Task[bytes | None]] = {}
 
     def chart(plan: Plan | None = None) -> asyncio.Task[bytes | None]:
@@ -136,16 +146,11 @@ async def _post(desk: Desk, card: Card, case: Case, limited: Denial | None) -> C
             )
         return charts[plan]
 
-    if limited:
-        advice = Advice(
-            case.idea, opinions=[Opinion(name, Stance.SKIPPED, "skipped", limited.reason) for name in PANEL]
-        )
-    else:
-        try:
-            advice = await desk.pipeline.advise(case, chart, on_plan=chart)
-        except Exception:
-            log.exception("%s: the analysis broke", card.pair)
-            advice = Advice(case.idea, CardState.FAILED, Denial("fault", "A fault in vetodesk; see the log"))
+    try:
+        advice = await desk.pipeline.advise(case, chart, on_plan=chart)
+    except Exception:
+        log.exception("%s: the analysis broke", card.pair)
+        advice = Advice(case.idea, CardState.FAILED, Denial("fault", "A fault in vetodesk; see the log"))
     picture = await chart(advice.plan)
     card = await _judged(desk, card, case, advice)
     urgency = Urgency.NORMAL if card.state is CardState.PENDING else Urgency.SILENT
