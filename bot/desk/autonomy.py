@@ -45,18 +45,20 @@ async def offer(desk: Desk, card: Card) -> None:
 
 async def interrupt(desk: Desk, card: Card, why: str = "you began to edit it") -> None:
     """The owner wants something other than the card as it stands, so their silence is no longer consent."""
-    if _window(desk, card):
-        await _hand_back(desk, card, why)
+    async with desk.hearing.ruling:
+        if _window(desk, card):
+            await _hand_back(desk, card, why)
 
 
 async def close_windows(desk: Desk) -> None:
     controls = desk.store.controls
     for number in sorted(map(int, controls.under(_WINDOW) | controls.under(_MANUAL))):
-        card = await desk.store.cards.get(number)
-        if card is None or card.state is not CardState.PENDING:
-            await _mark(desk, number)
-        elif card.posted_at and controls.get(f"{_WINDOW}{number}"):
-            await _close(desk, card, card.posted_at)
+        async with desk.hearing.ruling:
+            card = await desk.store.cards.get(number)
+            if card is None or card.state is not CardState.PENDING:
+                await _mark(desk, number)
+            elif card.posted_at and controls.get(f"{_WINDOW}{number}"):
+                await _close(desk, card, card.posted_at)
 
 
 async def _close(desk: Desk, card: Card, opened: datetime) -> None:

@@ -1,6 +1,7 @@
 """Whether the owner can be heard."""
 
-from dataclasses import dataclass
+import asyncio
+from dataclasses import dataclass, field
 from datetime import datetime
 
 
@@ -10,6 +11,8 @@ class Hearing:
 
     since: datetime | None = None
     until: datetime | None = None
+    # Held while silence is acted on, so that a late word is never told that it came in time.
+    ruling: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     def lost(self) -> None:
         self.since = self.until = None

@@ -1,5 +1,6 @@
 """Bounded autonomy enters only what the owner saw, could have vetoed, and did not."""
 
+import asyncio
 import json
 from dataclasses import replace
 from datetime import timedelta
@@ -234,6 +235,24 @@ async def test_asking_for_a_half_that_is_too_small_does_not_let_the_whole_in(sta
     card = await chat.send("/analyze sol")
     await card.tap("Half size")
     await handed_back(chat, card, "you asked for half size")
+
+
+async def test_an_edit_that_comes_too_late_is_not_told_that_it_stopped_the_entry(start, monkeypatch):
+    chat = await start()
+    await chat.send("/analyze sol")
+    quote, edits = chat.feed.quote, []
+
+    async def slow(pair):
+        if not edits:
+            edits.append(chat.telegram.type("/sl 1"))
+            await asyncio.sleep(0.2)
+        return await quote(pair)
+
+    monkeypatch.setattr(chat.feed, "quote", slow)
+    await passes(chat, 60)
+    await chat.handled(*edits)
+    assert await entered(chat) == [SOL]
+    assert not chat.find("Not entered automatically")
 
 
 async def test_every_check_is_made_again_and_a_refusal_uses_no_allowance(start):
