@@ -36,10 +36,18 @@ def pair_named(desk: Desk, word: str, side: Side = Side.LONG) -> Pair:
     return found[0]
 
 
+async def pair_watched(desk: Desk, word: str) -> Pair:
+    """Also one that was taken off the list while its position is open."""
+    held = _matching([position.pair for position in await desk.store.ledger.active()], word)
+    return held[0] if held and not _matching(desk.settings.pairs, word) else pair_named(desk, word)
+
+
 async def position_named(desk: Desk, word: str) -> Position:
     held = await desk.store.ledger.active()
     number, pairs = id_typed(word), _matching([position.pair for position in held], word)
     found = [position for position in held if position.id == number or position.pair in pairs]
+    if not found and number and await desk.store.ledger.position(number):
+        raise Mistake(f"#{number} has ended. /why {number} tells how.")
     if not found:
         raise Mistake(f"No open position matches {outside(word, 30)}. /positions lists them.")
     if len(found) > 1:

@@ -125,6 +125,21 @@ async def test_a_level_alone_asks_whose_it_is(chat, line, stop):
     assert await resting_stop(chat) == Decimal(stop)
 
 
+async def test_the_buttons_of_a_closed_position_lead_to_its_trail(chat):
+    await chat.open()
+    old = await screen(chat)
+    await chat.send("/close sol")
+    await old.tap("Break-even")
+    assert chat.last.text == "#1 has ended. /why 1 tells how."
+
+
+async def test_a_position_off_the_list_can_still_be_looked_at(chat):
+    await chat.open()
+    await chat.send("/pairs remove sol")
+    assert (await chat.send("/chart sol")).photo
+    assert "Why #1" in (await chat.send("/why sol")).buttons
+
+
 async def test_half_alone_asks_whose_it_is(chat):
     await chat.open()
     await (await chat.send("/close half")).tap("#1 SOL")

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from bot.chat.arguments import choose_pair, pair_named
+from bot.chat.arguments import choose_pair, pair_watched
 from bot.chat.paging import refreshable
 from bot.chat.replies import PAGE_MARK, Bold, Button, Command, Reply, Request
 from bot.desk.analyse import marks
@@ -20,7 +20,7 @@ async def chart(desk: Desk, request: Request) -> Reply:
         return choose_pair(desk, "chart")
     words = [_SPOKEN.get(word, word) for word in request.text.lower().split()]
     coin, *span = reversed(words) if len(words) == 2 and words[0] in map(str, TIMEFRAMES) else words
-    pair = pair_named(desk, coin)
+    pair = await pair_watched(desk, coin)
     timeframe = _timeframe("".join(span)) if span else desk.settings.timeframe
     view = await desk.feed.view(pair, timeframe)
     position = next((held for held in await desk.store.ledger.active() if held.pair == pair), None)

@@ -6,7 +6,7 @@ from datetime import datetime
 from operator import itemgetter
 
 from agents.policy import AGENTS
-from bot.chat.arguments import id_typed, in_rows, pair_named
+from bot.chat.arguments import id_typed, in_rows, pair_watched
 from bot.chat.paging import Page
 from bot.chat.replies import Bold, Button, Command, Reply, Request
 from bot.desk.desk import Desk
@@ -32,7 +32,7 @@ async def why(desk: Desk, request: Request) -> Reply:
         return await _every_pair(desk, request)
     if (number := id_typed(request.words[0])) is not None:
         return await _trail(desk, request, number)
-    return await _one_pair(desk, request, pair_named(desk, request.words[0]))
+    return await _one_pair(desk, request, await pair_watched(desk, request.words[0]))
 
 
 async def _every_pair(desk: Desk, request: Request) -> Reply:
