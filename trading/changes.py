@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from decimal import Decimal
 
-from market.text import duration, money, plain, rounded
+from market.text import duration, money, plain
 from trading.notices import Button, Notice, Urgency
 from trading.orders import Order, Role
 from trading.positions import Doubt, Position, Stage
@@ -84,7 +84,7 @@ def _trades(before: Position, after: Position) -> Iterator[Notice]:
         yield _alert(after, "closed", ending, *_result_lines(after), *lock, buttons=unlock)
     elif gone := _sold(after, Role.OUTSIDE) - _sold(before, Role.OUTSIDE):
         if missing or after.instrument.can_exit(after.sellable, after.sales[-1].price):
-            price = "" if missing else f" at {rounded(after.sales[-1].price, 8)}"
+            price = "" if missing else f" at {_price(after, after.sales[-1].price)}"
             headline = (
                 "🚨 Partly liquidated"
                 if after.orders[-1].note == "liquidation"
@@ -96,7 +96,8 @@ def _trades(before: Position, after: Position) -> Iterator[Notice]:
     elif before.keep and after.keep is None:
         if _sold(after, Role.EXIT) > _sold(before, Role.EXIT):
             ending = _ENDINGS.get(before.reason, "☑️ Reduced")
-            text = f"{ending}: {_name(after)}\nPart closed at {plain(after.sales[-1].price)}; {left}"
+            sold = f"Part closed at {plain(after.sales[-1].price)}; {left}"
+            text = "\n".join((f"{ending}: {_name(after)}", sold, *_standing_lines(after)))
         else:
             text = f"⚪ No more closed: {_name(after)}\nThe part is under the exchange's minimum; {left}"
         yield Notice("reduced", text, key, buttons=(manage,))
@@ -181,8 +182,21 @@ def _sold(position: Position, role: Role) -> Decimal:
     return sum((order.filled for order in position.orders if order.role is role), ZERO)
 
 
+def _price(position: Position, average: Decimal) -> str:
+    return plain(position.instrument.price(average))
+
+
+def _standing_lines(position: Position) -> Iterator[str]:
+    def amount(result: Decimal) -> str:
+        return f"{money(result, signed=True)} {position.pair.quote} · {position.in_r(result):+.2f}R"
+
+    yield f"Banked {amount(position.banked)}"
+    yield f"Stop {plain(position.exits.stop)}; there the trade ends"
+    yield f"{amount(position.result_if_sold(position.exits.stop))} after fees"
+
+
 def _fill_lines(position: Position) -> Iterator[str]:
-    yield f"{plain(position.quantity)} {position.pair.base} at {rounded(position.entry, 8)}"
+    yield f"{plain(position.quantity)} {position.pair.base} at {_price(position, position.entry)}"
     if position.quantity < position.ticket.quantity:
         yield f"Only part of {plain(position.ticket.quantity)} was on offer"
     target = position.exits.target
@@ -195,7 +209,8 @@ def _result_lines(position: Position) -> Iterator[str]:
         yield f"Result unknown; counted as {result}"
         return
     yield f"{result} · {position.r_multiple:+.2f}R after fees"
+    left_at = position.left_at or position.exit
     held_for = duration((position.closed_at or position.opened_at) - position.opened_at)
-    yield f"{rounded(position.entry, 8)} → {rounded(position.left_at or position.exit, 8)} in {held_for}"
+    yield f"{_price(position, position.entry)} → {_price(position, left_at)} in {held_for}"
     if position.sellable > 0:
         yield f"{plain(position.held)} {position.pair.base} is too little to sell and stays in the account"

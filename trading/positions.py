@@ -122,8 +122,17 @@ class Position:
 
     @property
     def r_multiple(self) -> Decimal:
-        """The result in units of the approved loss, for the quantity that filled."""
-        return self.result / (self.ticket.loss * self.quantity / self.ticket.quantity)
+        return self.in_r(self.result)
+
+    def in_r(self, amount: Decimal) -> Decimal:
+        """In units of the approved loss, for the quantity that filled."""
+        return amount / (self.ticket.loss * self.quantity / self.ticket.quantity)
+
+    @property
+    def banked(self) -> Decimal:
+        """The result of what has been sold, with its share of the entry's fees."""
+        entry_fees = sum((fill.fee for fill in self.entries), ZERO)
+        return self.result_at(self.entry) + entry_fees * self.held / self.quantity
 
     @property
     def exposure(self) -> Exposure:

@@ -380,3 +380,14 @@ async def test_a_position_with_only_its_stop_left_cannot_be_managed(world):
     [emptied] = await world.desk.store.ledger.active()
     with pytest.raises(Mistake, match="being closed"):
         await manage.break_even(world.desk, emptied)
+
+
+async def test_a_part_taken_at_the_target_says_what_is_banked_and_what_the_stop_secures(world):
+    await world.open(PERP, take=Decimal("0.5"), trail=Decimal(5))
+    await world.move(PERP, 111)
+    assert world.told("reduced")[0].splitlines()[1:] == [
+        "Part closed at 111; 1.664 XRP left",
+        "Banked +18.10 USDT · +1.03R",
+        "Stop 106; there the trade ends",
+        "+27.80 USDT · +1.59R after fees",
+    ]
