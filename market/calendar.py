@@ -109,8 +109,9 @@ class Calendar:
 
     async def refresh(self) -> None:
         now = self._clock.now()
-        current = self._week and now - self._week.fetched_at < REFRESH and not self.outlook().unknown
-        if not self._url or current or (self._tried_at and now - self._tried_at < RETRY):
+        current = self._week and abs(now - self._week.fetched_at) < REFRESH and not self.outlook().unknown
+        # `abs`, so that a clock which is put far back does not stop the reading until it has caught up.
+        if not self._url or current or (self._tried_at and abs(now - self._tried_at) < RETRY):
             return
         self._tried_at = now
         try:

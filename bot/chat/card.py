@@ -9,8 +9,9 @@ from agents.policy import AGENTS
 from bot.chat.replies import Bold, Button, Mono, Reply
 from bot.desk import autonomy
 from bot.desk.desk import Desk
+from market.calendar import MARGIN
 from market.pairs import Instrument, Side
-from market.text import dollars, money, outside, plain
+from market.text import dollars, money, outside, plain, rounded
 from storage.cards import Card, CardState, Stance
 from trading.positions import Position, Stage
 from trading.values import ONE, Exits, Plan, Ticket
@@ -33,7 +34,7 @@ _READINGS = {
     "atr_pct": "ATR, % of price",
     "volume_ratio": "Volume to average",
 }
-_LONGEST_CAUSE = 120  # a caption holds 1,024 characters; Details has the rest
+_LONGEST_CAUSE = 100  # a caption holds 1,024 characters; Details has the rest
 _OFFERS = ((Decimal("0.5"), Decimal("1.5")), (Decimal("0.75"), Decimal("2.5")), (Decimal("1.25"), Decimal(4)))
 _WORTH_ANOTHER_LOOK = (CardState.EXPIRED, CardState.REFUSED, CardState.WAITING, CardState.FAILED)
 
@@ -47,7 +48,7 @@ def card_reply(desk: Desk, card: Card, position: Position | None = None) -> Repl
     lines = [Bold(f"{_title(card)} {card.pair} · {card.timeframe} · {desk.settings.label}"), headline]
     lines += autonomy.note(desk, card)
     if card.denial:
-        lines += ["", outside(card.denial.reason, 220)]
+        lines += ["", outside(card.denial.reason, 190)]
     if plan:
         lines += ["", *_levels(card, plan), *exit_terms(desk, plan.exits)]
     if plan and ticket:
@@ -121,9 +122,10 @@ def level_lines(exits: Exits, price: Decimal | None, *, named: str = "") -> Iter
 def exit_terms(desk: Desk, exits: Exits) -> Iterator[str]:
     if exits.target is not None and exits.take < ONE:
         yield f"Closes {plain(exits.take * 100)}% at the target"
-    if exits.trail is not None:
-        who = "The stop trails" if exits.follows else "Then the rest trails"
-        yield f"{who} {plain(exits.trail)} behind"
+    if exits.trail and exits.follows:
+        yield f"The stop trails {plain(exits.trail)} behind"
+    elif exits.trail and exits.target:
+        yield f"Then the rest trails {rounded(exits.trail, 3)} behind ({exits.trail / exits.target:.1%})"
     if exits.deadline is not None:
         yield f"Closes by {desk.local(exits.deadline)}"
 
@@ -146,9 +148,12 @@ def _levels(card: Card, plan: Plan) -> Iterator[str]:
 def _size(plan: Plan, ticket: Ticket) -> Iterator[str]:
     verb = "Buy" if plan.side is Side.LONG else "Short"
     yield f"{verb} {plain(ticket.quantity)} {plan.pair.base} for {money(ticket.cost)} {plan.pair.quote}"
-    yield f"Lose {money(ticket.loss)} or make {money(ticket.gain)} · {ticket.reward_risk:.1f} to 1"
-    if ticket.secured is not None:
-        yield f"{money(ticket.secured, signed=True)} if the rest then stops out"
+    win = "make" if ticket.secured is None else "be up"  # on paper only, while the rest is still open
+    yield f"Lose {money(ticket.loss)} or {win} {money(ticket.gain)} · {ticket.reward_risk:.1f} to 1"
+    if ticket.secured is not None and ticket.secured > 0:
+        yield f"The stop then guards {money(ticket.secured)} of it"
+    elif ticket.secured is not None:
+        yield f"It could then still end at {money(ticket.secured)}"
 
 
 def _verdicts(desk: Desk, card: Card, ticket: Ticket | None) -> Iterator[str]:
@@ -164,8 +169,7 @@ def _verdicts(desk: Desk, card: Card, ticket: Ticket | None) -> Iterator[str]:
     yield from (f"⚠️ {warning}" for warning in (risk.warnings if risk else ()))
     if card.edited and not card.signals_only:
         yield "✏️ Edited since the agents saw it"
-    if card.calendar_unknown:
-        yield "⚠️ Economic calendar unknown"
+    yield from _outside_warnings(desk, card)
     if ticket:
         allowed = plain(desk.settings.max_open_risk_pct)
         yield f"Open risk after this: {ticket.open_risk_after:.1%} of {allowed}%"
@@ -181,6 +185,16 @@ def _verdicts(desk: Desk, card: Card, ticket: Ticket | None) -> Iterator[str]:
     yield from (" ".join(marks[:3]), " ".join(marks[3:]) + sure)
     if skipped:
         yield f"⏭ Skipped: {skipped}"
+
+
+def _outside_warnings(desk: Desk, card: Card) -> Iterator[str]:
+    if card.calendar_unknown:
+        yield "⚠️ Economic calendar unknown"
+    if (compliance := card.opinion("compliance")) and compliance.warnings:
+        yield "⚠️ Some news is unavailable"
+    ahead = desk.calendar.outlook().between(card.created_at + MARGIN, card.expires_at + MARGIN)
+    if ahead and card.state is CardState.PENDING:  # the card would otherwise promise more time than it has
+        yield f"⚠️ Blackout from {desk.local(ahead[0].at - MARGIN)}: {outside(ahead[0].title, 24)}"
 
 
 def _footer(desk: Desk, card: Card, position: Position | None) -> str:

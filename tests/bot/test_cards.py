@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import pytest
+
 from agents.pipeline import PANEL
 from bot.chat.card import card_reply
 from bot.chat.markup import CAPTION_LIMIT, parts
@@ -30,6 +32,7 @@ async def test_the_wordiest_card_of_each_kind_fits_one_caption(idle_chat):
     await chat.send("/trade 1000babydoge short stop 5% target 20% take 33.5% for 3d")
     opinions = [Opinion(name, Stance.SKIPPED, "skipped", f"{name} " + "why " * 40) for name in PANEL]
     opinions[2] = Opinion("risk", Stance.FOR, "approved, medium, 50% size", warnings=("w" * 90,) * 2)
+    opinions[3] = Opinion("compliance", Stance.FOR, "no bar known", warnings=("a feed is down",))
     wordy = replace(await chat.desk.store.cards.get(1), opinions=tuple(opinions), edited=True)
     for state in CardState:
         open_ = state in (CardState.PENDING, CardState.APPROVED)
@@ -48,3 +51,18 @@ async def test_a_plan_without_a_signal_says_whose_it_is(agent_chat):
         "🟢 LONG ETH/USDT · 4h · PAPER",
         "The agents' own idea, with no signal",
     ]
+
+
+async def test_a_card_shows_that_news_is_missing(idle_chat, pages):
+    chat = await idle_chat.start(agents=True, news_feeds=f"{pages.url}/gone")
+    await chat.desk.news.refresh()
+    assert "Some news is unavailable" in (await chat.send("/trade sol long stop 95 target 110")).text
+
+
+@pytest.mark.parametrize(
+    ("take", "trail", "outcome"),
+    [("50%", "5 behind (4.5%)", "The stop then guards"), ("10% trail 20", "20 behind (18.2%)", "end at -")],
+)
+async def test_a_partial_target_does_not_promise_the_whole_gain(chat, take, trail, outcome):
+    card = await chat.send(f"/trade sol long stop 95 target 110 take {take}")
+    assert [words for words in ("or be up", trail, outcome) if words not in card.text] == []

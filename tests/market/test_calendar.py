@@ -107,3 +107,21 @@ async def test_an_unreadable_calendar_is_shown_on_the_card_and_to_compliance(idl
     await chat.tick()
     assert "calendar unknown" in (await chat.send(TRADE)).text
     assert "could not be read" in models.of("Clearance")[0].prompt
+
+
+@pytest.mark.parametrize("page", [week(), "[]"])
+async def test_a_clock_put_back_does_not_stop_the_reading(pages, calendar, clock, page):
+    pages.pages["/week"] = page
+    await calendar.refresh()
+    clock.time -= timedelta(hours=5)
+    await calendar.refresh()
+    assert len(pages.requests) == 2
+
+
+@pytest.mark.parametrize(("release", "warned"), [("08:00", True), ("08:30", False)])
+async def test_a_card_warns_of_a_blackout_that_begins_before_it_expires(idle_chat, pages, release, warned):
+    pages.pages["/week"] = week(f"2027-01-05T{release}:00-05:00")
+    chat = await idle_chat.start(calendar_url=f"{pages.url}/week")
+    await chat.tick()
+    card = await chat.send(TRADE)
+    assert ("Blackout" in card.text, "Blackout from 07:30: CPI m/m" in card.text) == (warned, warned)
