@@ -1,0 +1,26 @@
+"""A full shadow book, written straight into the database."""
+
+import random
+from datetime import timedelta
+from decimal import Decimal
+
+from trading.scorecard import SPEAKERS
+from trading.shadow import Chance, Circumstances, Result
+
+_RULES = ("owner", "expiry", "one per pair", "free slot", "cooldown", "blackout", "drawdown")
+
+
+async def shadow(desk, pairs, count, span=timedelta(days=1095)):
+    """Ended chances up to now. Half were stopped, by a dozen different vetoers."""
+    dice = random.Random(1)
+    async with desk.store.transaction():
+        for left in range(count, 0, -1):
+            at, pair = desk.clock.now() - span * left / count, dice.choice(pairs)
+            result = Result(dice.gauss(dice.choice((-1, -1, 2)), 0.1), Decimal(5), at + span / count)
+            readings = {name: dice.uniform(10, 60) for name in ("rsi", "adx", "cmf", "volume_ratio", "macd")}
+            seen = Circumstances(pair.base, "trending", dice.choice(("pullback", "breakout")), readings)
+            stopper = dice.choice(("", dice.choice((*SPEAKERS, *_RULES))))
+            passed = () if stopper else (*SPEAKERS, "owner")
+            said = {"passed_by": passed, "offered": not stopper, "confidence": dice.random(), "model": "m"}
+            chance = Chance(at, str(pair), seen, stopper, signal=result, plan=result, **said)
+            await desk.store.chances.add(chance, ())
