@@ -8,7 +8,9 @@ from decimal import Decimal
 from bot.desk.desk import Desk
 from bot.desk.report import Holding, Statement, holding, statement
 from market.clock import EPOCH
+from market.errors import Unavailable
 from trading.evidence import Estimate, Sample, mean_of
+from trading.fills import SLIPPAGE
 from trading.scorecard import Arm, Scores
 from trading.values import ZERO
 
@@ -39,7 +41,19 @@ async def compare(desk: Desk, scores: Scores) -> Comparison:
     books = replace(books, since=min(books.since, scores.began or books.since))
     added = scores.advice.after(books.model_cost if books.in_dollars else ZERO)
     lines = await asyncio.to_thread(_lines, books, scores)
-    return Comparison(books, lines, await holding(desk, books.since), added)
+    return Comparison(books, lines, await _held(desk, books.since), added)
+
+
+async def _held(desk: Desk, since: datetime) -> Holding | None:
+    """Bought and sold at the costs that the other lines pay."""
+    if (held := await holding(desk, since)) is None:
+        return None
+    try:
+        cost = float((await desk.feed.instrument(held.pairs[0])).fee + SLIPPAGE)
+    except Unavailable:
+        return None
+    first, *later = held.growth
+    return replace(held, growth=[first, *((at, worth * (1 - cost) / (1 + cost)) for at, worth in later)])
 
 
 def _lines(books: Statement, scores: Scores) -> list[Line]:

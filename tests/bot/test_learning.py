@@ -40,6 +40,7 @@ async def test_a_vetoed_loser_is_credited_to_the_owner_without_a_model_call(idle
     assert overview.photo
     assert "no evidence yet" in overview.text
     assert "Signals alone: -" in overview.text
+    assert "BTC, ETH, SOL: -0.3% after fees" in overview.text  # the live prices have not moved
     assert "Agents and you: -0.00" in overview.text  # the bill alone
     await overview.tap("Vetoes")
     assert "You · no evidence yet\nStopped 1 trade, saved 1.0R" in chat.last.text

@@ -61,7 +61,7 @@ def _overview(desk: Desk, card: Comparison) -> Iterator[str]:
     if card.holding:
         coins, gain = ", ".join(pair.base for pair in card.holding.pairs), card.holding.growth[-1][1] - 1
         yield from ("", Bold(f"Holding: {money(exact(gain) * books.start, signed=True)} {books.currency}"))
-        yield f"{coins}: {gain:+,.1%} before fees"
+        yield f"{coins}: {gain:+,.1%} after fees"
     bill = "is counted" if books.in_dollars else f"is not counted, as results are in {books.currency}"
     since = books.since.astimezone(desk.settings.timezone)
     yield from ("", f"Since {since:%d %b %Y}. The model bill of {dollars(books.model_cost)} {bill}.")
