@@ -100,6 +100,8 @@ class Archive:
                 yield f"{label}: {gaps}."
             if (days := len(self.candles(pair, DAY))) < TREND_BARS:
                 yield f"{label}: {days} whole days give no signal; the daily trend needs {TREND_BARS}."
+        if any(pair.perpetual for pair in self.pairs):
+            yield "Candle files hold no funding rates, so the perpetuals pay and earn no funding here."
 
     def runs(self, pair: Pair) -> list[Candles]:
         """Coarsest first."""

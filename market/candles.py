@@ -130,6 +130,6 @@ class Candles:
             np.maximum.reduceat(self.high, first),
             np.minimum.reduceat(self.low, first),
             self.close[last],
-            np.add.reduceat(self.volume, first),
+            np.add.reduceat(self.volume, first).round(8),  # or sums print as 0.30000000000000004
         )
         return longer.since(self.start).closed_by(self.end)

@@ -26,6 +26,8 @@ class StandIn:
         return lock
 
     def __str__(self) -> str:
+        if not self.lifts:
+            return "Every card was approved."
         return (
             f"Every card was approved. The drawdown breaker, which waits for you, was lifted "
             f"{REST.days} days after each trip: {counted(self.lifts, 'time')}."

@@ -147,10 +147,9 @@ class Report:
             yield f"Of {counted(self._signals, 'signal')}, skipped for: {_tally(test.skipped)}."
         yield f"Breakers tripped: {_tally(test.tripped) or 'none'}. {test.owner}"
         fees = " or ".join(sorted({f"{rules.fee:.2%}" for rules in test.archive.instruments.values()}))
-        funding = " Funding is not counted." if any(pair.perpetual for pair in test.archive.pairs) else ""
         yield (
-            f"Each side pays {fees} in fees and {SLIPPAGE:.2%} in slippage.{funding} R is the planned loss "
-            "at the stop. Holding splits the capital equally between the pairs."
+            f"Each side pays {fees} in fees and {SLIPPAGE:.2%} in slippage. R is the planned loss at the "
+            "stop, and ± one standard error. Holding splits the capital equally between the pairs."
         )
         yield from test.archive.notes()
         yield CAVEAT

@@ -153,6 +153,7 @@ async def test_the_json_adds_up(vetodesk, two):
         assert trade["risk"] <= 20
         assert datetime.fromisoformat(trade["opened_at"]) < datetime.fromisoformat(trade["closed_at"])
     assert summary["trades"] == len(trades)
+    assert any("no funding" in note for note in summary["notes"])
     assert summary["final_equity"] == pytest.approx(1000 + sum(trade["pnl"] for trade in trades))
 
 
@@ -165,7 +166,7 @@ async def test_holding_is_the_price_change_less_costs(vetodesk, two):
 
 async def test_the_report_says_what_it_judges_and_draws_a_chart(vetodesk, two, tmp_path):
     ran = await vetodesk("backtest", *two, "--plot", "equity.png")
-    for words in ("2 pairs · 4h", "Holding", "judges the signals, not the models", "7 days after each trip"):
+    for words in ("2 pairs · 4h", "Holding", "judges the signals, not the models", "earn no funding"):
         assert words in ran.text
     assert (tmp_path / "equity.png").read_bytes().startswith(b"\x89PNG")
 

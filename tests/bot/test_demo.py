@@ -78,7 +78,14 @@ async def test_auto_ends_with_the_results_that_the_backtest_finds(vetodesk, no_p
     given = files(tmp_path, markets("BTC/USDT ETH/USDT:USDT", 700))
     net = re.search(r"Signals (\S+)", (await vetodesk("backtest", *given)).text)[1]
     ran = await vetodesk("demo", "--auto", "--candles", *given)
-    in_order(ran.text, "your candles", "Filled", f"Net {re.escape(net)} USDT", "7 days after each trip")
+    in_order(
+        ran.text,
+        "your candles",
+        "no funding",
+        "Filled",
+        f"Net {re.escape(net)} USDT",
+        "Every card was approved",
+    )
 
 
 @needs_shared

@@ -60,6 +60,11 @@ def test_a_candle_is_closed_by_its_time_not_by_its_place():
     assert candles.closed_by(now).end == candles[:2].closed_by(now).end == NOW + timedelta(hours=2)
 
 
+def test_resampled_volumes_add_up_without_float_noise():
+    rows = [(hour * 3_600_000, 1, 1, 1, 1, volume) for hour, volume in enumerate((0.1, 0.2))]
+    assert Candles.from_rows(Timeframe(60), rows).resample(Timeframe(120)).volume.tolist() == [0.3]
+
+
 def test_resampling_leaves_out_the_part_candles_at_either_end():
     candles = hourly(*[(10 + i, 12 + i, 9 + i, 11 + i, 1) for i in range(11)])[1:]
     assert candles.resample(FOUR_HOURS).rows.tolist() == [[to_ms(NOW) + FOUR_HOURS.ms, 14, 19, 13, 18, 4]]
