@@ -14,6 +14,7 @@ from trading.values import ZERO
 # They speak before the levels are settled, so they are judged on the signal's own plan.
 _EARLY = ("analyst", "compliance", "strategist")
 SPEAKERS = (*_EARLY, "risk", "decision")  # in their order
+_SIGNERS = (*SPEAKERS, "owner")
 _CONFIDENCE_BANDS = (0.0, 0.6, 0.75)
 
 
@@ -118,12 +119,11 @@ def advice(chances: Sequence[Chance]) -> Advice:
 
 
 def vetoers(chances: Sequence[Chance]) -> list[Vetoer]:
-    """The busiest first."""
+    """The owner and the agents before the rules, and the busiest first."""
     names = {chance.stopped_by for chance in chances} - {""}
     scored = (_vetoer(name, chances) for name in sorted(names))
-    return sorted(
-        (vetoer for vetoer in scored if vetoer.stopped.count), key=lambda vetoer: -vetoer.stopped.count
-    )
+    heard = (vetoer for vetoer in scored if vetoer.stopped.count)
+    return sorted(heard, key=lambda vetoer: (vetoer.name not in _SIGNERS, -vetoer.stopped.count))
 
 
 def _vetoer(name: str, chances: Sequence[Chance]) -> Vetoer:
@@ -131,7 +131,7 @@ def _vetoer(name: str, chances: Sequence[Chance]) -> Vetoer:
         return chance.signal or chance.plan if name in _EARLY else chance.course
 
     # A rule signs nothing, so all that it did not stop has passed it.
-    signs = name in (*SPEAKERS, "owner")
+    signs = name in _SIGNERS
     stopped = [chance for chance in chances if chance.stopped_by == name]
     passed = [
         chance for chance in chances if (name in chance.passed_by if signs else chance.stopped_by != name)

@@ -41,7 +41,7 @@ async def ask(desk: Desk, question: str) -> Answered[Response] | Skipped | Faile
     recent = [await desk.store.cards.get(key) for key in await desk.store.history.cards(pairs, until, 8)]
     sections = {
         "The account now": await _account(desk),
-        "Results": await _results(desk, since, until),
+        "Results, all pairs together": await _results(desk, since, until),
         "Cards asked about": [line for card in named if card for line in await _trail(desk, card)],
         "Cards, newest first": [line for card in recent if card for line in await _trail(desk, card)],
         "Scans, newest first": await _scans(desk, pairs, since, until),

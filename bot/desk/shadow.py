@@ -3,6 +3,7 @@
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import replace
+from datetime import timedelta
 from decimal import Decimal
 
 from bot.desk.desk import Desk
@@ -22,6 +23,7 @@ from trading.shadow import RUNNING, Chance, Circumstances, Course, Result
 from trading.values import ZERO, Plan, Portfolio, Ticket
 
 _FOLLOWED_AT = "shadow.followed"
+_PATIENCE = timedelta(days=30)  # without candles; a delisted pair must not keep its slot for ever
 _STOPPERS = {CardState.EXPIRED: "expiry", CardState.FAILED: "failure", CardState.WAITING: "strategist"}
 
 
@@ -53,12 +55,7 @@ async def keep_book(desk: Desk) -> None:
     by_pair: defaultdict[str, list[Running]] = defaultdict(list)
     for row in await desk.store.chances.running():
         by_pair[row.chance.pair].append(row)
-    followed = []
-    for pair, rows in by_pair.items():
-        with suppress(Unavailable):
-            since = min(leg.outcome.until for row in rows for leg in row.legs)
-            candles = await desk.feed.history(Pair.parse(pair), since)
-            followed += [_followed(row, candles) for row in rows]
+    followed = [row for pair, rows in by_pair.items() for row in await _follow(desk, Pair.parse(pair), rows)]
     await desk.store.chances.update(followed)
     if not last or not last.startswith(turn[:10]):  # once a day, since it reads the book for each lesson
         await judge_lessons(desk)
@@ -106,9 +103,23 @@ async def _book(desk: Desk, chance: Chance, instrument: Instrument, **plans: Pla
     await desk.store.chances.add(_noted(chance, legs), tuple(legs))
 
 
+async def _follow(desk: Desk, pair: Pair, rows: list[Running]) -> list[Running]:
+    """The rows that have changed."""
+    since = min(leg.outcome.until for row in rows for leg in row.legs)
+    with suppress(Unavailable):
+        if len(candles := await desk.feed.history(pair, since)):
+            return [_followed(row, candles) for row in rows]
+    return list(map(_given_up, rows)) if desk.clock.now() - since > _PATIENCE else []
+
+
 def _followed(row: Running, candles: Candles) -> Running:
     legs = [replace(leg, outcome=follow(leg.outcome, candles)) for leg in row.legs]
     return Running(row.id, _noted(row.chance, legs), tuple(leg for leg in legs if not leg.outcome.closed))
+
+
+def _given_up(row: Running) -> Running:
+    signal, plan = (None if course == RUNNING else course for course in (row.chance.signal, row.chance.plan))
+    return Running(row.id, replace(row.chance, signal=signal, plan=plan), ())
 
 
 def _noted(chance: Chance, legs: list[Leg]) -> Chance:

@@ -84,6 +84,17 @@ async def test_a_signal_that_a_rule_stopped_is_followed_across_a_restart(idle_ch
     )
 
 
+async def test_a_plan_whose_candles_stop_coming_gives_up_its_slot(idle_chat):
+    chat = await idle_chat.start(history=signal_then(100))
+    await chat.tick()
+    await chat.tick(days=1)
+    await chat.tick(days=28)
+    assert "1 plan being followed" in (await chat.send("/scorecard")).text
+    await chat.tick(days=2)
+    assert "being followed" not in (await chat.send("/scorecard")).text
+    assert (await chat.desk.store.chances.of_card(1)).course is None
+
+
 async def test_a_signal_seen_late_is_followed_from_the_price_that_could_be_had(idle_chat):
     chat = await idle_chat.start(history=signal_then(*[103] * 8))
     await chat.price(SOL, 103)

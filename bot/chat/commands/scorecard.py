@@ -80,7 +80,8 @@ def _vetoes(scores: Scores, request: Request) -> Reply:
         saved = f"{'saved' if vetoer.saved >= 0 else 'lost'} {abs(vetoer.saved):.1f}R{margin}"
         lines.append(f"Stopped {counted(stopped.count, 'trade')}, {saved}")
         if edge.margin is not None:
-            lines.append(f"The {edge.count:,} let by did {edge.mean:+.2f}R ±{edge.margin:.2f} against those")
+            gap = f"{abs(edge.mean):.2f}R ±{edge.margin:.2f} {'better' if edge.mean >= 0 else 'worse'}"
+            lines.append(f"Let by {edge.count:,}, which did {gap} a trade")
     rule = f"Helpful: what it let by did better than what it stopped, over {FEWEST} or more of each."
     return page.reply([*lines, "", rule if scores.vetoers else "No stopped trade has reached its end.", _KEY])
 
