@@ -35,7 +35,10 @@ class Controls(Table):
                 self._values[name] = value
 
         async with self._db.transaction():
-            await self._db.rows("DELETE FROM controls WHERE account = ? AND name = ?", self._account, name)
-            if value is not None:
-                await self._db.rows("INSERT INTO controls VALUES (?, ?, ?)", self._account, name, value)
+            if value is None:
+                await self._db.rows(
+                    "DELETE FROM controls WHERE account = ? AND name = ?", self._account, name
+                )
+            else:
+                await self._db.rows("REPLACE INTO controls VALUES (?, ?, ?)", self._account, name, value)
             self._db.after_commit(remember)

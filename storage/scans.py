@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import chain
 
 from market.clock import from_ms
 from market.pairs import Pair
@@ -22,15 +23,24 @@ class Scan:
 
 
 class Scans(Table):
+    _latest: dict[Pair, Scan] | None = None  # kept in memory, since the cycle asks every second
+
     async def record(self, scans: Iterable[Scan]) -> None:
-        await self._db.many(
-            "INSERT OR REPLACE INTO scans VALUES (?, ?, ?, ?, ?, ?)",
-            ((self._account, s.pair, s.candle, s.at, s.outcome.rule, s.outcome.reason) for s in scans),
-        )
+        """In one statement, which needs no transaction around it."""
+        if new := {scan.pair: scan for scan in scans}:
+            rows = (
+                (self._account, s.pair, s.candle, s.at, s.outcome.rule, s.outcome.reason)
+                for s in new.values()
+            )
+            sql = "INSERT OR REPLACE INTO scans VALUES " + ", ".join(["(?, ?, ?, ?, ?, ?)"] * len(new))
+            await self._db.rows(sql, *chain.from_iterable(rows))
+            self._latest = await self.latest() | new
 
     async def latest(self) -> dict[Pair, Scan]:
-        sql = "SELECT pair, candle, at, gate, reason FROM scans WHERE account = ?"
-        return {scan.pair: scan for scan in map(_scan, await self._db.rows(sql, self._account))}
+        if self._latest is None:
+            sql = "SELECT pair, candle, at, gate, reason FROM scans WHERE account = ?"
+            self._latest = {scan.pair: scan for scan in map(_scan, await self._db.rows(sql, self._account))}
+        return self._latest
 
     async def history(self, since: datetime, pair: Pair | None = None, limit: int = 200) -> list[Scan]:
         """Newest first."""

@@ -25,6 +25,7 @@ from tests.fakes.server import until
 from tests.fakes.telegram import Message
 from tests.harness import BTC, ETH, SOL
 from tests.markets import NOW, trending
+from tests.shadows import shadow
 
 FAULTS = ("met a fault", "database failed", "I don't know that command", "Did you mean /")
 DEEPEST = 4
@@ -151,6 +152,7 @@ class Walk:
         await self.chat.start(history={BTC: trending(60_000, count=3000)})
         if trades:
             await crowd(self.chat.desk, held, trades)
+            await shadow(self.chat.desk, held, trades)
             await breakers.follow(self.chat.desk, (await book(self.chat.desk, ETH, 101)).id, Decimal(100_000))
         await scan(self.chat.desk)
         await self.chat.deliver()
