@@ -23,6 +23,9 @@ CREATE TABLE positions (
 );
 CREATE INDEX positions_by_stage ON positions (account, stage, closed_at);
 
+-- Positions that have ended with something left to settle: late funding, a lost entry, a question to the owner.
+CREATE TABLE loose_ends (position INTEGER PRIMARY KEY REFERENCES positions);
+
 CREATE TABLE orders (
     id INTEGER PRIMARY KEY,
     client_id TEXT NOT NULL UNIQUE,
@@ -75,7 +78,9 @@ CREATE TABLE outbox (
     card INTEGER,
     text TEXT NOT NULL,
     urgency INTEGER NOT NULL,
-    picture BLOB
+    picture BLOB,
+    buttons TEXT NOT NULL DEFAULT '[]',
+    failures INTEGER NOT NULL DEFAULT 0  -- while Telegram was otherwise answering
 );
 
 -- `cost` holds the worst case from before the call until its usage is known.
@@ -111,4 +116,5 @@ CREATE TABLE controls (
     PRIMARY KEY (account, name)
 );
 
+-- The past hour of each rate limit.
 CREATE TABLE uses (name TEXT NOT NULL, at INTEGER NOT NULL);
