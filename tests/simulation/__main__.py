@@ -7,16 +7,17 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from tests.simulation.story import run_seed
+from trading.venues import VENUES
 
 
 async def main(options, folder):
     if options.seed is not None:
-        await run_seed(options.seed, folder, print)
+        await run_seed(options.seed, folder, print, options.venue)
         return 0
     failed = 0
     for done, seed in enumerate(range(options.first, options.first + options.seeds), 1):
         try:
-            await run_seed(seed, folder)
+            await run_seed(seed, folder, venue=options.venue)
         except Exception as error:
             failed += 1
             print(f"--seed {seed}: {type(error).__name__}: {error}"[:300], flush=True)
@@ -29,5 +30,6 @@ parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--seeds", type=int, default=10_000)
 parser.add_argument("--first", type=int, default=0)
 parser.add_argument("--seed", type=int)
+parser.add_argument("--venue", choices=VENUES, help="send every seed through ccxt and this wire format")
 with TemporaryDirectory() as name:
     sys.exit(asyncio.run(main(parser.parse_args(), Path(name))))

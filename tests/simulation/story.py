@@ -34,12 +34,14 @@ TROUBLE = {
 }
 
 
-async def run_seed(seed, folder, trace=lambda line: None):
+async def run_seed(seed, folder, trace=lambda line: None, venue=None):
     """Raises `Violation`, or gives the notices.
 
-    Every tenth seed is calm, and must raise no alarm. One in 25 goes through ccxt and a venue's wire format.
+    Every tenth seed is calm, and must raise no alarm. One in 25 goes through ccxt and a venue's wire format;
+    with a `venue`, all do.
     """
-    venue = list(VENUES)[seed // 25 % len(VENUES)] if seed % 25 == 1 else None
+    if seed % 25 == 1:
+        venue = venue or list(VENUES)[seed // 25 % len(VENUES)]
     log, root = io.StringIO(), logging.getLogger()
     root.addHandler(handler := logging.StreamHandler(log))
     try:
