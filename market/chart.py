@@ -81,11 +81,13 @@ def _price_panel(axes: Axes, view: View, shown: slice, marks: Mapping[str, Decim
         low, high = low * 0.995, high * 1.005
     span = high - low
     axes.set_ylim(low - span * 0.06, high + span * 0.06)
-    levels = view.levels
-    for name, prices_ in (("S", levels.support), ("R", levels.resistance)):
-        for level in prices_:
-            axes.axhline(level, color=FAINT, lw=1, ls=(0, (2, 4)))
-            axes.text(0, level, f"{name} {rounded(level)}", color=FAINT, size=13, va="bottom")
+    levels = sorted(
+        level for level in (*view.levels.support, *view.levels.resistance) if low <= level <= high
+    )
+    for level, height in zip(levels, _apart(levels, gap=span * 0.05, top=high + span * 0.03), strict=True):
+        axes.axhline(level, color=FAINT, lw=1, ls=(0, (2, 4)))
+        name, backing = "S" if level < view.close else "R", {"pad": 1.5, "fc": PAPER, "lw": 0, "alpha": 0.9}
+        axes.text(0, height, f"{name} {rounded(level)}", color=FAINT, size=13, va="center", bbox=backing)
 
     tags = [(price, f"{name}\n{marks[name]:f}", _MARKS[name]) for name, price in marked.items()]
     tags = sorted(tags) or [(view.close, rounded(view.close, 6), INK)]
