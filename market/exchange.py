@@ -74,6 +74,8 @@ def _strict(handle_errors: Callable[..., object]) -> Callable[..., None]:
     def handle(status: int, reason: str, url: str, method: str, headers: Any, body: str, *rest: Any) -> None:
         if status >= 500:  # whatever the body says, the request may have been carried out
             raise errors.ExchangeNotAvailable(f"HTTP {status}")
+        if status == 401 and '"code":-2015' in body.replace(" ", ""):
+            raise errors.AuthenticationError(body)  # once a key has worked, ccxt calls this a rate limit
         handle_errors(status, reason, url, method, headers, body, *rest)
         if status < 400 and not isinstance(rest[0], dict | list):
             raise errors.BadResponse("not JSON")  # ccxt would read a web page as an empty account
@@ -144,6 +146,8 @@ def explain(error: BaseException) -> str:
     """The cause in the owner's words. ccxt's own text can hold a signed address, so it is not used."""
     if isinstance(error, errors.ExchangeNotAvailable) and " 451 " in str(error):
         return "the exchange refuses this region"
+    if isinstance(error, errors.ExchangeNotAvailable) and " 404 " in str(error):
+        return "the exchange answers 404; check VETODESK_EXCHANGE_URL if it is set"
     causes = (
         (errors.InvalidNonce, "the exchange refuses this machine's clock"),
         (errors.OnMaintenance, "the exchange is under maintenance"),

@@ -26,6 +26,7 @@ POLL_SECONDS = 1.0
 SILENT_SECONDS = 30.0  # a stream that says nothing for this long is reconnected
 RECONNECT_SECONDS = (1, 5, 15, 60)
 SETTLING = timedelta(seconds=1)  # the exchange may still add the last trades to a candle this fresh
+RELIST = timedelta(minutes=5)  # how soon the return of a halted pair is noticed
 _HISTORY_BARS = 290  # what every supported exchange serves in one page
 _LONGEST_PAGE = 1000
 _MOST_PAGES = 4
@@ -45,6 +46,7 @@ class ExchangeFeed:
         self._held: Collection[Pair] = ()
         self._acting: set[asyncio.Future[None]] = set()
         self._trouble = ""
+        self._listed_at = clock.now()
 
     @property
     def health(self) -> str:
@@ -52,6 +54,11 @@ class ExchangeFeed:
 
     async def instrument(self, pair: Pair) -> Instrument:
         await self._load(pair)
+        market = self._client.markets.get(str(pair))
+        halted = market["active"] is False if market else pair in self._held
+        if halted and abs(self._clock.now() - self._listed_at) >= RELIST:
+            with suppress(Unavailable):
+                await self.refresh()
         return instrument_of(self._client, pair)
 
     def last_quote(self, pair: Pair) -> Quote | None:
@@ -108,6 +115,7 @@ class ExchangeFeed:
 
     async def refresh(self) -> None:
         """Measure the clock against the exchange's, and read its market list again."""
+        self._listed_at = self._clock.now()
         if self._client.has.get("fetchTime"):
             with suppress(Unavailable, TypeError):
                 theirs = from_ms(await self._ask(self._client.fetch_time))
@@ -211,7 +219,7 @@ class ExchangeFeed:
                 running = list(row[:6])
 
     async def _poll(self, pair: Pair) -> Quote:
-        await self._load(pair)
+        await self._load_listed(pair)
         return self._accept(pair, await self._ask(self._client.fetch_ticker, str(pair)))
 
     def _accept(self, pair: Pair, ticker: dict[str, Any]) -> Quote:
@@ -236,7 +244,7 @@ class ExchangeFeed:
         )
         if source is None:
             raise Unavailable(f"{self._client.id} has no {timeframe} candles")
-        await self._load(pair)
+        await self._load_listed(pair)
         asked_at, wanted = self._clock.now(), count * timeframe.minutes // source.minutes
         page = partial(self._ask, self._client.fetch_ohlcv, str(pair), str(source))
         rows = await page(None, min(wanted + 1, _LONGEST_PAGE))
@@ -258,6 +266,11 @@ class ExchangeFeed:
             await load_markets(self._client, pair)
         except Exception as error:
             raise self._failed(error) from error
+
+    async def _load_listed(self, pair: Pair) -> None:
+        await self._load(pair)
+        if str(pair) not in self._client.markets:
+            raise Unavailable(f"{self._client.id} does not trade {pair}")
 
     async def _ask(self, request: Callable[..., Awaitable[Any]], *args: object, **options: object) -> Any:
         try:

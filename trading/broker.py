@@ -1,5 +1,6 @@
 """What the executor needs of an exchange, and of the books."""
 
+from collections.abc import Collection
 from contextlib import AbstractAsyncContextManager
 from datetime import datetime
 from decimal import Decimal
@@ -27,6 +28,9 @@ class Broker(Account, Protocol):
 
     async def cancel(self, order: Order) -> Report | None:
         """The order's state after the attempt, since it may have filled first."""
+
+    async def standing(self, stops: Collection[Order]) -> list[Order]:
+        """Those that the exchange lists as still waiting. The others need a look-up."""
 
 
 class Ledger(Protocol):

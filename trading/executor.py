@@ -24,7 +24,7 @@ from trading.turn import Turn
 from trading.values import Plan, Ticket
 from trading.watch import Trouble, Watch, elapsed
 
-ROUTINE_LOOK_UPS = 5  # in one cycle, however many positions there are
+ROUTINE_LOOK_UPS = 5  # in one cycle, of the stops that the exchange no longer lists
 _BETWEEN_LOOK_UPS = timedelta(seconds=1)  # prices can stream much faster
 _STALLED_AFTER = timedelta(minutes=1)
 _TRAIL_REST = timedelta(minutes=5)  # after a refused stop
@@ -104,13 +104,13 @@ class Executor:
                     await self.tend(position.id)
 
     async def tend_all(self) -> None:
-        """Checks protection: wherever something is amiss, and the other stops a few at a time."""
+        """Checks protection: wherever something is amiss, and that the other stops are still there."""
         active = {position.id: position for position in await self._ledger.active()}
         amiss = {key: position for key, position in active.items() if self._amiss(position)}
         routine = [active[key] for key in self._looked if key in active and key not in amiss]
         await together(
             *(self.tend(key) for key, position in amiss.items() if self._may_ask(position, at_once=True)),
-            self._check_stops(routine[:ROUTINE_LOOK_UPS]),
+            self._check_stops(routine),
         )
 
     async def tend(self, position_id: int, *, suspect: bool = False) -> None:
@@ -152,7 +152,12 @@ class Executor:
 
     async def _check_stops(self, positions: list[Position]) -> None:
         """One by one and outside the lock, so that an exit waits neither for them nor behind them."""
-        for position in positions:
+        if len(positions) > 1:
+            with suppress(Unanswered):  # the look-ups will tell why
+                standing = await self.broker.standing([position.stops[-1] for position in positions])
+                listed = {stop.client_id for stop in standing}
+                positions = [position for position in positions if position.stops[-1].client_id not in listed]
+        for position in positions[:ROUTINE_LOOK_UPS]:
             stop = position.stops[-1]
             self._seen(position.id)
             try:

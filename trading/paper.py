@@ -5,7 +5,6 @@ candles that it missed. Targets are the executor's to watch, so none is met whil
 """
 
 from collections.abc import Collection
-from contextlib import suppress
 from datetime import datetime, timedelta
 from decimal import Decimal
 
@@ -53,13 +52,19 @@ class PaperBroker:
             return self._finish(order, Report(State.CANCELED, order.client_id))
         return report
 
+    async def standing(self, stops: Collection[Order]) -> list[Order]:
+        return []  # only a look-up reads the candles
+
     async def holdings(self, pairs: Collection[Pair]) -> Holdings:
         """Nothing can differ from the books. It still fails while the exchange gives no prices."""
+        cause = "no prices are coming"
         for pair in sorted(pairs, key=lambda pair: self._feed.last_quote(pair) is None)[:3]:
-            with suppress(Unavailable):
+            try:
                 await self._feed.quote(pair)
                 return Holdings({}, {})
-        raise Unanswered("no prices are coming")
+            except Unavailable as error:
+                cause = str(error)
+        raise Unanswered(cause)
 
     async def resting(self, pair: Pair) -> list[Resting]:
         return []

@@ -161,7 +161,9 @@ class Position:
     @cached_property
     def protected(self) -> bool:
         """The exchange has confirmed a stop for all that can be sold."""
-        stop = self.working(Role.STOP)
+        stop, entry = self.working(Role.STOP), self.working(Role.ENTRY)
+        if entry and entry.reported > entry.filled:  # more was bought than the books show yet
+            return False
         return stop is not None and stop.resting and stop.quantity - stop.filled == self.sellable
 
     def held_at(self, moment: datetime) -> Decimal:

@@ -309,3 +309,23 @@ def test_an_unknown_exchange_suggests_the_nearest():
 def test_a_gateway_replaces_every_address(venue):
     addresses = str(connect(venue, [SOL], url="https://gateway.test/").urls["api"])
     assert addresses.count("://") == addresses.count("s://gateway.test") > 0
+
+
+async def test_a_halted_pair_is_tradable_soon_after_it_returns(market):
+    feed = await market.open()
+    market.engine.markets[SOL].trading = False
+    await feed.refresh()
+    market.engine.markets[SOL].trading = True
+    with pytest.raises(Unavailable, match="does not trade SOL/USDT"):
+        await feed.instrument(SOL)
+    market.clock.time += live.RELIST
+    assert (await feed.instrument(SOL)).pair == SOL
+
+
+async def test_an_unlisted_pair_and_a_wrong_address_are_named(market):
+    feed = await market.open()
+    with pytest.raises(Unavailable, match="binance does not trade ETH/USDT"):
+        await feed.candles(ETH, HOUR)
+    market.exchange.respond = lambda request: (404, "Not Found")
+    with pytest.raises(Unavailable, match="404; check VETODESK_EXCHANGE_URL"):
+        await feed.quote(SOL)

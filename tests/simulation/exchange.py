@@ -67,6 +67,10 @@ class EngineBroker:
             self.engine.cancel(found)
         return _report(found)
 
+    async def standing(self, stops):
+        working = {order.client_id for order in self.engine.working() if not order.triggered}
+        return [stop for stop in stops if stop.client_id in working]
+
     async def holdings(self, pairs):
         engine, listed = self.engine, [pair for pair in pairs if pair in self.engine.markets]
         free = {True: engine.free_margin("USDT"), False: engine.spot["USDT"] - engine.locked("USDT")}

@@ -18,7 +18,7 @@ from tests.simulation.world import ETH, PERP, SOL, World
 from trading.venues import VENUES
 
 STEPS = 50
-REQUESTS = ("place", "cancel", "look_up", "holdings", "resting", "trades", "funding")
+REQUESTS = ("place", "cancel", "look_up", "standing", "holdings", "resting", "trades", "funding")
 ON_THE_WIRE = ("lost reply", "5xx", "garbled", "unsure", "lost request", "maintenance", "busy", "late")
 ACTIONS = ("place", "place", "cancel", "find", "trades", "balance")
 USUAL = {"approve": 7, "drift": 8, "reach": 3, "manage": 6, "cycle": 4, "funding": 1, "own_trade": 1}
@@ -173,7 +173,9 @@ class Story:
         def lurch():
             self.jump(self.random.choice(self.world.pairs), self.random.choice((-0.05, 0.05)))
 
-        for name in self.random.choices(REQUESTS, (5, 3, 3, 1, 0.3, 0.7, 0.3), k=self.random.randint(1, 5)):
+        for name in self.random.choices(
+            REQUESTS, (5, 3, 3, 0.5, 1, 0.3, 0.7, 0.3), k=self.random.randint(1, 5)
+        ):
             self.world.line.faults[name].append(self.random.choice((*Line.FAULTS, lurch, None)))
         if self.world.exchange:
             self.world.exchange.fail(self.random.choice(ON_THE_WIRE), self.random.choice(ACTIONS))
@@ -183,7 +185,7 @@ class Story:
         """Of everything, or of orders alone. The market and the owner go on, and no alarm may be missed."""
         world = self.world
         await getattr(self, self.random.choice(("approve", "manage")))()
-        world.line.down = set(self.random.choice((REQUESTS, REQUESTS, REQUESTS[:2], REQUESTS[:3])))
+        world.line.down = set(self.random.choice((REQUESTS, REQUESTS, REQUESTS[:2], REQUESTS[:4])))
         world.feed.silent = self.random.random() < 0.5
         for name in self.random.choices(("drift", "reach", "manage", "approve", "drop"), k=2):
             await getattr(self, name)()

@@ -10,7 +10,7 @@ from bot.desk import manage
 from bot.desk.mismatches import accept
 from market.errors import Mistake
 from market.pairs import Pair, Side
-from tests.simulation import conditions
+from tests.simulation import conditions, exchange
 from tests.simulation.story import REQUESTS
 from tests.simulation.world import ETH, PERP, SOL
 
@@ -227,7 +227,7 @@ async def test_the_target_costs_two_requests_and_waits_for_no_routine_look_up(wo
     assert (await world.positions())[0].reason == "target"
 
 
-async def test_fifty_positions_are_watched_at_a_sane_rate(world):
+async def test_a_dropped_stop_among_fifty_is_back_within_a_cycle_at_a_sane_rate(world):
     pairs = tuple(Pair(f"C{number}", "USDT") for number in range(50))
     loose = {"pairs": pairs, "max_positions": 50, "capital": Decimal(5000)}
     world.settings = world.settings.model_copy(
@@ -241,9 +241,10 @@ async def test_fifty_positions_are_watched_at_a_sane_rate(world):
     await world.cycle()
     world.engine.cancel(world.engine.working()[37], "expired")
     world.line.requests.clear()
-    await world.cycle(5, times=12)
+    await world.cycle()
     assert len(world.engine.working()) == 50
-    assert len(world.line.requests) <= 75
+    await world.cycle(5, times=11)
+    assert len(world.line.requests) <= 30
 
 
 async def test_an_outage_has_one_notice_at_each_end_and_refuses_entries(world):
@@ -274,6 +275,7 @@ async def test_one_position_without_answers_holds_up_no_other(world, monkeypatch
         lambda order: look_up(replace(order, pair=Pair("NO", "USDT")) if order.pair == SOL else order),
         raising=False,
     )
+    world.engine.cancel(world.engine.working(SOL)[0])
     await world.cycle(30, times=5)
     assert [text.split("\n")[0] for text in world.told("stalled", "outage")] == [
         f"⚠️ No answer: #{stuck.id} {SOL}"
@@ -391,3 +393,15 @@ async def test_a_part_taken_at_the_target_says_what_is_banked_and_what_the_stop_
         "Stop 106; there the trade ends",
         "+27.80 USDT · +1.59R after fees",
     ]
+
+
+async def test_a_stop_for_only_the_fills_that_show_is_no_protection(world, monkeypatch):
+    def first_fill_only(order, whole=exchange._report):
+        return order and replace(whole(order), fills=whole(order).fills[:1])
+
+    monkeypatch.setattr(exchange, "_report", first_fill_only)
+    world.engine.markets[SOL].depth = [(0, 1), (0, 100)]
+    assert not (await world.open(SOL)).protected
+    await world.cycle(25, times=2)
+    assert kinds(world) == ["limit buy", "stop sell"]
+    assert headlines(world) == ["🚨 Unprotected"]

@@ -4,6 +4,8 @@ import asyncio
 from collections.abc import Collection
 from datetime import timedelta
 
+from market.clock import to_ms
+from market.exchange import errors
 from market.pairs import Pair, exact
 from trading.account import Holdings
 from trading.orders import Order, Role
@@ -12,6 +14,7 @@ from trading.venues.answers import Unfit, Wording
 from trading.venues.venue import Key, Parsed, Venue, amounts
 
 LEVERAGE = 1
+_WHOLE_LIST = 13  # the open orders of all spot pairs weigh as much as those of this many
 _DAY_MS = 86_400_000
 
 
@@ -62,6 +65,16 @@ class Binance(Venue):
         # A perpetual's stop waits in a separate service, and makes a new order when it triggers.
         return {"trigger": True} if order.pair.perpetual and order.role is Role.STOP else {}
 
+    async def find(self, order: Order) -> Parsed | None:
+        try:
+            return await super().find(order)
+        except errors.OrderNotFound:
+            # A perpetual's stop that is three days old is forgotten the moment that it ends unfilled.
+            old = self.client.milliseconds() - to_ms(order.created_at) >= 3 * _DAY_MS
+            if not (old and order.rested and self.kind(order)):
+                raise
+            return {"id": order.exchange_id, "status": "canceled", "filled": 0, "info": {}}
+
     async def cancel(self, order: Order) -> Parsed | None:
         ended: Parsed = await self.client.cancel_order(order.exchange_id, str(order.pair), self.kind(order))
         return ended if ended["status"] else None
@@ -76,7 +89,10 @@ class Binance(Venue):
 
     async def fills(self, pair: Pair, order: Parsed) -> list[Parsed]:
         if not pair.perpetual:
-            return order["trades"] or await super().fills(pair, order)  # a new order's reply has them
+            whole = order["trades"]  # a new order's reply has them
+            return list(
+                whole or await self.client.fetch_order_trades(order["id"], str(pair), limit=self.trade_page)
+            )
         since = order["lastUpdateTimestamp"] - _DAY_MS  # without it, only the past week is searched
         return list(
             await self.client.fetch_my_trades(str(pair), since, self.trade_page, {"orderId": order["id"]})
@@ -87,6 +103,14 @@ class Binance(Venue):
             await self.client.fetch_open_orders(str(pair), params={"trigger": True}) if pair.perpetual else []
         )
         return [*stops, *await super().open_orders(pair)]
+
+    async def stops(self, pairs: Collection[Pair]) -> list[Parsed]:
+        ask = self.client.fetch_open_orders
+        singly = [pair for pair in pairs if pair.perpetual or len(pairs) <= _WHOLE_LIST]
+        lists = [ask(str(pair), params={"trigger": True} if pair.perpetual else {}) for pair in singly]
+        if len(singly) < len(pairs):
+            lists.append(ask(params={"warnWithoutSymbol": False}))
+        return [order for listed in await asyncio.gather(*lists) for order in listed]
 
     async def liquidations(self, pair: Pair) -> set[str]:
         if not pair.perpetual:

@@ -118,10 +118,25 @@ class ExchangeBroker:
                 order = replace(order, exchange_id=found["id"])
             try:
                 ended = await self._ask(self._venue.cancel, order)
-            except Refused:  # usually because it has just triggered or filled
+            except Refused as refusal:  # usually because it has just triggered or filled
                 ended = await self._cancel_fired(order)
+                if ended and ended["status"] == "open" and not isinstance(refusal, Missing):
+                    raise  # the owner must hear that the close is held up
             report = await self._ask(self._report, order, ended) if ended else await self.look_up(order)
             return report and await self._follow(order, report)
+
+    async def standing(self, stops: Collection[Order]) -> list[Order]:
+        async def read() -> list[Order]:
+            listed = {
+                (order["symbol"], order["id"])  # Binance numbers the orders of each pair separately
+                for order in await self._venue.stops(pairs)
+                if order["status"] == "open" and self._venue.fired(order) is None
+            }
+            return [stop for stop in stops if (str(stop.pair), stop.exchange_id) in listed]
+
+        await self._load(next((stop.pair for stop in stops if stop.pair.perpetual), None))
+        pairs = {stop.pair for stop in stops if str(stop.pair) in self.client.markets}
+        return await self._ask(read)
 
     async def _admit(self, pair: Pair) -> None:
         if pair.perpetual and not self._venue.perpetuals:

@@ -1,6 +1,7 @@
 """Bybit spot, on a unified account."""
 
 from collections.abc import Collection
+from functools import partial
 
 from market.clock import to_ms
 from market.exchange import Client
@@ -14,7 +15,7 @@ _DAY_MS = 86_400_000
 
 class Bybit(Venue):
     # The doubtful ones say that the order timed out, or that our id is in use.
-    wording = Wording(doubtful=r'"retCode":\s*(170146|170147|170141)\b')
+    wording = Wording(doubtful=r'"retCode":\s*(10014|170146|170147|170141)\b')
     receipt_confirms = False  # its reply says only that the request is queued
 
     def __init__(self, client: Client, testnet: bool) -> None:
@@ -48,10 +49,23 @@ class Bybit(Venue):
 
     async def fills(self, pair: Pair, order: Parsed) -> list[Parsed]:
         since = order["lastUpdateTimestamp"] - _DAY_MS  # without it, only the past week is searched
-        return list(await self.client.fetch_order_trades(order["id"], str(pair), since, self.trade_page))
+        ask = partial(self.client.fetch_order_trades, order["id"], str(pair), since, self.trade_page)
+        found = page = await ask()
+        while len(page) == self.trade_page and (cursor := _cursor(page)):
+            page = await ask({"cursor": cursor})
+            found = found + page
+        return list(found)
 
     def fee_coin(self, trade: Parsed) -> str:
         return str(trade["info"].get("feeCurrency") or super().fee_coin(trade))  # ccxt guesses from the side
 
     async def open_orders(self, pair: Pair) -> list[Parsed]:
         return list(await self.client.fetch_open_orders(str(pair), limit=50))
+
+    async def stops(self, pairs: Collection[Pair]) -> list[Parsed]:
+        return list(await self.client.fetch_open_orders(limit=50, params={"orderFilter": "tpslOrder"}))
+
+
+def _cursor(page: list[Parsed]) -> str | None:
+    """ccxt leaves it on one of the rows."""
+    return next(filter(None, (row["info"].get("nextPageCursor") for row in page)), None)

@@ -1,6 +1,5 @@
 """Kraken spot."""
 
-import asyncio
 import time
 from collections.abc import Collection
 from datetime import datetime, timedelta
@@ -8,11 +7,12 @@ from datetime import datetime, timedelta
 from market.clock import to_ms
 from market.exchange import Client
 from market.pairs import Pair
-from trading.orders import Order, Role, State
+from trading.orders import Order
 from trading.venues.answers import Wording
 from trading.venues.venue import Key, Parsed, Venue
 
 _NEEDED = {"query-funds", "query-open-trades", "query-closed-trades", "modify-trades", "close-trades"}
+_DEADLINE_MS = 30_000  # it takes 2 to 60 s, so the clock may be well out
 _TRADES_AT_ONCE = 19  # it takes 20, but ccxt follows a full batch with an empty request
 
 
@@ -24,33 +24,26 @@ class Kraken(Venue):
     def __init__(self, client: Client, testnet: bool) -> None:
         super().__init__(client, testnet)
         client.nonce = lambda: time.time_ns() // 1000  # only ever has to grow, whatever Kraken's clock says
-        self._listing: asyncio.Task[list[Parsed]] | None = None
 
     async def key(self, pairs: Collection[Pair]) -> Key:
         may = set((await self.client.privatePostGetApiKeyInfo())["result"]["permissions"])
         return Key(trades=may >= _NEEDED, withdraws="withdraw-funds" in may)
 
     def params(self, order: Order) -> Parsed:
+        # Without a deadline, an order that is held up could still trade after we have given it up.
+        deadline = self.client.iso8601(self.client.milliseconds() + _DEADLINE_MS)
         # A sale's fee would otherwise come out of the coins, and the trade list would not say so.
-        return super().params(order) | {"oflags": "fciq"}
+        return super().params(order) | {"oflags": "fciq", "deadline": deadline}
 
     async def find(self, order: Order) -> Parsed | None:
         if order.exchange_id:
-            waiting = await self._waiting() if order.role is Role.STOP and order.state is State.OPEN else []
-            found = next((other for other in waiting if other["id"] == order.exchange_id), None)
-            return found or await super().find(order)
+            return await super().find(order)
         # Open before closed: an order moves only that way, so it cannot slip between the two lists.
         for listed in (self.client.fetch_open_orders, self.client.fetch_closed_orders):
             for other in await listed(params={"clientOrderId": order.client_id, "trades": True}):
                 if _client_id(other) == order.client_id:
                     return dict(other)
         return None
-
-    async def _waiting(self) -> list[Parsed]:
-        """One request serves all the stops that are checked together: Kraken allows one in three seconds."""
-        if self._listing is None or self._listing.done():
-            self._listing = asyncio.create_task(self.client.fetch_open_orders(params={"trades": True}))
-        return await asyncio.shield(self._listing)
 
     async def cancel(self, order: Order) -> Parsed | None:
         await super().cancel(order)
@@ -76,4 +69,4 @@ class Kraken(Venue):
 
 def _client_id(order: Parsed) -> str | None:
     """Kraken reads our 32 hex digits as a UUID, which may come back with dashes."""
-    return order["info"].get("cl_ord_id", "").replace("-", "") or None
+    return (order["info"].get("cl_ord_id") or "").replace("-", "") or None

@@ -8,6 +8,8 @@ from trading.orders import Order, Role
 from trading.venues.answers import Unfit, Wording
 from trading.venues.venue import Key, Parsed, Venue
 
+_STOPS = {"ordType": "conditional,oco", "trigger": True}
+
 
 class Okx(Venue):
     needs = ("apiKey", "secret", "password")
@@ -32,12 +34,23 @@ class Okx(Venue):
 
     def fired(self, stop: Parsed) -> list[str] | None:
         said = stop["info"]
+        if said.get("state") == "partially_effective":  # a large one is split, and more orders will follow
+            return []
         made = said.get("ordIdList") or ([said["ordId"]] if said.get("ordId") not in (None, "", "0") else [])
         return made if made or said.get("state") == "effective" else None
 
+    async def fills(self, pair: Pair, order: Parsed) -> list[Parsed]:
+        found = page = await self.client.fetch_order_trades(order["id"], str(pair))
+        while len(page) == self.trade_page:
+            older = {"after": str(min(int(trade["info"]["billId"]) for trade in page))}
+            page = await self.client.fetch_order_trades(order["id"], str(pair), params=older)
+            found = found + page
+        return list(found)
+
+    async def stops(self, pairs: Collection[Pair]) -> list[Parsed]:
+        return list(await self.client.fetch_open_orders(params=_STOPS))
+
     async def open_orders(self, pair: Pair) -> list[Parsed]:
-        stops = await self.client.fetch_open_orders(
-            str(pair), params={"ordType": "conditional,oco", "trigger": True}
-        )
+        stops = await self.client.fetch_open_orders(str(pair), params=_STOPS)
         named = [stop | {"clientOrderId": stop["info"].get("algoClOrdId") or None} for stop in stops]
         return named + await super().open_orders(pair)

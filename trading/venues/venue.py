@@ -65,14 +65,19 @@ class Venue(ABC):
     def fired(self, stop: Parsed) -> list[str] | None:
         """The ids under which a triggered stop trades. None while it waits."""
 
+    @abstractmethod
     async def fills(self, pair: Pair, order: Parsed) -> list[Parsed]:
-        return list(await self.client.fetch_order_trades(order["id"], str(pair)))
+        """All of an order's trades, however many pages they take."""
 
     def fee_coin(self, trade: Parsed) -> str:
         return str(trade["fee"]["currency"])
 
     async def open_orders(self, pair: Pair) -> list[Parsed]:
         return list(await self.client.fetch_open_orders(str(pair)))
+
+    async def stops(self, pairs: Collection[Pair]) -> list[Parsed]:
+        """The stops that wait on these pairs, in as few requests as can be. It may hold other orders too."""
+        return list(await self.client.fetch_open_orders())
 
     async def trades(self, pair: Pair, since: datetime, until: datetime) -> list[Parsed]:
         """One page, which may also hold other pairs' trades."""

@@ -229,6 +229,9 @@ def _asked_for(exchange, request):
 def find(exchange, request):
     if (order := _asked_for(exchange, request)) is None:
         raise Refused("missing")
+    unfilled = not (order.working or order.triggered or order.filled)
+    if _futures(request) and unfilled and exchange.engine.now - order.at > 3 * DAY:
+        raise Refused("missing")
     return (_algo if request.path.endswith("algoOrder") else _order)(exchange, order)
 
 
@@ -248,7 +251,9 @@ def cancel_algo(exchange, request):
 
 @routes("open", "GET /api/v3/openOrders", "GET /fapi/v1/openOrders", "GET /fapi/v1/openAlgoOrders")
 def open_orders(exchange, request):
-    algo, working = "Algo" in request.path, exchange.engine.working(_market(exchange, request).pair)
+    pair = _market(exchange, request).pair if "symbol" in request.params else None
+    algo = "Algo" in request.path
+    working = [order for order in exchange.engine.working(pair) if order.pair.perpetual == _futures(request)]
     return [(_algo if algo else _order)(exchange, order) for order in working if _is_algo(order) == algo]
 
 

@@ -165,7 +165,8 @@ def cancel(exchange, asked):
 def recent_orders(exchange, asked):
     engine = exchange.engine
     if "orderLinkId" not in asked:
-        return _page([_order(order) for order in engine.working(_market(exchange, asked).pair)])
+        pair = _market(exchange, asked).pair if "symbol" in asked else None
+        return _page([_order(order) for order in engine.working(pair)][: int(asked.get("limit", 20))])
     order = engine.find(client_id=asked["orderLinkId"])
     remembered = order and (order.working or engine.now - order.updated_at < DAY.ms)
     return _page([_order(order)] if remembered else [])
@@ -195,7 +196,9 @@ def trades(exchange, asked):
         for trade in exchange.trades(_market(exchange, asked).pair)[::-1]
         if trade.at in week and asked.get("orderId") in (None, str(trade.order.id))
     ]
-    return _page(rows[: int(asked.get("limit", 50))])
+    first = int(asked.get("cursor", 0))
+    last = first + int(asked.get("limit", 50))
+    return _page(rows[first:last]) | {"nextPageCursor": str(last) if last < len(rows) else ""}
 
 
 @routes("balance", "GET /v5/account/wallet-balance")

@@ -2,10 +2,11 @@
 
 import uuid
 from base64 import b64decode, b64encode
+from datetime import datetime
 from hashlib import sha256
 from hmac import digest
 
-from market.clock import Timeframe, from_ms
+from market.clock import Timeframe, from_ms, to_ms
 from tests.fakes.exchange.engine import Refused
 from tests.fakes.exchange.wire import KEY, SECRET, Routes, market_named, text
 
@@ -110,8 +111,7 @@ def _order(order, asked):
         "misc": "stopped" if order.triggered else "",
         "oflags": "fciq",
     }
-    if len(order.client_id) == 32:
-        shown["cl_ord_id"] = str(uuid.UUID(order.client_id))
+    shown["cl_ord_id"] = str(uuid.UUID(order.client_id)) if len(order.client_id) == 32 else None
     if order.trades and asked.get("trades", "").lower() == "true":
         shown["trades"] = [f"T{trade.id}" for trade in order.trades]
     return shown
@@ -127,6 +127,8 @@ def place(exchange, asked):
     kind, engine = asked["ordertype"], exchange.engine
     if not engine.can_trade:
         raise Refused("key")
+    if "deadline" in asked and to_ms(datetime.fromisoformat(asked["deadline"])) < exchange.time:
+        raise Refused("unsure")
     engine.fees_in = "quote" if asked.get("oflags") == "fciq" else "received"
     order = engine.place(
         _market(exchange, asked).pair,

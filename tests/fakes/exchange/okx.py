@@ -184,7 +184,7 @@ def cancel(exchange, asked):
 
 @routes("open", "GET /api/v5/trade/orders-pending", "GET /api/v5/trade/orders-algo-pending")
 def open_orders(exchange, asked):
-    working = exchange.engine.working(_market(exchange, asked).pair)
+    working = exchange.engine.working(_market(exchange, asked).pair if "instId" in asked else None)
     if "ordType" not in asked:
         return [_order(order) for order in working if not _waits(order)]
     return [_algo(order) for order in working if _waits(order) and "conditional" in asked["ordType"]]
@@ -197,6 +197,7 @@ def trades(exchange, asked):
         {
             "instId": asked["instId"],
             "tradeId": str(trade.id),
+            "billId": str(trade.id),
             "ordId": _order_id(trade.order),
             "side": _common(trade.order)["side"],
             "fillPx": text(trade.price),
@@ -207,6 +208,7 @@ def trades(exchange, asked):
         }
         for trade in exchange.trades(_market(exchange, asked).pair)[::-1]
         if since <= trade.at <= until and asked.get("ordId") in (None, _order_id(trade.order))
+        if trade.id < int(asked.get("after", CHILD))
     ][:PAGE]
 
 

@@ -40,6 +40,7 @@ class FakeExchange(Server):
         self.sockets = {}  # each open socket's path and topics
         self.connections = 0
         self.nonce = 0
+        self.retry_after = 0  # seconds, named with each 429
         self.unfit_account = False  # OKX in a margin mode, or a classic account on Bybit
         self._moved = asyncio.Event()
         self.engine.listeners.append(lambda pair: self._moved.set())
@@ -137,7 +138,10 @@ class FakeExchange(Server):
         if reply is None:
             request.transport.abort()
             return web.Response()
-        return web.Response(status=reply[0], text=_text(reply[1]), content_type="application/json")
+        headers = {"Retry-After": str(self.retry_after)} if reply[0] == 429 else {}
+        return web.Response(
+            status=reply[0], text=_text(reply[1]), content_type="application/json", headers=headers
+        )
 
     async def _socket(self, request):
         if self.stream == "refused":

@@ -267,3 +267,27 @@ async def test_tiny_prices_go_out_in_full_and_a_free_trade_costs_nothing(kind):
         await live.send(Role.STOP, 12_345_678, "0.00000788")
         assert [(fill.price, fill.fee) for fill in entry.fills] == [(D("0.00000812"), 0)]
         assert {"0.00000788", "12345678"} <= set(map(str, live.exchange.sent("place")[1].values()))
+
+
+async def test_an_order_with_more_fills_than_a_page_is_read_whole(live):
+    live.market.depth = [(0, "0.008")] * 250
+    entry = await live.buy()
+    assert (entry.settled, len(entry.fills)) == (True, 250)
+
+
+async def test_one_request_shows_which_stops_still_wait(live):
+    await live.buy()
+    stops = [await live.send(Role.STOP, "0.5", price) for price in (92, 93, 95)]
+    live.engine.cancel(live.engine.working()[0])
+    live.engine.stops_stall = True
+    live.move(94)
+    live.exchange.requests.clear()
+    assert await live.broker.standing(stops) == stops[1:2]
+    assert len(live.exchange.requests) == 1
+
+
+async def test_a_refused_cancel_is_not_passed_over_in_silence(live):
+    stop = await live.protect()
+    live.exchange.fail("busy", "cancel")
+    with pytest.raises(Unanswered, match="limiting requests"):
+        await live.broker.cancel(stop)

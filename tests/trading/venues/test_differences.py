@@ -1,19 +1,19 @@
 """What only some venues do: perpetuals, fee coins, account kinds, test accounts and refusals at start."""
 
-import asyncio
 from datetime import timedelta
 from decimal import Decimal as D
 from types import SimpleNamespace
 
 import pytest
 
+from market import pacing
 from market.errors import Mistake
 from market.pairs import Pair, Side
-from tests.fakes.exchange import CREDENTIALS
+from tests.fakes.exchange import CREDENTIALS, okx
 from tests.fakes.exchange.account import PERPETUAL, SOL, open_account
 from tests.markets import NOW
 from trading.broker import Unanswered
-from trading.orders import Role, State
+from trading.orders import LOST_AFTER, Role, State
 from trading.venues import open_venue
 
 
@@ -120,13 +120,60 @@ async def test_a_refusal_for_a_duplicate_id_is_not_a_refusal_of_the_order(spot):
         await spot.broker.place(stop)
 
 
-async def test_kraken_checks_all_stops_with_one_request():
+async def test_kraken_drops_an_order_that_arrives_after_it_would_be_given_up():
     async with open_account("kraken") as live:
         await live.buy()
-        stops = [await live.send(Role.STOP, "0.5", price) for price in (93, 94, 95)]
-        live.exchange.requests.clear()
-        assert await asyncio.gather(*map(live.seen, stops)) == stops
-        assert len(live.exchange.requests) == 1
+        live.exchange.fail("late", "place")
+        with pytest.raises(Unanswered):
+            await live.send(Role.EXIT, 1, 100)
+        live.clock.time += LOST_AFTER
+        live.exchange.deliver()
+        assert [order.kind for order in live.engine.orders] == ["limit buy"]
+
+
+async def test_binance_forgets_an_old_perpetual_stop_as_it_is_cancelled(futures):
+    stop = await futures.protect()
+    futures.move(100, days=4)
+    assert (await futures.seen(stop)).resting
+    assert (await futures.broker.cancel(stop)).state is State.CANCELED
+
+
+async def test_a_key_that_is_revoked_later_is_not_called_a_rate_limit(spot):
+    await spot.broker.check([SOL])
+    spot.exchange.fail("key", "balance")
+    with pytest.raises(Unanswered, match="refuses the key"):
+        await spot.broker.holdings([SOL])
+
+
+async def test_nothing_is_sent_while_the_exchange_asks_for_quiet(spot, monkeypatch):
+    waited = []
+
+    async def sleep(seconds):
+        waited.append(seconds)
+
+    await spot.buy()
+    monkeypatch.setattr(pacing, "time", SimpleNamespace(monotonic=lambda: 1e9 + sum(waited)))
+    monkeypatch.setattr(pacing, "asyncio", SimpleNamespace(sleep=sleep))
+    spot.broker.client.enableRateLimit = True
+    spot.exchange.fail("busy", "place", times=2)
+    assert (await spot.send(Role.STOP, 1, 95)).refused
+    spot.exchange.retry_after = 60
+    assert (await spot.send(Role.STOP, 1, 95)).refused
+    assert (await spot.send(Role.STOP, 1, 95)).note == "the exchange is limiting requests"
+    assert (waited, len(spot.exchange.sent("place"))) == ([pacing.PAUSE], 3)
+    waited.append(60)
+    assert (await spot.send(Role.STOP, 1, 95)).resting
+
+
+async def test_an_okx_stop_that_is_split_has_not_ended_with_its_first_part(monkeypatch):
+    async with open_account("okx") as live:
+        stop = await live.protect()
+        live.market.depth = [(0, 1)]
+        live.move(94)
+        monkeypatch.setattr(
+            okx, "_algo", lambda o, algo=okx._algo: algo(o) | {"state": "partially_effective"}
+        )
+        assert (await live.seen(stop)).state is State.TRIGGERED
 
 
 async def test_kraken_reads_an_order_with_a_round_twenty_fills():
