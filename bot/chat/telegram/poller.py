@@ -6,13 +6,14 @@ The library's updater hides its successes and its timeouts, and the veto window 
 import asyncio
 import logging
 import time
+import warnings
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import Any
 
 from telegram import Bot, Update
-from telegram.error import Conflict, InvalidToken, TelegramError
+from telegram.error import Conflict, EndPointNotFound, TelegramError
 
 from bot.chat.telegram.sender import patience
 from bot.desk.desk import Desk
@@ -32,13 +33,14 @@ _KINDS = (Update.MESSAGE, Update.CALLBACK_QUERY)
 class Poller:
     def __init__(self, desk: Desk, bot: Bot, handle: Callable[[Update], Coroutine[Any, Any, None]]) -> None:
         self._desk, self._bot, self._handle = desk, bot, handle
-        self._offset = self._confirmed = 0
+        self._offset = 0  # only while there are updates to confirm
         self._polling: asyncio.Task[None] | None = None
         self._handling: set[asyncio.Task[None]] = set()
         self._taps: dict[asyncio.Task[None], datetime] = {}  # those unfinished, and when they were asked for
         self._trouble = ""
         self._first_conflict = self._last_conflict = EPOCH
         self._conflict_told = False
+        warnings.filterwarnings("ignore", "Please use 'Bot.getUpdates'")  # `_fetch` says why not
 
     async def start(self) -> None:
         self._polling = asyncio.create_task(self._keep_polling(await self._poll()), name="polling")
@@ -53,10 +55,10 @@ class Poller:
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
-        if self._offset > self._confirmed:  # or the last commands would run again at the next start
-            self._confirmed = self._offset
+        if self._offset:  # or the last commands would run again at the next start
             with suppress(TelegramError, TimeoutError):
                 await asyncio.wait_for(self._fetch(0), 2)
+            self._offset = 0
 
     async def _keep_polling(self, rest: float) -> None:
         while True:
@@ -73,7 +75,8 @@ class Poller:
             hearing.lost()
             self._failed(error)
             return patience(error)
-        self._confirmed, self._trouble = self._offset, ""
+        # After a week without updates Telegram numbers them afresh, perhaps below an offset that was kept.
+        self._offset, self._trouble = 0, ""
         for number, fields in updates.items():
             self._offset = number + 1
             try:
@@ -95,7 +98,7 @@ class Poller:
     async def _fetch(self, seconds: int) -> dict[int, dict[str, Any]]:
         """Unparsed, because `get_updates` fails on a whole batch, for good, if one update is unreadable."""
         asking = {"offset": self._offset, "limit": _BATCH, "timeout": seconds, "allowed_updates": _KINDS}
-        batch: Any = await self._bot._post("getUpdates", asking, read_timeout=seconds + POLL_SECONDS)
+        batch = await self._bot.do_api_request("getUpdates", asking, read_timeout=seconds + POLL_SECONDS)
         return {int(fields["update_id"]): fields for fields in batch}
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
@@ -105,7 +108,8 @@ class Poller:
         return task
 
     def _failed(self, error: Exception) -> None:
-        trouble = "it refuses TELEGRAM_BOT_TOKEN" if isinstance(error, InvalidToken) else str(error)
+        # `do_api_request` reports a revoked token as a method that does not exist.
+        trouble = "it refuses TELEGRAM_BOT_TOKEN" if isinstance(error, EndPointNotFound) else str(error)
         if trouble != self._trouble:
             self._trouble = trouble
             log.warning("Telegram cannot be polled: %s", trouble)
