@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from market.errors import Unavailable
 
 _WHO = {"User-Agent": "vetodesk"}  # feeds often turn away a library's default name
+_LONGEST_HEADER = 1 << 16  # a news site's security policy can pass the library's 8 kB
 
 
 class BadStatus(Unavailable):
@@ -18,12 +19,13 @@ async def download(
 ) -> bytes:
     import aiohttp  # here, as the backtest wants only the calendar's dates
 
+    timeout = aiohttp.ClientTimeout(total=seconds)
     try:
         async with (
-            aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=seconds), headers=_WHO) as session,
+            aiohttp.ClientSession(timeout=timeout, headers=_WHO, max_field_size=_LONGEST_HEADER) as session,
             session.get(url, headers=headers) as response,
         ):
-            if response.status != 200:
+            if response.status not in (200, 202, 204):  # monitors answer a heartbeat with any of these
                 raise BadStatus(response.status)
             body = bytearray()
             async for chunk in response.content.iter_chunked(1 << 16):
@@ -33,5 +35,5 @@ async def download(
             return bytes(body)
     except TimeoutError as error:
         raise Unavailable(f"it did not answer within {seconds:g} s") from error
-    except aiohttp.ClientError as error:
+    except (aiohttp.ClientError, ValueError) as error:
         raise Unavailable("it cannot be reached") from error

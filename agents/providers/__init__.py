@@ -3,6 +3,8 @@
 import asyncio
 import importlib
 import json
+import math
+import os
 import re
 from collections import defaultdict
 from dataclasses import dataclass, replace
@@ -11,6 +13,7 @@ from typing import Any, Literal, Protocol
 from urllib.parse import urlsplit
 
 from agents.policy import Endpoint
+from market.secrecy import redact
 from market.text import outside
 
 TIMEOUT_SECONDS = 90.0
@@ -22,6 +25,8 @@ _THINKERS = re.compile(
     r"gpt-[5-9](?!.*(chat|pro))|claude-[a-z]+-([5-9]|4[-.][6-9])|gemini-([3-9]|2\.5)(?!.*lite)"
 )
 _NO_VISION = re.compile(r"image|\bvision|multi-?modal", re.IGNORECASE)
+_SECONDS = re.compile(r"[0-9]+(\.[0-9]+)?")
+_BEYOND_BELIEF = 10**8  # tokens or dollars for one call
 _TAG = re.compile(r"<[^<>]*>")
 _ENDINGS = {
     **dict.fromkeys(("stop", "end_turn", "eos", "eos_token"), ""),
@@ -62,7 +67,9 @@ class Usage:
     @property
     def credible(self) -> bool:
         """Some gateways report zeros, which must not make a call free."""
-        return self.input > 0 and min(self.output, self.cache_read, self.cache_write, self.billed or 0) >= 0
+        figures = (self.input, self.output, self.cache_read, self.cache_write)
+        counted = all(isinstance(tokens, int) and 0 <= tokens < _BEYOND_BELIEF for tokens in figures)
+        return counted and self.input > 0 and 0 <= (self.billed or 0) < _BEYOND_BELIEF
 
 
 @dataclass(frozen=True)
@@ -94,11 +101,20 @@ def unreachable(endpoint: Endpoint, error: Exception) -> CallFailed:
     return CallFailed(f"{server} cannot be reached", retry_after=0.5, maybe_billed=sent)
 
 
-def unfinished(reason: str | None) -> str:
-    """Why a reply that ended for this reason is no answer. Empty if it ended normally."""
-    if reason is None:
-        return "the reply does not say that it is finished"
-    return _ENDINGS.get(reason, f"it ended with {reason}")
+def ambient_headers(variable: str) -> list[str]:
+    """The headers that an SDK takes from this environment variable, and would send to any address."""
+    lines = os.environ.get(variable, "").split("\n")
+    return [line.partition(":")[0].strip() for line in lines if ":" in line]
+
+
+def completion(question: Question, text: str, usage: Usage | None, reason: str | None) -> Completion:
+    """Some servers do not say why a reply ended. Then its length and its last character must."""
+    if reason:
+        return Completion(text, usage, _ENDINGS.get(reason.lower(), f"it ended with {outside(reason, 40)}"))
+    if usage and usage.output >= question.max_tokens:
+        return Completion(text, usage, CUT_OFF)
+    closed = text.rstrip("` \r\n").endswith("}")
+    return Completion(text, usage, "" if closed else "the reply does not say that it is finished")
 
 
 def complaint(body: object) -> str:
@@ -106,7 +122,7 @@ def complaint(body: object) -> str:
     match body:
         case [inner, *_] | {"error": str(inner) | dict(inner)} | {"message": inner} | {"detail": inner}:
             return complaint(inner)
-    return " ".join(_TAG.sub(" ", body[:2000]).split()) if isinstance(body, str) else ""
+    return " ".join(_TAG.sub(" ", redact(body)[:2000]).split()) if isinstance(body, str) else ""
 
 
 def refusal(
@@ -116,17 +132,25 @@ def refusal(
     message = complaint(body)
     if question.image and status != 429 and _NO_VISION.search(message.replace(endpoint.model, "")):
         return ImageRefused(f"{endpoint} does not take pictures")
-    if status == 404:
+    # OpenRouter also answers 404 when the account's privacy settings leave no route, and says so.
+    if status == 404 and not (endpoint.provider == "openrouter" and message):
         return CallFailed(f"{endpoint} is retired or not at that address. Change {endpoint.setting}")
     if status == 401:  # a 403 may be about the region or the model, so its own words are passed on
         return CallFailed(f"{endpoint.provider} refused the API key")
-    if status == 402:
+    if status == 402 and not retry_after:  # with one, the credit is only held by calls under way
         return CallFailed(f"the {endpoint.provider} account is out of credit")
     wait = None
-    if status in (408, 429) or status >= 500:
-        wait = float(retry_after) if retry_after and retry_after.isdecimal() else 0.5
+    if status in (402, 408, 429) or status >= 500:
+        wait = _seconds(retry_after) if retry_after else 0.5
     said = f": {outside(message, 160)}" if message else ""
-    return CallFailed(f"{endpoint.provider} answered {status}{said}", retry_after=wait)
+    return CallFailed(
+        f"{endpoint.provider} answered {status}{said}", retry_after=wait, maybe_billed=status == 504
+    )
+
+
+def _seconds(retry_after: str) -> float:
+    """The header may also give a date, which is for waits longer than a card can bear."""
+    return float(retry_after) if _SECONDS.fullmatch(retry_after) else math.inf
 
 
 class Client(Protocol):
@@ -166,7 +190,7 @@ class Models:
             raise CallFailed(
                 f"{endpoint} gave no answer in {TIMEOUT_SECONDS:g} s", maybe_billed=True
             ) from None
-        except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+        except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
             # The SDKs pass on whatever came with status 200, an HTML page included.
             raise CallFailed(f"{endpoint} sent something that is not a reply", maybe_billed=True) from error
 

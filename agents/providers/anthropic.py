@@ -7,24 +7,45 @@ from typing import Any
 import anthropic
 
 from agents.policy import Endpoint
-from agents.providers import Completion, Question, Usage, refusal, takes_effort, unfinished, unreachable
+from agents.providers import (
+    CallFailed,
+    Completion,
+    Question,
+    Usage,
+    ambient_headers,
+    completion,
+    refusal,
+    takes_effort,
+    unreachable,
+)
 
 
 class Client:
     def __init__(self, endpoint: Endpoint) -> None:
+        home = os.environ.get("ANTHROPIC_BASE_URL") or "https://api.anthropic.com"
+        headers: dict[str, Any] = {}
+        if (endpoint.provider, endpoint.url) != ("anthropic", home):
+            headers = dict.fromkeys(ambient_headers("ANTHROPIC_CUSTOM_HEADERS"), anthropic.omit)
+            headers |= {"Authorization": f"Bearer {endpoint.key}"} if endpoint.key else {}
+        self._unsigned: tuple[type[Exception], ...] = ()
+        if endpoint.provider == "bedrock" and not endpoint.key:
+            from botocore.exceptions import BotoCoreError, ClientError  # type: ignore[import-untyped]
+
+            self._unsigned = (BotoCoreError, ClientError, RuntimeError)
         self._sdk: anthropic.AsyncAnthropic | anthropic.AsyncAnthropicBedrock
         if endpoint.provider == "bedrock":
             self._sdk = anthropic.AsyncAnthropicBedrock(
-                api_key=endpoint.key, base_url=endpoint.url, aws_region=endpoint.region, max_retries=0
+                api_key=endpoint.key,
+                base_url=endpoint.url,
+                aws_region=endpoint.region,
+                max_retries=0,
+                default_headers=headers,
             )
         else:
             # A key is always passed, or the SDK would look for credentials of its own.
             self._sdk = anthropic.AsyncAnthropic(
-                api_key=endpoint.key or "none", base_url=endpoint.url, max_retries=0
+                api_key=endpoint.key or "none", base_url=endpoint.url, max_retries=0, default_headers=headers
             )
-        home = os.environ.get("ANTHROPIC_BASE_URL") or "https://api.anthropic.com"
-        if (endpoint.provider, endpoint.url) != ("anthropic", home):
-            self._sdk._custom_headers = {}  # the SDK reads them from the environment, whatever the address
         self._messages = self._sdk.messages
 
     async def complete(self, endpoint: Endpoint, question: Question) -> Completion:
@@ -50,9 +71,13 @@ class Client:
             raise refusal(endpoint, question, error.status_code, error.body, wait) from error
         except anthropic.APIError as error:
             raise unreachable(endpoint, error) from error
+        except self._unsigned as error:
+            raise CallFailed(
+                "AWS credentials are missing or expired. Sign in again, or set AWS_BEARER_TOKEN_BEDROCK"
+            ) from error
 
         text = "".join(block.text for block in reply.content if block.type == "text")
-        return Completion(text, _usage(reply.usage), unfinished(reply.stop_reason))
+        return completion(question, text, _usage(reply.usage), reply.stop_reason)
 
     async def close(self) -> None:
         await self._sdk.close()

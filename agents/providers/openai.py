@@ -9,7 +9,16 @@ import openai
 from openai.types import CompletionUsage
 
 from agents.policy import Endpoint
-from agents.providers import Completion, Question, Usage, refusal, takes_effort, unfinished, unreachable
+from agents.providers import (
+    Completion,
+    Question,
+    Usage,
+    ambient_headers,
+    completion,
+    refusal,
+    takes_effort,
+    unreachable,
+)
 from market.pairs import exact
 
 _CHARGES_TO_CACHE = re.compile(r"gpt-(5\.[6-9]|[6-9])")
@@ -18,12 +27,16 @@ _CHARGES_TO_CACHE = re.compile(r"gpt-(5\.[6-9]|[6-9])")
 class Client:
     def __init__(self, endpoint: Endpoint) -> None:
         # A key is always passed, or the SDK would send whichever one the environment holds.
-        self._sdk = openai.AsyncOpenAI(api_key=endpoint.key or "none", base_url=endpoint.url, max_retries=0)
+        key = endpoint.key or "none"
+        headers: dict[str, Any] = {}
         home = os.environ.get("OPENAI_BASE_URL") or "https://api.openai.com/v1"
         if (endpoint.provider, endpoint.url) != ("openai", home):
             # The SDK reads these from the environment too, whatever the address.
-            self._sdk.organization = self._sdk.project = None
-            self._sdk._custom_headers = {}
+            ambient = ("OpenAI-Organization", "OpenAI-Project", *ambient_headers("OPENAI_CUSTOM_HEADERS"))
+            headers = dict.fromkeys(ambient, openai.omit) | {"Authorization": f"Bearer {key}"}
+        self._sdk = openai.AsyncOpenAI(
+            api_key=key, base_url=endpoint.url, max_retries=0, default_headers=headers
+        )
         self._completions = self._sdk.chat.completions
 
     async def complete(self, endpoint: Endpoint, question: Question) -> Completion:
@@ -44,21 +57,25 @@ class Client:
             )
         except openai.APIStatusError as error:
             wait = error.response.headers.get("retry-after")
-            status = 402 if error.code == "insufficient_quota" else error.status_code  # it comes as a 429
-            raise refusal(endpoint, question, status, error.body, wait) from error
+            if "insufficient_quota" in (error.code, error.type):  # it comes as a 429
+                raise refusal(endpoint, question, 402, error.body) from error
+            raise refusal(endpoint, question, error.status_code, error.body, wait) from error
         except openai.APIError as error:
             raise unreachable(endpoint, error) from error
 
         usage = _usage(endpoint, reply.usage)
-        if (fault := getattr(reply, "error", None)) and not usage:  # gateways send these with status 200
+        choice = reply.choices[0] if reply.choices else None
+        # Gateways send errors with status 200, and inside the choice once the model has begun.
+        if fault := getattr(reply, "error", None) or getattr(choice, "error", None):
             code = fault.get("code") if isinstance(fault, dict) else 200
-            raise refusal(endpoint, question, code if isinstance(code, int) else 502, fault)
-        if not reply.choices:
+            failure = refusal(endpoint, question, code if isinstance(code, int) else 502, fault)
+            failure.maybe_billed |= bool(usage or choice)
+            raise failure
+        if choice is None:
             return Completion("", usage, "the reply was empty")
-        choice = reply.choices[0]
         if choice.message.refusal:
             return Completion(choice.message.refusal, usage, "the model refused")
-        return Completion(_text(choice.message.content), usage, unfinished(choice.finish_reason))
+        return completion(question, _text(choice.message.content), usage, choice.finish_reason)
 
     async def close(self) -> None:
         await self._sdk.close()

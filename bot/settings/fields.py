@@ -1,9 +1,10 @@
 """How each kind of setting is read from what people type."""
 
 import re
+from base64 import b64encode
 from decimal import Decimal
 from typing import Annotated, NamedTuple
-from urllib.parse import parse_qsl, quote, unquote, urlsplit
+from urllib.parse import parse_qsl, unquote, urlsplit
 from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, SecretStr
@@ -15,8 +16,8 @@ from market.pairs import Pair
 from market.secrecy import conceal, redact
 
 MOST_PAIRS = 100
-_KEY_NAME = re.compile("(?i)key|token|secret|auth|pass|sig")
-_KEY_SHAPE = re.compile(r"(?=[\w-]*\d)[\w-]{20,}")
+KEY_NAME = re.compile("(?i)key|token|secret|auth|pass|sig")
+_KEY_SHAPE = re.compile(r"(?<![\w-])(?=[\w-]*\d)[\w-]{20,}")
 
 
 class Chat(NamedTuple):
@@ -84,14 +85,16 @@ def _prices(text: str) -> dict[str, tuple[Decimal, Decimal]]:
 
 
 def _contact(text: str) -> str:
-    if not re.fullmatch(r"[ -~]*[!-~]@[!-~]+\.[ -~]+", text):
+    if not (text.isascii() and text.isprintable() and re.search(r"\S@[^\s@.]+\..", text)):
         raise ValueError("write your email address, in plain ASCII")
     return text
 
 
 def _companies(text: str) -> dict[str, tuple[str, ...]]:
     coins: dict[str, tuple[str, ...]] = {}
-    for item in _items(re.sub(r"\s*[:=]\s*", ":", text.upper())) if text.lower() != "off" else ():
+    for item in (
+        _items(re.sub(" ?[:=] ?", ":", " ".join(text.upper().split()))) if text.lower() != "off" else ()
+    ):
         if not (match := re.fullmatch(r"([A-Z][A-Z0-9.-]{0,9}):([A-Z0-9]{1,15})", item)):
             raise ValueError("write each stock with its coin, as in MSTR:BTC,COIN:ETH")
         ticker = match[1].replace(".", "-")
@@ -107,10 +110,12 @@ def _url(text: str) -> str:
         sound = False
     if not sound:
         raise ValueError("write an address that starts with https:// or http://")
-    named = [value for name, value in parse_qsl(parts.query) if _KEY_NAME.search(name)]
+    named = [value for name, value in parse_qsl(parts.query) if KEY_NAME.search(name)]
     shaped = _KEY_SHAPE.findall(f"{parts.path}?{parts.query}")
-    for secret in (parts.password or parts.username or "", *named, *shaped):
-        _conceal(secret)
+    login = unquote(f"{parts.username}:{parts.password or ''}") if parts.username else ""
+    basic = b64encode(login.encode(errors="replace")).decode()  # as it is sent
+    for secret in (parts.password or parts.username or "", basic, *named, *shaped):
+        conceal(secret)
     return Address(text)
 
 
@@ -121,13 +126,8 @@ def _secret_url(given: SecretStr | str | None) -> SecretStr | None:
         return None
     parts = urlsplit(text)
     for secret in (text, parts.query, parts.path if len(parts.path) > 12 else ""):
-        _conceal(secret)
+        conceal(secret)
     return SecretStr(text)
-
-
-def _conceal(secret: str) -> None:
-    for spelling in (secret, unquote(secret), quote(secret, safe="")):  # as HTTP libraries log it
-        conceal(spelling)
 
 
 def _feed(text: str) -> str | None:
@@ -140,7 +140,7 @@ def _feeds(text: str) -> tuple[str, ...]:
 
 def _concealed(secret: SecretStr) -> SecretStr:
     text = secret.get_secret_value()
-    _conceal(text)
+    conceal(text)
     if not (text.isascii() and text.isprintable()):  # HTTP libraries would refuse it by quoting it, escaped
         raise ValueError("it holds a line break or a character that no key has. Copy it again")
     return secret

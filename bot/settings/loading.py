@@ -10,12 +10,17 @@ from pydantic import SecretStr, TypeAdapter, ValidationError
 
 from agents.policy import AGENTS
 from bot.settings import sources
+from bot.settings.fields import KEY_NAME
 from bot.settings.schema import PREFIX, AgentSettings, Settings, Source
 from market.errors import Mistake
+from market.secrecy import conceal
 
 S = TypeVar("S", bound=Source)
 
 _SECRET = re.compile(r"_(TOKEN|KEY|SECRET|PASSWORD)(_|$)|_HEARTBEAT_URL$")
+# No settings of ours, but the SDKs read them.
+_AMBIENT_SECRETS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "ANTHROPIC_AUTH_TOKEN")
+_AMBIENT_HEADERS = ("ANTHROPIC_CUSTOM_HEADERS", "OPENAI_CUSTOM_HEADERS")
 _PLAINLY = {
     "decimal_parsing": "write a plain number such as 1500 or 1.5, with no comma or unit",
     "int_parsing": "write a whole number, with no comma or unit",
@@ -38,6 +43,7 @@ def given_settings() -> dict[str, str]:
     file, environment = sources.from_file(), sources.from_environment()
     for name in (*file, *environment):
         _refuse_near_miss(name, known, in_file=name in file)
+    _conceal_ambient(file | environment)
     given: dict[str, str] = {}
     for source in (sources.from_folder(known), file, environment):
         # A blank left for a secret does not hide one that is kept elsewhere.
@@ -64,6 +70,15 @@ def value_of(field: str, text: str) -> Any:
     except ValidationError as error:
         cause = _cause(error)
         raise Mistake(f"{cause[0].upper()}{cause[1:]}.") from None
+
+
+def _conceal_ambient(variables: Mapping[str, str]) -> None:
+    for name in _AMBIENT_SECRETS:
+        conceal(variables.get(name, ""))
+    for name in _AMBIENT_HEADERS:
+        for header in variables.get(name, "").splitlines():
+            if KEY_NAME.search(header.partition(":")[0]):
+                conceal(header.partition(":")[2].strip().removeprefix("Bearer "))
 
 
 def _prefix(agent: str) -> str:

@@ -22,12 +22,13 @@ MODELS = {
     "gemini:gemini-3.8-flash": "/chat/completions",
     "local:qwen3:8b": "/chat/completions",
 }
+COUNTS = ("prompt_tokens", "completion_tokens", "input_tokens", "output_tokens")
 AMBIENT = {
     "OPENAI_ORG_ID": "ambient-org",
     "OPENAI_PROJECT_ID": "ambient-project",
     "OPENAI_ADMIN_KEY": "ambient-admin",
-    "OPENAI_CUSTOM_HEADERS": "X-Gateway: ambient-openai",
-    "ANTHROPIC_CUSTOM_HEADERS": "X-Gateway: ambient-anthropic",
+    "OPENAI_CUSTOM_HEADERS": "X-Gateway: ambient-openai\nauthorization: ambient",
+    "ANTHROPIC_CUSTOM_HEADERS": "X-Gateway: ambient-anthropic\nauthorization: ambient",
     "ANTHROPIC_AUTH_TOKEN": "ambient-token",
     "AWS_BEARER_TOKEN_BEDROCK": "ambient-bedrock",
     "OPENROUTER_API_KEY": "ambient-openrouter",
@@ -61,7 +62,7 @@ async def test_an_agent_has_its_own_model_address_and_key(idle_chat, models, oth
     assert (asked.path, asked.image) == (MODELS[model], True)
     assert asked.headers["Authorization"] == "Bearer analysts-own-key"
     assert "ambient" not in str(asked.headers)
-    assert {asked.headers["Authorization"] for asked in models.asked} == {f"Bearer {KEY}"}
+    assert "analysts-own-key" not in str([asked.headers for asked in models.asked])
     assert "ambient-org" in str(models.asked[0].headers)
     assert (Decimal((await analysts_call(idle_chat))["cost"]) == 0) == model.startswith("local")
 
@@ -124,7 +125,7 @@ async def test_a_reply_without_usage_is_not_free(idle_chat, other, usage):
 
 
 @pytest.mark.parametrize("model", ["openai:gpt-6-luna", "anthropic:claude-haiku-5-5"])
-@pytest.mark.parametrize("usage", [None, {"total_tokens": 900}])
+@pytest.mark.parametrize("usage", [None, {"total_tokens": 900}, dict.fromkeys(COUNTS, 10**30)])
 async def test_a_good_answer_with_unusable_usage_stands_at_its_worst_case(idle_chat, other, model, usage):
     def answer(asked):
         return other.reply(asked, json.dumps(other.usual[asked.kind](asked)), usage=usage)
@@ -142,6 +143,47 @@ async def test_an_answer_may_come_in_parts_and_end_with_eos(idle_chat, other):
 
     other.script("Observation", answer)
     assert "Analyst ✅" in (await analyst_on(idle_chat, other, "local:small")).text
+
+
+@pytest.mark.parametrize(
+    ("stop", "tokens", "after", "shown"),
+    [
+        (None, 300, "", "Analyst ✅"),
+        ("STOP", 300, "", "Analyst ✅"),
+        (None, 300, " On second thoughts", "does not say that it is finished"),
+        (None, 9000, "", "cut off"),
+    ],
+)
+async def test_a_server_that_gives_no_finish_reason(idle_chat, other, stop, tokens, after, shown):
+    def answer(asked):
+        message = {"content": json.dumps(other.usual[asked.kind](asked)) + after}
+        return other.reply(asked, "", choices=[{"message": message, "finish_reason": stop}])
+
+    other.output_tokens = tokens
+    other.script("Observation", answer)
+    assert shown in (await analyst_on(idle_chat, other, "local:small")).text
+
+
+async def test_openrouter_says_why_it_has_no_route(idle_chat, other):
+    other.script("Observation", web.json_response({"error": {"message": "See your data policy"}}, status=404))
+    assert "your data policy" in (await analyst_on(idle_chat, other, "openrouter:openai/gpt-6-luna")).text
+
+
+async def test_a_gateways_timeout_may_have_been_billed(idle_chat, other):
+    other.script("Observation", web.Response(status=504, headers={"Retry-After": "60"}))
+    await analyst_on(idle_chat, other, "openai:gpt-6-luna")
+    assert Decimal((await analysts_call(idle_chat))["cost"]) > 0
+
+
+async def test_bedrock_without_credentials_says_so(idle_chat, other, tmp_path):
+    pytest.importorskip("botocore")
+    nowhere = dict.fromkeys(
+        ("AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE", "BOTO_CONFIG"), tmp_path / "none"
+    )
+    await idle_chat.start(
+        model=BEDROCK, AWS_REGION="eu-west-1", ANTHROPIC_BEDROCK_BASE_URL=other.url, **nowhere
+    )
+    assert "AWS credentials are missing" in (await idle_chat.send(TRADE)).text
 
 
 async def test_a_server_that_is_down_is_named(idle_chat):
