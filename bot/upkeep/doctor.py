@@ -4,10 +4,9 @@ import asyncio
 import os
 import shutil
 import textwrap
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable
 from dataclasses import dataclass
 from datetime import timedelta
-from functools import partial
 
 import typer
 
@@ -18,7 +17,7 @@ from bot.settings import Settings, load_settings, sources
 from bot.settings.baseline import Baseline
 from bot.upkeep.backups import folder_of
 from bot.upkeep.hosting import require_lasting_folder
-from bot.upkeep.probes import public_market, try_model
+from bot.upkeep.probes import NotAsked, public_market, try_model
 from bot.wiring import live_broker
 from market.calendar import Calendar
 from market.clock import SystemClock
@@ -53,22 +52,27 @@ Findings = AsyncIterator[Finding]
 async def doctor() -> None:
     baseline = Baseline.of(load_settings())
     settings, policy = baseline.changed(changes := _chat_changes(baseline))
-    checks: dict[str, Callable[[], Findings]] = {
-        "Settings": partial(_settings, settings, changes),
-        "Database": partial(_database, settings),
-        "Telegram": partial(_telegram, settings),
-        "Exchange": partial(_exchange, settings),
-        "Models": partial(_models, policy),
-        "Feeds": partial(_feeds, settings),
-    }
+    database = _begin("Database", _database(settings))
+    checks = (
+        _begin("Settings", _settings(settings, changes)),
+        database,
+        _begin("Telegram", _telegram(settings)),
+        _begin("Exchange", _exchange(settings)),
+        _begin("Models", _models(settings, policy, database)),
+        _begin("Feeds", _feeds(settings)),
+    )
     faults = 0
-    for task in [asyncio.create_task(_gather(area, check())) for area, check in checks.items()]:
+    for task in checks:
         for finding in await task:
             faults += finding.sign == FAULT
             _show(finding)
     if faults:
         raise Mistake(f"\n{counted(faults, 'fault')} to mend.")
     print("\nNo faults.")
+
+
+def _begin(area: str, check: Findings) -> asyncio.Task[list[Finding]]:
+    return asyncio.create_task(_gather(area, check))
 
 
 async def _gather(area: str, check: Findings) -> list[Finding]:
@@ -117,7 +121,7 @@ async def _database(settings: Settings) -> Findings:
     if (free := shutil.disk_usage(nearest).free) < _LEAST_FREE_BYTES:
         yield Finding("Database", f"Only {free / 1e6:.0f} MB of disk is free. Make room.", DOUBT)
     if not path.exists():
-        yield Finding("Database", f"{path} will be made at the first start")
+        yield Finding("Database", f"{path} is made when it is first needed")
         return
     latest = max(folder_of(settings).glob("daily-*.db"), default=None)
     try:
@@ -188,15 +192,18 @@ async def _pair(settings: Settings, feed: Feed, pair: Pair) -> Finding:
     return Finding("Pairs", f"{pair} at {plain(quote.ask)}")
 
 
-async def _models(policy: Policy) -> Findings:
+async def _models(settings: Settings, policy: Policy, database: Awaitable[list[Finding]]) -> Findings:
     if not policy.endpoints:
         yield Finding("Models", "None in use, so cards are signals only")
-    elif not (policy.daily_budget and policy.monthly_budget):
-        yield Finding("Models", "The budget is zero, so none was asked. Raise it to use paid models.", DOUBT)
+    elif any(finding.sign == FAULT for finding in await database):
+        yield Finding("Models", "None was asked, as the database must record what that costs.", DOUBT)
         return
     for endpoint in {(str(e), e.url, e.key): e for e in policy.endpoints.values()}.values():
         try:
-            yield Finding("Models", f"{endpoint} answers; asking cost {dollars(await try_model(endpoint))}")
+            cost = await try_model(settings, policy, endpoint)
+            yield Finding("Models", f"{endpoint} answers; asking cost {dollars(cost)}")
+        except NotAsked as why:
+            yield Finding("Models", str(why), DOUBT)
         except Mistake as mistake:
             yield Finding("Models", str(mistake), FAULT)
 

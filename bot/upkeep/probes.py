@@ -3,9 +3,11 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from decimal import Decimal
+from functools import partial
 
 from agents.answers import Answer, BadAnswer, parse, schema
-from agents.policy import Endpoint
+from agents.call import Call, OverBudget
+from agents.policy import Endpoint, Policy
 from agents.prices import cost, worst_usage
 from agents.providers import CallFailed, Models, Question
 from bot.settings import Settings
@@ -14,24 +16,35 @@ from market.errors import Mistake
 from market.exchange import Client, connect
 from market.live import ExchangeFeed
 from market.text import outside
+from storage.db import visit_database
+from storage.store import Store
+
+
+class NotAsked(Mistake):
+    """Nothing is known to be wrong with the model."""
 
 
 class Readiness(Answer):
     ready: bool
 
 
-async def try_model(endpoint: Endpoint) -> Decimal:
-    """Asks one tiny question the way that the agents ask theirs. Gives what it cost."""
+async def try_model(settings: Settings, policy: Policy, endpoint: Endpoint) -> Decimal:
+    """Asks one tiny question as the agents ask theirs, within the budget and on record. Gives its cost."""
     question = Question("Answer in JSON.", "Are you ready?", schema(Readiness), 500)
     if cost(endpoint, worst_usage(question)) is None:
         raise Mistake(
             f"{endpoint} has no known price. Check its name, or set VETODESK_MODEL_PRICES={endpoint}=IN/OUT, "
             "in USD per million tokens."
         )
-    models = Models()
+    models, clock = Models(), SystemClock()
     try:
-        reply = await models.complete(endpoint, question)
-        parse(Readiness, reply.text)
+        async with visit_database(settings.database) as db:
+            store = Store(db, settings.account, clock, clock)
+            await store.load()
+            call = Call(store, models, policy, clock, "check", endpoint, None)
+            await call.make(question, partial(parse, Readiness))
+    except OverBudget as cap:
+        raise NotAsked(f"{endpoint} was not asked: {cap}. Raise it, or wait until it renews.") from None
     except CallFailed as error:
         cause = str(error)
         raise Mistake(f"{cause}." if endpoint.setting in cause else f"{cause}. {_remedy(endpoint)}") from None
@@ -41,7 +54,7 @@ async def try_model(endpoint: Endpoint) -> Decimal:
         ) from None
     finally:
         await models.close()
-    return cost(endpoint, reply.usage or worst_usage(question)) or Decimal(0)
+    return call.cost
 
 
 def _remedy(endpoint: Endpoint) -> str:

@@ -1,4 +1,4 @@
-"""`vetodesk setup`: a few questions, each checked, and then `.env`. Nothing is written before the end."""
+"""`vetodesk setup`: a few questions, each checked, and then `.env`. No setting is written before the end."""
 
 import asyncio
 import re
@@ -9,12 +9,13 @@ from typing import TypeVar
 
 import typer
 
+from agents.policy import AGENTS
 from bot.chat.introduction import introduction
 from bot.settings import Settings, sources
 from bot.settings.loading import given_settings, is_secret, setting_names, settings_from
-from bot.settings.models import SUGGESTED, endpoint_of
+from bot.settings.models import SUGGESTED, endpoint_of, policy_of
 from bot.settings.schema import AgentSettings
-from bot.upkeep.probes import public_market, try_model
+from bot.upkeep.probes import NotAsked, public_market, try_model
 from market.errors import Mistake, Unavailable
 from market.secrecy import redact
 from market.text import dollars, outside
@@ -42,7 +43,7 @@ def setup(*, keychain: bool) -> None:
     if keychain:
         sources.require_keychain()
     interview = _Interview(given_settings())
-    print("Four short steps. Nothing is saved until the end, and Ctrl-C leaves at any time.")
+    print("Four short steps. No answer is saved until the end, and Ctrl-C leaves at any time.")
     _heading("1/4 Your Telegram bot")
     bot = _until_right(interview.bot)
     _heading("2/4 Its owner")
@@ -127,10 +128,17 @@ class _Interview:
         if provider in _KEY_PAGES:
             print(f"Keys are made at {_KEY_PAGES[provider]}")
             typed |= self._secret(f"{provider.upper()}_API_KEY", "API key")
-        endpoint = endpoint_of(self.settings(typed), "analyst", AgentSettings.model_construct())
+        settings, shared = self.settings(typed), AgentSettings.model_construct()
+        endpoint = endpoint_of(settings, "analyst", shared)
         assert endpoint
         print("Asking it one tiny question...", flush=True)
-        _passed(f"{endpoint} answers. That cost {dollars(asyncio.run(try_model(endpoint)))}")
+        try:
+            cost = asyncio.run(
+                try_model(settings, policy_of(settings, dict.fromkeys(AGENTS, shared)), endpoint)
+            )
+            _passed(f"{endpoint} answers. That cost {dollars(cost)}")
+        except NotAsked as why:
+            _failed(str(why))
         self.answers |= typed
 
     def venue(self) -> None:

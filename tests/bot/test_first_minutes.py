@@ -98,8 +98,6 @@ async def test_the_doctor_names_every_fault_and_its_fix(
 ):
     Path(".env").write_text(f"{SAVED}VETODESK_MODEL=openai:gpt-6-luna\nOPENAI_API_KEY={KEY}\n")
     Path(".env").chmod(0o644)
-    Path("data").mkdir()
-    Path("data/vetodesk.db").write_bytes(b"ruined" * 1000)
     monkeypatch.setenv("VETODESK_PAIRS", "SOL/USDT,NOPE/USDT")
     monkeypatch.setenv("VETODESK_CAPITAL", "9")
     monkeypatch.setenv("VETODESK_RISK_MODEL", "openai:unheard-of")
@@ -111,7 +109,6 @@ async def test_the_doctor_names_every_fault_and_its_fix(
     ran = await vetodesk("doctor")
     fixes = (
         "chmod 600 .env",
-        "vetodesk restore",
         "https://t.me/desk_bot and press Start",
         "behind the exchange",
         "Raise VETODESK_CAPITAL",
@@ -120,9 +117,26 @@ async def test_the_doctor_names_every_fault_and_its_fix(
         "VETODESK_MODEL_PRICES",
         "change VETODESK_CALENDAR_URL",
         "change VETODESK_NEWS_FEEDS",
-        "6 faults",
+        "5 faults",
     )
     assert ran.status == 2 and [words for words in fixes if words not in ran.text] == []
+
+
+async def test_the_doctors_question_is_on_the_bill_and_within_the_budget(agent_chat, vetodesk, models):
+    assert "gpt-6-luna answers" in (await vetodesk("doctor")).text
+    assert "check" in (await agent_chat.send("/budget")).text.lower()
+    agent_chat.configure(daily_budget_usd=0)
+    ran = await vetodesk("doctor")
+    assert ran.status == 0 and "was not asked: the daily budget is spent" in ran.text
+    assert len(models.asked) == 1
+
+
+async def test_the_doctor_spends_nothing_that_a_damaged_database_cannot_record(vetodesk, models):
+    Path(".env").write_text(f"{SAVED}VETODESK_MODEL=openai:gpt-6-luna\nOPENAI_API_KEY={KEY}\n")
+    Path("data").mkdir()
+    Path("data/vetodesk.db").write_bytes(b"ruined" * 1000)
+    ran = await vetodesk("doctor")
+    assert "vetodesk restore" in ran.text and "None was asked" in ran.text and not models.asked
 
 
 async def test_the_doctor_reports_services_that_are_down(vetodesk, telegram, exchange):
