@@ -53,12 +53,6 @@ class Ledger(Table):
             return self._unfinished[position_id]
         return next(iter(await self._load("p.id = ?", position_id)), None)
 
-    async def latest_closed(self, count: int) -> list[Position]:
-        latest = (
-            "SELECT id FROM positions WHERE account = ? AND stage = 'closed' ORDER BY closed_at DESC LIMIT ?"
-        )
-        return await self._load(f"p.id IN ({latest})", self._account, count)
-
     async def realised(self, currency: str) -> Decimal:
         """The sum of the closed positions' results in one quote currency, since an account may change it."""
         if currency not in self._realised:

@@ -51,7 +51,7 @@ async def test_the_stop_never_loses_more_than_the_card_showed(chat, price):
     await chat.price(SOL, price)
     await card.tap("Approve")
     await chat.price(SOL, 95)
-    [closed] = await chat.desk.store.ledger.latest_closed(1)
+    closed = await chat.desk.store.ledger.position(1)
     assert closed.quantity <= shown.quantity
     assert shown.loss * Decimal("0.7") < -closed.result <= shown.loss
 

@@ -79,7 +79,7 @@ async def test_break_even_covers_the_costs(idle_chat, pairs, idea, good):
     await (await screen(chat)).tap("Break-even")
     assert "already" in (await chat.send("/sl sol be")).text
     await chat.price(pair, await resting_stop(chat))
-    [closed] = await chat.desk.store.ledger.latest_closed(1)
+    closed = await chat.desk.store.ledger.position(1)
     assert 0 <= closed.result < Decimal("0.1")
 
 
@@ -234,7 +234,7 @@ async def test_part_is_taken_at_the_target_and_the_rest_trails(chat):
     await chat.price(SOL, 110)
     assert abs((await held(chat)).sellable - whole.sellable / 2) <= whole.instrument.step
     await chat.price(SOL, await resting_stop(chat))
-    [closed] = await chat.desk.store.ledger.latest_closed(1)
+    closed = await chat.desk.store.ledger.position(1)
     assert closed.reason == "trailing stop"
     assert whole.ticket.secured <= closed.result < whole.ticket.gain
 

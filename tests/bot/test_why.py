@@ -90,7 +90,7 @@ async def test_status_shows_the_day_and_what_bars_entries(chat):
     await chat.tick()
     await chat.send("/pause")
     await screen.tap("Refresh")
-    [closed] = await chat.desk.store.ledger.latest_closed(1)
+    closed = await chat.desk.store.ledger.position(1)
     in_order(
         screen.text, f"Today     {closed.result:.2f}", "paused", "Daily loss until", "No entry yet in SOL"
     )
