@@ -75,16 +75,16 @@ def _meaning(error: Exception, wording: Wording) -> Unanswered:
     unmapped = type(error) is errors.ExchangeError
     refused = re.search(wording.definite, str(error)) if unmapped else isinstance(error, _REFUSALS)
     if not refused or re.search(wording.doubtful, str(error)):
-        return Unanswered(explain(error))
+        return Unanswered((unmapped and _their_words(error)) or explain(error))
     if isinstance(error, errors.OrderNotFound):
         return Missing("the exchange has no such order")
     if isinstance(error, errors.AuthenticationError):
         return KeyRefused(explain(error))
     if unmapped or type(error) in (errors.InvalidOrder, errors.BadRequest, errors.OperationRejected):
-        said = _THEIR_WORDS.findall(str(error))
-        return Refused(
-            f"the exchange says: {outside(redact(said[-1]), 120)}"
-            if said
-            else "the exchange refused the order"
-        )
+        return Refused(_their_words(error) or "the exchange refused the order")
     return Refused(explain(error))
+
+
+def _their_words(error: Exception) -> str:
+    said = _THEIR_WORDS.findall(str(error))
+    return f"the exchange says: {outside(redact(said[-1]), 120)}" if said else ""

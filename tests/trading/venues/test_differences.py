@@ -257,3 +257,10 @@ async def test_funding_comes_from_the_exchanges_records(futures, side, limit, to
     assert (sum(payment.amount for payment in paid), len({payment.id for payment in paid})) == (D(total), 3)
     rates = await futures.feed.funding_rates(PERPETUAL, NOW + timedelta(hours=5))
     assert rates == [(paid[1].at, D("0.0003"), 100), (paid[2].at, D("-0.0002"), 100)]
+
+
+async def test_an_error_that_ccxt_does_not_know_is_given_in_the_exchanges_words():
+    async with open_account("bybit") as live:
+        live.exchange.fail("maintenance", "balance")
+        with pytest.raises(Unanswered, match="the exchange says: Service is restarting"):
+            await live.broker.holdings([SOL])
