@@ -81,3 +81,9 @@ def test_the_readme_leads_to_every_page():
     assert {f"docs/{page.name}" for page in PAGES[1:]} <= set(
         re.findall(r"docs/[\w-]+\.md", PAGES[0].read_text())
     )
+
+
+async def test_the_readmes_card_is_the_demos_first(vetodesk):
+    card = re.search(r"```\n(🟢.*?)\n\n\[", PAGES[0].read_text(), re.DOTALL)[1]
+    shown = (await vetodesk("demo", typed=["q"])).text.replace("│ ", "")
+    assert " ".join(card.split()) in shown
