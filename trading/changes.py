@@ -150,7 +150,7 @@ def _protection(before: Position, after: Position) -> Iterator[Notice]:
     elif before.untradable and not after.untradable:
         yield Notice("tradable", f"▶️ Listed again: {_name(after)}", after.id)
     elif after.stalled and not before.stalled and not (after.untradable or after.alarmed):
-        state = "The exchange ignores or refuses requests about its orders, so closing and moving the stop must wait."
+        state = "The exchange does not answer, or will not cancel, so closing and moving the stop must wait."
         yield _alert(after, "stalled", "⚠️ No answer", state, "The desk keeps trying.")
 
 

@@ -30,6 +30,12 @@ def outside_sales(position: Position, trades: Iterable[Trade], booked: Collectio
     return sorted((t for t in against if t.fill.trade_id not in booked), key=lambda t: t.fill.at)[::-1]
 
 
+def made_by(lost: Order, sales: list[Trade]) -> list[Trade]:
+    """The sales since an order that the exchange denies, if they come to exactly its size."""
+    since = [sale for sale in sales if sale.fill.at >= lost.created_at - SETTLING]
+    return since if sum(sale.fill.quantity for sale in since) == lost.quantity else []
+
+
 def explained(
     position: Position, missing: Decimal, dust: Decimal, sales: list[Trade], price: Decimal, now: datetime
 ) -> Position:

@@ -13,7 +13,7 @@ from trading.broker import Broker, Ledger, Unanswered
 from trading.changes import notices
 from trading.orders import Order, Report, Role, State, new_client_id
 from trading.positions import Doubt, Position, Stage
-from trading.reconcile import explained, outside_sales, shortfall
+from trading.reconcile import explained, made_by, outside_sales, shortfall
 from trading.steps import Cancel, Send, next_step
 
 log = logging.getLogger(__name__)
@@ -115,9 +115,10 @@ class Turn:
         """Books what has left the account by another hand."""
         self.suspect, position = False, self.position
         cancelled = [stop for stop in position.stops[-1:] if stop.dropped and stop.state is State.CANCELED]
+        lost = [order for order in position.orders[-1:] if order.lost]
         try:
             missing = shortfall(position, await self.broker.holdings([position.pair]))
-            if not (missing or cancelled):
+            if not (missing or cancelled or lost):
                 return
             sales = await self.outside_sales()
         except Unanswered as error:
@@ -128,10 +129,12 @@ class Turn:
         await self.look_up()
         if self.cut_off or self.position != position:
             return
+        if lost and not missing and (ours := made_by(lost[0], sales)):  # the owner's coins hid the gap
+            missing, sales = lost[0].quantity, ours
         if missing:
             price, dust = self.price or position.exits.stop, await self.ledger.dust(position.pair)
             self.position = explained(position, missing, dust, sales, price, self.clock.now())
-        elif sales and sales[0].fill.at >= cancelled[0].created_at:
+        elif cancelled and sales and sales[0].fill.at >= cancelled[0].created_at:
             self.position = replace(position, doubt=position.doubt or Doubt.SOLD)
 
     def _failed(self, what: str, error: Unanswered) -> None:

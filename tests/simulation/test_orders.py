@@ -405,3 +405,19 @@ async def test_a_stop_for_only_the_fills_that_show_is_no_protection(world, monke
     await world.cycle(25, times=2)
     assert kinds(world) == ["limit buy", "stop sell"]
     assert headlines(world) == ["🚨 Unprotected"]
+
+
+@pytest.mark.parametrize("price", [90, 111])
+async def test_a_sale_that_the_exchange_denies_is_not_made_again_from_the_owners_coins(
+    world, monkeypatch, price
+):
+    world.engine.spot["SOL"] = Decimal(10)
+    await world.open(SOL)
+    find = world.engine.find
+    monkeypatch.setattr(world.engine, "find", lambda **key: None if find(**key).filled else find(**key))
+    world.line.faults["place"].append("lost reply")
+    await world.move(SOL, price)
+    await world.cycle(20, times=4)
+    [position] = await world.positions()
+    assert (position.stage, position.exit, world.engine.working()) == ("closed", price, [])
+    assert world.engine.held(SOL) == 10 + position.held
