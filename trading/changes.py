@@ -1,6 +1,7 @@
 """Says what changed between two states of a position, for the owner and the audit trail."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from decimal import Decimal
 
 from market.text import duration, money, plain
@@ -73,7 +74,7 @@ def _trades(before: Position, after: Position) -> Iterator[Notice]:
         yield Notice("unfilled", text, key)
     if before.stage is Stage.OPENING and after.stage in (Stage.OPEN, Stage.CLOSED):
         text = "\n".join((f"✅ Filled {_name(after)} {after.side}", *_fill_lines(after)))
-        buttons = manage, Button("Chart", f"position_chart {key}"), Button("Close", f"closing {key}")
+        buttons = manage, Button("📈 Chart", f"position_chart {key}"), Button("Close", f"closing {key}")
         yield Notice("filled", text, key, buttons=buttons)
     if before.stage is Stage.UNFILLED and after.active:
         yield _alert(
@@ -81,7 +82,9 @@ def _trades(before: Position, after: Position) -> Iterator[Notice]:
         )
     if after.stage is Stage.CLOSED and before.active:
         ending = _ENDINGS.get(after.reason, "☑️ Closed")
-        yield _alert(after, "closed", ending, *_result_lines(after), *lock, buttons=unlock)
+        notice = _alert(after, "closed", ending, *_result_lines(after), *lock, buttons=unlock)
+        asked_for = after.reason in ("manual", "panic") and not lock
+        yield replace(notice, urgency=Urgency.SILENT) if asked_for else notice
     elif gone := _sold(after, Role.OUTSIDE) - _sold(before, Role.OUTSIDE):
         if missing or after.instrument.can_exit(after.sellable, after.sales[-1].price):
             price = "" if missing else f" at {_price(after, after.sales[-1].price)}"
@@ -129,7 +132,8 @@ def _orders(before: Position, after: Position) -> Iterator[Notice]:
                 after, "stop refused", "⚠️ Stop refused", f"At {plain(order.price)}: {cause}.", advice
             )
     if (old_stop := before.held_stop) and (new_stop := after.held_stop) and old_stop != new_stop:
-        text = f"🛡 Stop moved: {_name(after)}\n{plain(old_stop)} → {plain(new_stop)}"
+        if_hit = f"{money(after.result_if_sold(new_stop), signed=True)} {after.pair.quote} if hit"
+        text = f"🛡 Stop moved: {_name(after)}\n{plain(old_stop)} → {plain(new_stop)}\n{if_hit}"
         yield Notice("stop moved", text, after.id, Urgency.SILENT)
 
 
@@ -191,8 +195,8 @@ def _standing_lines(position: Position) -> Iterator[str]:
         return f"{money(result, signed=True)} {position.pair.quote} · {position.in_r(result):+.2f}R"
 
     yield f"Banked {amount(position.banked)}"
-    yield f"Stop {plain(position.exits.stop)}; there the trade ends"
-    yield f"{amount(position.result_if_sold(position.exits.stop))} after fees"
+    yield f"If the stop at {plain(position.exits.stop)} is hit:"
+    yield f"{amount(position.result_if_sold(position.exits.stop))} in all"
 
 
 def _fill_lines(position: Position) -> Iterator[str]:

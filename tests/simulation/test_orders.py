@@ -13,6 +13,7 @@ from market.pairs import Pair, Side
 from tests.simulation import conditions, exchange
 from tests.simulation.story import REQUESTS
 from tests.simulation.world import ETH, PERP, SOL
+from trading.notices import Urgency
 
 
 def kinds(world):
@@ -390,8 +391,8 @@ async def test_a_part_taken_at_the_target_says_what_is_banked_and_what_the_stop_
     assert world.told("reduced")[0].splitlines()[1:] == [
         "Part closed at 111; 1.664 XRP left",
         "Banked +18.10 USDT · +1.03R",
-        "Stop 106; there the trade ends",
-        "+27.80 USDT · +1.59R after fees",
+        "If the stop at 106 is hit:",
+        "+27.80 USDT · +1.59R in all",
     ]
 
 
@@ -421,3 +422,11 @@ async def test_a_sale_that_the_exchange_denies_is_not_made_again_from_the_owners
     [position] = await world.positions()
     assert (position.stage, position.exit, world.engine.working()) == ("closed", price, [])
     assert world.engine.held(SOL) == 10 + position.held
+
+
+async def test_a_moved_stop_says_its_result_and_a_close_that_was_asked_for_is_quiet(world):
+    await manage.move_stop(world.desk, position := await world.open(SOL), Decimal(98))
+    await manage.close(world.desk, position.id)
+    assert world.told("stop moved")[0].endswith(" USDT if hit")
+    [(urgency,)] = world.machine.disk.execute("SELECT urgency FROM outbox WHERE kind = 'closed'")
+    assert urgency == Urgency.SILENT
