@@ -6,14 +6,15 @@ import sys
 from pathlib import Path
 from statistics import median
 
-from benchmarks.commands import crowd
 from benchmarks.freqtrade_speed import END, HOUR, measured
 from benchmarks.rig import idle_chat, throwaway
 from market.files import HEADER, clean_lines
 from market.simulated import simulate
 from tests.fakes.edgar import report
+from tests.harness import SOL
 from tests.markets import FOUR_HOURS
 from tests.shared import ROOT
+from tests.walk import crowd
 
 VETODESK = [sys.executable, "-m", "bot"]
 
@@ -27,7 +28,7 @@ def candle_file(name, timeframe, years):
 async def books(trades, database):
     async with idle_chat() as chat:
         await chat.start()
-        await crowd(chat.desk, trades)
+        await crowd(chat.desk, [SOL], trades)
         await chat.desk.store.db.rows("VACUUM INTO ?", str(database))
 
 
