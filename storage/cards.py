@@ -91,6 +91,7 @@ class Card:
     decided_by: str = ""
     message_id: int | None = None
     posted_at: datetime | None = None
+    stop_message: tuple[int, datetime] | None = None  # the latest that told of a stop move, and when it came
 
     def opinion(self, agent: str) -> Opinion | None:
         return next((opinion for opinion in self.opinions if opinion.agent == agent), None)

@@ -21,6 +21,7 @@ from trading.notices import Urgency
 log = logging.getLogger(__name__)
 
 _OLD_NEWS = timedelta(minutes=2)
+_ONE_STOP_MESSAGE = timedelta(days=1)
 _CHAT, _CHAT_SINCE = "chat", "chat since"
 
 
@@ -104,7 +105,9 @@ async def _carry(desk: Desk, channel: Channel, letter: Letter) -> None:
             return await _post_card(desk, channel, card, letter)
     elif card and shown and notice.kind in ("card changed", "unfilled"):
         await _redrew(desk, channel, card, shown)
-    if not (card and notice.kind in ("card", "card changed")):
+    if card and notice.kind == "stop moved":
+        await _tell_stop_move(desk, channel, card, letter)
+    elif not (card and notice.kind in ("card", "card changed")):
         await channel.send(_reply(desk, letter), about=shown)
     return await desk.store.outbox.delivered(letter)
 
@@ -117,6 +120,21 @@ async def _post_card(desk: Desk, channel: Channel, card: Card, letter: Letter) -
         if current := await desk.store.cards.get(card.id):
             await desk.store.cards.save(replace(current, message_id=message_id, posted_at=desk.clock.now()))
         await desk.store.outbox.delivered(letter)
+
+
+async def _tell_stop_move(desk: Desk, channel: Channel, card: Card, letter: Letter) -> None:
+    """A trail takes many steps, so a day's moves share one message."""
+    reply, now = _reply(desk, letter), desk.clock.now()
+    if card.stop_message and card.stop_message[1] >= max(now - _ONE_STOP_MESSAGE, _chat_since(desk)):
+        at = letter.at.astimezone(desk.settings.timezone)
+        with suppress(Refused):
+            lines = [*reply.lines, f"Updated {at:%d %b %H:%M} · all: /why {card.id}"]
+            return await channel.edit(card.stop_message[0], replace(reply, lines=lines))
+    message_id = await channel.send(reply, about=_message_of(desk, card))
+    async with desk.store.transaction():
+        if current := await desk.store.cards.get(card.id):
+            await desk.store.cards.save(replace(current, stop_message=(message_id, now)))
+    return None
 
 
 async def _redrew(
@@ -147,5 +165,8 @@ def _is_silent(desk: Desk, letter: Letter) -> bool:
 
 
 def _message_of(desk: Desk, card: Card) -> int | None:
-    since = from_ms(int(desk.store.controls.get(_CHAT_SINCE) or 0))
-    return card.message_id if card.posted_at and card.posted_at >= since else None
+    return card.message_id if card.posted_at and card.posted_at >= _chat_since(desk) else None
+
+
+def _chat_since(desk: Desk) -> datetime:
+    return from_ms(int(desk.store.controls.get(_CHAT_SINCE) or 0))
