@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
 
+from market.clock import from_ms
 from market.secrecy import redact
 from storage.table import Table
 
@@ -58,6 +59,15 @@ class Calls(Table):
         return _total(
             await self._db.value("SELECT group_concat(cost) FROM calls WHERE at >= ?", since) or "0"
         )
+
+    async def last_failure(self) -> tuple[datetime, str] | None:
+        """When and why the latest request to end failed, if it did."""
+        sql = """SELECT at, outcome FROM calls WHERE outcome NOT IN ('cached', 'reserved')
+            ORDER BY id DESC LIMIT 1"""
+        for at, outcome in await self._db.rows(sql):
+            if outcome.startswith("failed: "):
+                return from_ms(at), outcome.removeprefix("failed: ")
+        return None
 
     async def recall(self, key: str) -> tuple[str, Decimal] | None:
         """A stored answer, and what it cost the first time."""

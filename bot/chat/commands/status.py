@@ -70,7 +70,7 @@ def _barred(desk: Desk, state: Breakers) -> Iterator[str]:
         if lock.pair is None:
             yield f"🔒 {lock.breaker.capitalize()} {breakers.until(desk, lock)}"
     if locked := [lock.pair.base for lock in state.locks if lock.pair]:
-        yield f"🔒 No entry yet in {_some(locked)}"
+        yield f"🔒 No entry for now in {_some(locked)}"
 
 
 async def _health(desk: Desk) -> list[str]:
@@ -86,6 +86,8 @@ async def _health(desk: Desk) -> list[str]:
         **companies.health(desk),
         "Agents": f"{len(working)} of {len(PANEL)} on" if working else "off, signals only",
     }
+    if working and (failure := await desk.store.calls.last_failure()):
+        feeds["⚠️ Models"] = f"the last call failed ({desk.local(failure[0])}): {failure[1]}"
     return [f"{name}: {outside(state, 120)}" for name, state in feeds.items()]
 
 
