@@ -24,6 +24,9 @@ class Filings(Table):
         sql = "INSERT OR IGNORE INTO filings VALUES (?, ?, ?, ?, ?, ?, ?)"
         await self._db.rows(sql, ticker, accession, filed.isoformat(), *found)
 
+    async def forget(self, before: date) -> None:
+        await self._db.rows("DELETE FROM filings WHERE filed < ?", before.isoformat())
+
     async def since(self, ticker: str, day: date) -> list[Noted]:
         """Newest first."""
         rows = await self._db.rows(

@@ -31,6 +31,7 @@ async def watch_companies(desk: Desk) -> None:
     if not desk.settings.filings_watch or now < desk.edgar.next_poll:
         return
     desk.edgar.next_poll = now + POLL
+    await desk.store.filings.forget(now.date() - INSIDERS)
     for ticker in desk.settings.filings_watch:
         try:
             await _catch_up(desk, ticker)
