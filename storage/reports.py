@@ -5,6 +5,7 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from market.clock import EPOCH, from_ms
+from market.pairs import Pair
 from market.text import plain, rounded
 from storage.db import Database, Row
 from storage.table import Table
@@ -68,13 +69,13 @@ class Reports(Table):
         """Oldest close first."""
         return await self._trades("currency = ? AND closed_at >= ? ORDER BY closed_at, id", currency, since)
 
-    async def latest(self, currency: str, count: int, skip: int = 0) -> list[Trade]:
-        where = "currency = ? ORDER BY closed_at DESC, id DESC LIMIT ? OFFSET ?"
-        return await self._trades(where, currency, count, skip)
+    async def latest(self, currency: str, count: int, skip: int = 0, pair: Pair | None = None) -> list[Trade]:
+        where = "currency = ? AND pair = coalesce(?, pair) ORDER BY closed_at DESC, id DESC LIMIT ? OFFSET ?"
+        return await self._trades(where, currency, pair, count, skip)
 
-    async def count(self, currency: str) -> int:
-        sql = "SELECT count(*) FROM trades WHERE account = ? AND currency = ?"
-        return int(await self._db.value(sql, self._account, currency))
+    async def count(self, currency: str, pair: Pair | None = None) -> int:
+        sql = "SELECT count(*) FROM trades WHERE account = ? AND currency = ? AND pair = coalesce(?, pair)"
+        return int(await self._db.value(sql, self._account, currency, pair))
 
     async def totals(self, currency: str, since: datetime = EPOCH) -> Totals:
         [(count, *columns)] = await self._db.rows(

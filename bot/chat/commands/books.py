@@ -5,7 +5,7 @@ import csv
 import io
 from collections.abc import Iterator, Sequence
 
-from bot.chat.arguments import in_rows
+from bot.chat.arguments import in_rows, pair_watched
 from bot.chat.commands.profit import figure
 from bot.chat.paging import Page
 from bot.chat.replies import Bold, Button, Command, File, Reply, Request
@@ -22,12 +22,15 @@ _WORDS = [EXPORTED.index(name) for name in ("pair", "setup", "reason", "currency
 
 async def trades(desk: Desk, request: Request) -> Reply:
     reports, currency = desk.store.reports, desk.settings.currency
-    total = await reports.count(currency)
+    pair = await pair_watched(desk, request.words[0]) if request.words else None
+    total = await reports.count(currency, pair)
     page = Page(request, total, 8)
     if not total:
-        return page.reply(["No closed trades yet. /positions shows the open ones."])
-    lines: list[str] = [Bold(f"{counted(total, 'closed trade')} · {currency}")]
-    shown = await reports.latest(currency, page.size, page.offset)
+        return page.reply(
+            [f"No closed trades {f'in {pair} ' if pair else ''}yet. /positions shows the open ones."]
+        )
+    lines: list[str] = [Bold(f"{counted(total, 'closed trade')} · {pair or currency}")]
+    shown = await reports.latest(currency, page.size, page.offset, pair)
     for trade in shown:
         mark = "🟢" if trade.result > 0 else "🔴" if trade.result < 0 else "⚪"
         lines += [
