@@ -25,17 +25,17 @@ from market.simulated import simulate
 from tests.fakes.edgar import FakeEdgar
 from tests.fakes.server import Pages
 from tests.harness import BTC, ETH, SOL
-from tests.life import Life
+from tests.life import Life, retained
 
-COLUMNS = ("day", "MiB", "objects", "handles", "threads", "tasks", "db KiB", "disk KiB", "pushed", "sounded")
+COLUMNS = ("day", "MiB", "retained", "handles", "threads", "tasks", "db KiB", "disk KiB", "pushed", "sounded")
 
 
-def process():
+def process(desk):
     gc.collect()
     status = Path("/proc/self/status").read_text()
     memory, threads = (int(re.search(rf"{name}:\s+(\d+)", status)[1]) for name in ("VmRSS", "Threads"))
     handles = len(list(Path("/proc/self/fd").iterdir()))
-    return memory // 1024, len(gc.get_objects()), handles, threads, len(asyncio.all_tasks())
+    return memory // 1024, retained(desk), handles, threads, len(asyncio.all_tasks())
 
 
 async def tables(db):
@@ -62,6 +62,7 @@ async def live(history, given, transcript):
 
     async with idle_chat() as chat, Pages() as pages, FakeEdgar() as edgar:
         life, told = Life(chat, pages, edgar, history, write, given.seed), (0, 0)
+        chat.configure(**dict(setting.split("=", 1) for setting in given.set))
         row(*COLUMNS)
         async for day in life.days(given.start, given.days, Painter if given.pictures else None):
             if day % 10 == 0:
@@ -70,7 +71,7 @@ async def live(history, given, transcript):
                 disk = sum(path.stat().st_size for path in chat.desk.settings.folder.rglob("*")) // 1024
                 before, told = told, (life.pushed.total(), life.sounded.total())
                 a_day = (f"{(now - then) / 10:.1f}/day" for now, then in zip(told, before, strict=True))
-                row(day, *process(), stored, disk, *a_day)
+                row(day, *process(chat.desk), stored, disk, *a_day)
         assert not chat.telegram.violations, chat.telegram.violations
     shown = [day for day in sizes if day % 30 == 0 or day == max(sizes)]
     row("\nrows, KiB", *(f"day {day}" for day in shown))
@@ -88,6 +89,9 @@ def main():
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--out", type=lambda name: Path(name).resolve(), required=True, metavar="FOLDER")
     parser.add_argument("--no-pictures", dest="pictures", action="store_false")
+    parser.add_argument(
+        "--set", action="append", default=[], metavar="NAME=VALUE", help="as in autonomy=bounded"
+    )
     given = parser.parse_args()
     given.start = given.start.replace(tzinfo=UTC)
     end, hours = given.start + timedelta(days=given.days), (given.days + 120) * 24

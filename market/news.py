@@ -36,7 +36,7 @@ class FearGreed:
     label: str
 
     def __str__(self) -> str:
-        return f"{self.value} of 100, {self.label}"
+        return f"{self.value}/100, {self.label}"
 
 
 @dataclass(frozen=True)

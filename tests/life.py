@@ -1,9 +1,10 @@
 """Weeks in the life of a desk: a moody world, a fickle owner, and the chat as it was shown."""
 
+import gc
 import json
 import random
 import re
-from collections import Counter
+from collections import Counter, deque
 from datetime import timedelta
 from operator import attrgetter
 
@@ -50,8 +51,22 @@ _STORIES = (
     "Solana exchange volume tops ${n} million",
     "Senate panel delays stablecoin bill {n}",
 )
+_PACKAGES = ("bot", "agents", "storage", "trading", "market")
 _HACK = "Solana bridge hacked, $80 million drained"
 _RELEASES = ((2, "CPI m/m"), (2, "Core CPI m/m"), (4, "Non-Farm Employment Change"))
+
+
+def retained(desk):
+    """How many objects the desk keeps alive through its own classes and plain containers."""
+    seen, waiting = {id(desk.feed)}, [desk]
+    while waiting:
+        for each in gc.get_referents(waiting.pop()):
+            ours = type(each).__module__.partition(".")[0] in _PACKAGES
+            if id(each) not in seen and not isinstance(each, type):
+                seen.add(id(each))
+                if ours or isinstance(each, dict | list | set | tuple | deque):
+                    waiting.append(each)
+    return len(seen)
 
 
 class FlakyFeed(ReplayFeed):
@@ -105,20 +120,29 @@ class Life:
     async def days(self, start, count, painter=None):
         """Yields at the end of each day. `painter` makes the painter for each start of the desk."""
         self._painter, hours = painter, count * 24
+        crash = self._worst_hour(start, start + hours * HOUR)
         for hour in range(hours):
             now = start + hour * HOUR
             await self._trade_until(now)
             await self._break({name for name, at, span in OUTAGES if 0 <= hour - int(at * hours) < span})
             self._file(hour)
             if self._running:
+                self.chat.clock.time += timedelta(seconds=5)
                 await self._work()
                 self.chat.clock.time += timedelta(minutes=2)
-                if "telegram" not in self.down and 7 <= now.astimezone(NEW_YORK).hour < 23:
-                    await self._look_at_phone()
+                tempted = crash - 4 * HOUR < now < crash
+                if "telegram" not in self.down and (tempted or 7 <= now.astimezone(NEW_YORK).hour < 23):
+                    await (self._buy_everything() if tempted else self._look_at_phone())
             if hour % 24 == 23:
                 yield hour // 24 + 1
 
     # The market
+
+    def _worst_hour(self, start, end):
+        archive = self.chat.feed.archive
+        runs = archive.runs(archive.pairs[0])
+        bars = (bar for run in runs for bar in run.since(start).closed_by(end).bars())
+        return min(bars, key=lambda bar: bar.low / bar.open).opened_at
 
     async def _trade_until(self, now):
         """The past hour, in the finest candles that each pair has for it."""
@@ -251,6 +275,15 @@ class Life:
                 await self._type(f"/why {re.search(r'#([0-9]+)', message.text)[1]}")
             elif message.buttons and dice.random() < (0.1 if "Details" in message.buttons else 0.3):
                 await self._tap(message, dice.choice(list(message.buttons)))
+
+    async def _buy_everything(self):
+        """Just before the worst fall, so that the desk never sits it out."""
+        held = [position.pair for position in await self.chat.desk.store.ledger.active()]
+        for pair in self.chat.desk.settings.pairs:
+            if pair not in held:
+                await self._type(f"/trade {pair} long stop 5% target 12%")
+                if "✅ Approve" in self.chat.last.buttons:
+                    await self._tap(self.chat.last.message, "Approve")
 
     async def _ask_around(self):
         dice = self._dice

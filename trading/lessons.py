@@ -47,9 +47,8 @@ class Condition:
     threshold: float = 0
 
     def __str__(self) -> str:
-        bound = (
-            self.reading and f"with {self.reading} {'below' if self.below else 'above'} {self.threshold:g}"
-        )
+        reading = self.reading.replace("_", " ") if "_" in self.reading else self.reading.upper()
+        bound = reading and f"with {reading} {'below' if self.below else 'above'} {self.threshold:g}"
         market = self.regime and f"in {self.regime} markets"
         return " ".join(filter(None, (self.coin, f"{self.setup or 'trade'}s", bound, market)))
 

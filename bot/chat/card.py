@@ -12,7 +12,7 @@ from bot.desk.desk import Desk
 from market.calendar import MARGIN
 from market.pairs import Instrument, Side
 from market.text import dollars, money, outside, plain, rounded
-from storage.cards import Card, CardState, Stance
+from storage.cards import Card, CardState, Opinion, Stance
 from trading.positions import Position, Stage
 from trading.values import ONE, Exits, Plan, Ticket
 
@@ -50,9 +50,9 @@ def card_reply(desk: Desk, card: Card, position: Position | None = None) -> Repl
     if card.denial:
         lines += ["", outside(card.denial.reason, 190)]
     if plan:
-        lines += ["", *_levels(card, plan), *exit_terms(desk, plan.exits)]
+        lines += ["", *_levels(card, plan)]
     if plan and ticket:
-        lines += _size(plan, ticket)
+        lines += [*exit_terms(desk, plan.exits), *_size(plan, ticket)]
     lines += ["", *_verdicts(desk, card, ticket), _footer(desk, card, position)]
     return Reply(lines, _buttons(card))
 
@@ -63,7 +63,7 @@ def details_reply(card: Card) -> Reply:
         lines.append(card.denial.reason)
     for opinion in () if card.signals_only else card.opinions:
         sure = f" · {opinion.confidence:.0%}" if opinion.confidence is not None else ""
-        lines += ["", Bold(f"{_STANCES[opinion.stance]} {AGENTS[opinion.agent]}: {opinion.verdict}{sure}")]
+        lines += ["", Bold(f"{_mark(opinion)} {AGENTS[opinion.agent]}: {opinion.verdict}{sure}")]
         lines += filter(None, (opinion.detail, *(f"⚠️ {warning}" for warning in opinion.warnings)))
         if opinion.model:
             lines.append(Mono(f"{opinion.model} {dollars(opinion.cost)}"))
@@ -130,6 +130,11 @@ def exit_terms(desk: Desk, exits: Exits) -> Iterator[str]:
         yield f"Closes by {desk.local(exits.deadline)}"
 
 
+def stakes(ticket: Ticket) -> str:
+    win = "make" if ticket.secured is None else "be up"  # on paper only, while the rest is still open
+    return f"Lose {money(ticket.loss)} or {win} {money(ticket.gain)} · {ticket.reward_risk:.1f} to 1"
+
+
 def _title(card: Card) -> str:
     if card.state in _TITLES or card.plan is None:
         return _TITLES.get(card.state, "…")
@@ -148,8 +153,7 @@ def _levels(card: Card, plan: Plan) -> Iterator[str]:
 def _size(plan: Plan, ticket: Ticket) -> Iterator[str]:
     verb = "Buy" if plan.side is Side.LONG else "Short"
     yield f"{verb} {plain(ticket.quantity)} {plan.pair.base} for {money(ticket.cost)} {plan.pair.quote}"
-    win = "make" if ticket.secured is None else "be up"  # on paper only, while the rest is still open
-    yield f"Lose {money(ticket.loss)} or {win} {money(ticket.gain)} · {ticket.reward_risk:.1f} to 1"
+    yield stakes(ticket)
     if ticket.secured is not None and ticket.secured > 0:
         yield f"The stop then guards {money(ticket.secured)} of it"
     elif ticket.secured is not None:
@@ -179,12 +183,17 @@ def _verdicts(desk: Desk, card: Card, ticket: Ticket | None) -> Iterator[str]:
     if card.signals_only:
         yield from [f"Signals only: {skipped}"] if skipped else ()
         return
-    stances = {opinion.agent: _STANCES[opinion.stance] for opinion in card.opinions}
+    stances = {opinion.agent: _mark(opinion) for opinion in card.opinions}
     marks = [f"{AGENTS[name]} {stances.get(name, '–')}" for name in PANEL]
     sure = f" {decision.confidence:.0%}" if decision and decision.confidence is not None else ""
     yield from (" ".join(marks[:3]), " ".join(marks[3:]) + sure)
     if skipped:
         yield f"⏭ Skipped: {skipped}"
+
+
+def _mark(opinion: Opinion) -> str:
+    half_blind = opinion.agent == "compliance" and opinion.stance is Stance.FOR and opinion.warnings
+    return "❔" if half_blind else _STANCES[opinion.stance]
 
 
 def _outside_warnings(desk: Desk, card: Card) -> Iterator[str]:

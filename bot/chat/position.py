@@ -42,8 +42,8 @@ def position_lines(desk: Desk, position: Position) -> Iterator[str]:
     yield f"🛡 Stop confirmed · {at_stop} if hit" if position.protected else "🚨 Stop not confirmed"
 
 
-def position_reply(desk: Desk, position: Position, *, replaces: bool, news: str = "") -> Reply:
-    """`news` heads it, after a change."""
+def position_reply(desk: Desk, position: Position, *, replaces: bool, alone: bool, news: str = "") -> Reply:
+    """`news` heads it, after a change. When it is `alone`, there is no list to go back to."""
     rows = (
         (("Close", "closing"), ("Close half", "halving")),
         (("Break-even", "breakeven"), ("Trail", "trail")),
@@ -53,5 +53,6 @@ def position_reply(desk: Desk, position: Position, *, replaces: bool, news: str 
     if position.untradable:
         buttons = [[Button("Write off", f"writeoff {position.id}")]]
     chart = Button("📈 Chart", f"position_chart {position.id}")
-    buttons.append([in_place("‹ All", "positions"), chart, in_place("🔄 Refresh", f"position {position.id}")])
+    back = [] if alone else [in_place("‹ All", "positions")]
+    buttons.append([*back, chart, in_place("🔄 Refresh", f"position {position.id}")])
     return Reply([*((news, "") if news else ()), *position_lines(desk, position)], buttons, replaces=replaces)

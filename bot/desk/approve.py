@@ -130,6 +130,8 @@ async def _decide(desk: Desk, seen: Card, state: CardState, by: str, denial: Den
         await desk.store.cards.save(
             replace(card, state=state, denial=denial, decided_at=desk.clock.now(), decided_by=by)
         )
-        text = f"{state.capitalize()}" + (f": {denial.reason}" if denial else f" by {by}")
+        text = f"{state.capitalize()}" + (
+            f": {denial.reason}" if denial else f" by {'you' if by == OWNER else by}"
+        )
         await desk.store.outbox.post(Notice("card changed", text, card.id))
         return state is not CardState.EXPIRED

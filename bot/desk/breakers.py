@@ -108,7 +108,7 @@ def _tripped(desk: Desk, lock: Lock) -> Notice:
     lines = (
         f"⛔ Breaker tripped: {lock.breaker}",
         lock.reason,
-        f"No entries {until(desk, lock)}.",
+        f"No entry {until(desk, lock)}.",
         "Stops and targets go on.",
     )
     return Notice("breaker", "\n".join(lines), urgency=Urgency.ALERT, buttons=(Button("🔒 Locks", "locks"),))

@@ -18,7 +18,7 @@ from market.news import FEAR_GREED
 from market.pairs import Pair, Side
 from market.study import Trend, View
 from market.text import counted, dollars, money, plain
-from storage.cards import CardState
+from storage.cards import Card, CardState
 from trading.notices import Button, Notice
 from trading.positions import Position
 from trading.values import Denial
@@ -50,6 +50,7 @@ async def briefing(desk: Desk, limited: Denial | None = None) -> Notice:
     now, positions = desk.clock.now(), await desk.store.ledger.active()
     pairs = dict.fromkeys([*(position.pair for position in positions), *desk.settings.pairs])
     views = dict(zip(pairs, await asyncio.gather(*(_view(desk, pair) for pair in pairs)), strict=True))
+    missed = await _missed(desk, now)
     facts = [
         f"☀️ Briefing · {now.astimezone(desk.settings.timezone):%a %d %b} · {desk.settings.label}",
         *await _results(desk, now),
@@ -57,9 +58,9 @@ async def briefing(desk: Desk, limited: Denial | None = None) -> Notice:
         *_section("📈 Markets", [_market(pair, view) for pair, view in views.items()]),
         *_section("📅 Next 24 hours", list(_events(desk, now))),
         *_section("📰 News", await _news(desk, positions)),
-        *_section("📭 Cards that you missed", await _missed(desk, now)),
+        *_section("📭 Cards that you missed", [_named(desk, card) for card in missed]),
     ]
-    exits = {p.id: "the daily trend has turned" for p in positions if _against(p, views[p.pair])}
+    exits = {p.id: "the daily trend is against it" for p in positions if _against(p, views[p.pair])}
     brief = Brief(facts, {position.id for position in positions})
     said = Skipped(limited.reason) if limited else await desk.runner.ask(BRIEFING, brief)
     comment = []
@@ -77,8 +78,11 @@ async def briefing(desk: Desk, limited: Denial | None = None) -> Notice:
         *_section("🚪 Consider closing", [f"#{key}: {reason}" for key, reason in exits.items()]),
         *("", f"Models this month: {dollars(month.spent)} of {dollars(month.cap)}"),
     ]
-    buttons = tuple(Button(f"Close #{key}", f"closing {key}") for key in list(exits)[:_LISTED])
-    return Notice("briefing", "\n".join(lines), buttons=buttons)
+    buttons = [Button(f"Close #{key}", f"closing {key}") for key in exits]
+    free = set(desk.settings.pairs) - {position.pair for position in positions}
+    again = (card.pair for card in missed if card.pair in free)
+    buttons += [Button(f"🔄 Analyse {pair.base}", f"analyze {pair}") for pair in dict.fromkeys(again)]
+    return Notice("briefing", "\n".join(lines), buttons=tuple(buttons[:_LISTED]))
 
 
 async def _view(desk: Desk, pair: Pair) -> View | None:
@@ -114,7 +118,7 @@ def _market(pair: Pair, view: View | None) -> str:
     day_ago = max(0, view.index - DAY.minutes // view.timeframe.minutes)
     whole_day = view.index * view.timeframe.span >= DAY.span
     change = f" {view.close / view.study.candles.close[day_ago] - 1:+.1%}" if whole_day else ""
-    return f"{pair.base}{change} · {view.regime}, daily {view.daily_trend}"
+    return f"{pair.base}{change} · {view.timeframe} {view.regime} · daily {view.daily_trend}"
 
 
 def _events(desk: Desk, now: datetime) -> Iterator[str]:
@@ -137,18 +141,21 @@ async def _news(desk: Desk, positions: list[Position]) -> list[str]:
         *(f"• {headline.title}" for headline in digest.headlines[:_HEADLINES]),
         *(f"{coin} sentiment {mood.answer.score:+.1f}" for coin, mood in scored),
         *([f"{FEAR_GREED}: {digest.fear_greed}"] if digest.fear_greed else []),
-        *(["⚠️ A news feed is unavailable; see /status"] if any(desk.news.troubles().values()) else []),
+        *(["⚠️ Some news is unavailable: /status"] if any(desk.news.troubles().values()) else []),
     ]
 
 
-async def _missed(desk: Desk, now: datetime) -> list[str]:
+async def _missed(desk: Desk, now: datetime) -> list[Card]:
     cards = [
         await desk.store.cards.get(key)
         for key in await desk.store.history.since(CardState.EXPIRED, now - DAY.span)
     ]
-    return [
-        f"#{c.id} {c.plan.side} {c.pair.base} · {desk.local(c.created_at)}" for c in cards if c and c.plan
-    ]
+    return [card for card in cards if card]
+
+
+def _named(desk: Desk, card: Card) -> str:
+    assert card.plan  # it was once pending
+    return f"#{card.id} {card.plan.side} {card.pair.base} · {desk.local(card.created_at)}"
 
 
 def _against(position: Position, view: View | None) -> bool:

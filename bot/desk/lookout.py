@@ -68,7 +68,7 @@ async def _tell(desk: Desk, kind: str, lines: list[str], told: Sequence[tuple[Po
     controls, now = desk.store.controls, desk.clock.now()
     positions = list({position.id: position for position, _ in told}.values())
     listed = [f"#{position.id} {position.side} {position.pair}" for position in positions]
-    buttons = tuple(Button(f"#{p.id} {p.pair.base}", f"position {p.id}") for p in positions[:_SHOWN])
+    buttons = tuple(Button(f"Manage #{p.id}", f"position {p.id}") for p in positions[:_SHOWN])
     about = positions[0].id if len(positions) == 1 else None
     async with desk.store.transaction():
         for name, until in controls.under(_TOLD).items():

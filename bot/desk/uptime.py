@@ -56,7 +56,7 @@ async def greet(desk: Desk, absence: Absence) -> None:
     now, held = desk.clock.now(), await desk.store.ledger.active()
     lines = [f"▶️ Desk {'restarted' if absence.since else 'started'} · {desk.settings.label}"]
     if absence.since and absence.crashed:
-        lines.append(f"It was cut off, last seen at {desk.local(absence.since)}.")
+        lines.append(f"It was cut off; last seen {desk.local(absence.since)}.")
     elif absence.since:
         lines.append(f"It was stopped for {duration(now - absence.since)}.")
     else:
@@ -75,7 +75,7 @@ async def greet(desk: Desk, absence: Absence) -> None:
     if waiting:
         lines.append(f"{counted(waiting, 'card')} still waiting for you")
     if absence.since:
-        lines += [counted(len(held), "open position"), *_unprotected(held)]
+        lines += [counted(len(held), "open position") if held else "No open positions", *_unprotected(held)]
     if why := desk.store.controls.get(PAUSED):
         lines.append(f"⏸ Entries are paused {why}")
     lines += await _unavailable(desk)

@@ -34,7 +34,7 @@ async def test_the_figures_arrive_without_the_agent(idle_chat):
     assert "daily down" in briefing.text
     assert "Cards that you missed\n#3 long BTC" in briefing.text
     assert "calendar unknown" in briefing.text
-    assert "#1: the daily trend has turned" in briefing.text
+    assert "#1: the daily trend is against it" in briefing.text
 
 
 async def test_it_carries_the_news_and_the_sentiment_of_coins_held(idle_chat, pages, models):
@@ -44,7 +44,7 @@ async def test_it_carries_the_news_and_the_sentiment_of_coins_held(idle_chat, pa
     await chat.tick()
     await chat.open()
     briefing = await chat.send("/briefing")
-    for words in ("• Funds add Solana", "SOL sentiment +0.4", "extreme fear", "feed is unavailable"):
+    for words in ("• Funds add Solana", "SOL sentiment +0.4", "extreme fear", "news is unavailable"):
         assert words in briefing.text
     assert [asked.pair for asked in models.of("Mood")] == ["SOL"]
 

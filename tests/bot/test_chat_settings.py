@@ -246,7 +246,7 @@ async def test_the_budget_shows_the_bill_and_a_lowered_cap_holds(idle_chat, mode
     await chat.send("/analyze SOL")
     asked = len(models.asked)
     text = (await chat.send("/budget")).text
-    assert f"Today     ${asked * 0.03:.2f} of $5.00" in text and "$0.0300 analyst" in text
+    assert f"Today     ${asked * 0.03:.2f} of $5.00" in text and "$0.0300 Analyst" in text
     await chat.send("/settings daily_budget 0.1")
     await chat.send("/analyze ETH")
     assert len(models.asked) == asked

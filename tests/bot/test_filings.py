@@ -293,7 +293,7 @@ async def test_the_command_line_shares_the_running_bots_limit_and_budget(edgar, 
     Path("summary.txt").write_text(SUMMARY)
     ran = await vetodesk("filing", "summary.txt")
     assert ran.status == 0 and "Revenue: $48.2 million" in ran.text
-    assert "filings" in (await chat.send("/budget")).text
+    assert "Filings" in (await chat.send("/budget")).text
     chat.configure(daily_budget_usd=0)
     Path("other.txt").write_text(PROSE)
     assert "daily budget is spent" in (await vetodesk("filing", "other.txt")).text

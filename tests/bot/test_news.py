@@ -44,7 +44,7 @@ async def test_polls_ask_no_model_and_a_score_is_paid_for_once(start, models, pa
     assert models.asked == []
     screen = await chat.send("/news")
     assert "🟢 SOL +0.4 · 1 headline" in screen.text
-    assert "23 of 100, extreme fear" in screen.text
+    assert "23/100, extreme fear" in screen.text
     await screen.tap("SOL")
     assert "Funds keep buying." in chat.last.text
     assert "behind the score" in chat.last.text
@@ -171,7 +171,7 @@ async def test_an_alarming_headline_about_an_open_position_is_pushed_once(start,
     assert HACK in push.text
     assert "Ethereum" not in push.text
     assert push.replies_to == card.id
-    await push.tap("#1 SOL")
+    await push.tap("Manage #1")
     assert "Close" in " ".join(chat.last.buttons)
 
 
@@ -191,7 +191,7 @@ async def test_a_release_is_announced_once_if_a_position_is_open(start, held):
 async def test_the_calendar_is_in_the_owners_zone(start):
     chat = await start(timezone="Europe/Berlin")
     text = (await chat.send("/calendar")).text
-    assert "Tue 5 Jan\n14:30 CPI m/m\n⛔ No entries 14:00 to 15:00" in text
+    assert "Tue 5 Jan\n14:30 CPI m/m\n⛔ No entry 14:00 to 15:00" in text
     assert "Fri 8 Jan\n02:00 CPI m/m" in text
     assert "FOMC decision, 27 Jan 20:00" in text
 

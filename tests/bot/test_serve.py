@@ -168,7 +168,7 @@ async def test_a_restart_says_what_happened_meanwhile(chat, telegram):
         "It was stopped for 3 h.",
         f"#1 SOL/USDT closed meanwhile: {result:.2f}",
         "1 card expired meanwhile",
-        "0 open positions",
+        "No open positions",
     ]
 
 

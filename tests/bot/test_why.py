@@ -29,7 +29,7 @@ async def test_why_gives_each_pairs_gate_and_leads_to_its_card(idle_chat):
     skipped = (await chat.desk.store.scans.latest())[ETH].outcome.reason
     in_order(screen.text, "ETH/USDT · 07:00", skipped, "SOL/USDT", "Card #1, vetoed: You vetoed it")
     await screen.tap("Why #1")
-    in_order(chat.last.text, "-bar breakout", "No agent was asked", "Size:", "Posted", "Vetoed")
+    in_order(chat.last.text, "-bar breakout", "No agent was asked", "Size offered:", "Posted", "Vetoed")
 
 
 async def test_yesterdays_gate_is_kept(idle_chat):
@@ -70,7 +70,7 @@ async def test_a_trades_whole_trail_is_told_with_the_budget_spent(agent_chat, mo
     in_order(
         text + trail.text,
         *("Your own idea", "Analyst", "Strategist", "Risk", "Compliance", "Decision", "Plan: long at 100"),
-        *("Set by the limit on", "Approved by owner", "Entry order", "Filled", "Stop order", "stop 95"),
+        *("Tightest limit", "Approved by you", "Entry order", "Filled", "Stop order", "stop 95"),
         *("Withdrawn later", "stop 101", "Filled", "Stop moved", "95 → 101", "stop hit"),
     )
     assert len(models.asked) == asked
@@ -92,7 +92,7 @@ async def test_status_shows_the_day_and_what_bars_entries(chat):
     await screen.tap("Refresh")
     closed = await chat.desk.store.ledger.position(1)
     in_order(
-        screen.text, f"Today     {closed.result:.2f}", "paused", "Daily loss until", "No entry yet in SOL"
+        screen.text, f"Today     {closed.result:.2f}", "paused", "Daily loss until", "No entry for now in SOL"
     )
     for button, words in (("Why", "latest look"), ("Profit", "Net -"), ("Positions", "No open")):
         await screen.tap(button)

@@ -42,7 +42,7 @@ async def test_the_real_feeds_give_the_right_times_and_coins(pages, news, clock)
     digest = news.digest()
     assert [len(digest.about(coin)) for coin in ("BTC", "ETH", "ZEC", "SOL")] == [3, 1, 1, 0]
     assert digest.headlines[0].at == datetime(2026, 11, 26, 7, 9, tzinfo=UTC)
-    assert str(digest.fear_greed) == "11 of 100, extreme fear"
+    assert str(digest.fear_greed) == "11/100, extreme fear"
     assert list(news.troubles().values()) == ["", "its latest item is 57 days old", ""]
 
 

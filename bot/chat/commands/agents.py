@@ -72,7 +72,7 @@ async def budget(desk: Desk, request: Request) -> Reply:
         Mono(f"Month     {dollars(month.spent)} of {dollars(month.cap)}"),
         Mono(f"Projected {dollars(month.spent / days_gone * monthrange(local.year, local.month)[1])}"),
         f"The cache saved {dollars(sum((row.saved for row in spending), ZERO))} this month",
-        *_breakdown("By agent", spending, lambda row: row.agent),
+        *_breakdown("By agent", spending, lambda row: AGENTS.get(row.agent, row.agent)),
         *_breakdown("By model", spending, lambda row: row.model),
     ]
     return refreshable(request, lines)

@@ -17,6 +17,7 @@ from market.pairs import Side
 from storage.cards import Card, CardState, Origin
 from trading.values import ONE, Denial
 
+_NO_ROOM = ("one per pair", "free slot", "open risk")
 _UNKNOWN_CARD = "That button is out of date. Use the card's newest ones."
 
 
@@ -47,7 +48,10 @@ async def trade(desk: Desk, request: Request) -> Reply | None:
 
 
 def _unless_posted(outcome: Card | Denial) -> Reply | None:
-    return Reply([f"🚫 {outcome.reason}."]) if isinstance(outcome, Denial) else None
+    if not isinstance(outcome, Denial):
+        return None
+    onward = [Button("Positions", "positions")] if outcome.rule in _NO_ROOM else []
+    return Reply([f"🚫 {outcome.reason}."], in_rows(onward))
 
 
 async def approve(desk: Desk, request: Request, share: Decimal = ONE) -> Reply:
@@ -97,7 +101,8 @@ def _claim(request: Request) -> tuple[int, str]:
 def _outcome(card: Card | None) -> Reply:
     if card is None:
         return toast(_UNKNOWN_CARD)
-    return toast(f"#{card.id} {card.state}" + (f". {card.denial.reason}" if card.denial else ""))
+    cause = f". {card.denial.reason}" if card.denial and card.state is not CardState.VETOED else ""
+    return toast(f"#{card.id} {card.state}{cause}")
 
 
 COMMANDS = (

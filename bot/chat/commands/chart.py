@@ -37,7 +37,13 @@ async def chart(desk: Desk, request: Request) -> Reply:
         Bold(f"{pair} · {timeframe} · {price}"),
         f"{view.regime.capitalize()} · daily trend {view.daily_trend}",
     ]
-    for name, prices in (("Resistance", view.levels.resistance), ("Support", view.levels.support)):
+    # Price may have crossed a level since the candle closed.
+    known, now = (
+        sorted((*view.levels.support, *view.levels.resistance)),
+        float(quote.bid if quote else view.close),
+    )
+    above, below = [at for at in known if at >= now], [at for at in reversed(known) if at < now]
+    for name, prices in (("Resistance", above), ("Support", below)):
         if prices:
             lines.append(f"{name} {', '.join(map(rounded, prices))}")
     if view.signal:

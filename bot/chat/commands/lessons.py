@@ -14,7 +14,7 @@ from market.text import counted, outside
 from trading.lessons import LONGEST, OWNERS, Condition, Lesson, Status
 
 _HOW = "Add your own: /lessons add Avoid breakouts with ADX below 25"
-_KEY = "± is the 99% interval. Each agent reads the few that fit best, pinned ones first."
+_READ = "Each agent reads the few that fit best, pinned ones first."
 _ICONS = {Status.CONFIRMED: "✅", Status.PROBATION: "🧪", Status.RETIRED: "🗑"}
 _CLAIM = re.compile(
     r"(?P<verb>avoid|skip|prefer|favou?r) (?P<setup>breakout|pullback|trade)s?"
@@ -58,7 +58,8 @@ async def _listing(desk: Desk, request: Request, *, retired: bool) -> Reply:
         buttons += [
             Button(f"{verb.capitalize()} {lesson.id}", f"lessons {verb} {lesson.id}") for verb in verbs
         ]
-    return page.reply([*lines, "", _KEY, _HOW], in_rows(buttons, 4) + other)
+    key = ["± is the 99% interval."] if any("±" in line for line in lines) else []
+    return page.reply([*lines, "", *key, _READ, _HOW], in_rows(buttons, 4) + other)
 
 
 def _describe(lesson: Lesson) -> Iterator[str]:

@@ -124,7 +124,7 @@ async def calendar(desk: Desk, request: Request) -> Reply:
             ends = max(event.blackout_ends for event in together)
             lines += [f"{at.astimezone(zone):%H:%M} {event.title}" for event in together]
             window = f"{(at - MARGIN).astimezone(zone):%H:%M} to {ends.astimezone(zone):%H:%M}"
-            lines.append("✓ Over" if ends < now else f"⛔ No entries {window}")
+            lines.append("✓ Over" if ends < now else f"⛔ No entry {window}")
     lines += [] if outlook.unknown else ["", "Next week's releases appear on Sunday."]
     if later := outlook.between(week_ends, week_ends + timedelta(days=90)):
         lines += ["", f"Later: {later[0].title}, {desk.local(later[0].at)}"]

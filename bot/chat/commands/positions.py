@@ -50,7 +50,7 @@ async def positions(desk: Desk, request: Request) -> Reply:
 async def show(desk: Desk, request: Request) -> Reply:
     held = await desk.store.ledger.active()
     position = held[0] if len(held) == 1 and not request.words else await _named(desk, request)
-    return _screen(desk, request, position)
+    return await _screen(desk, request, position)
 
 
 async def chart(desk: Desk, request: Request) -> Reply:
@@ -111,7 +111,7 @@ async def ask_to_halve(desk: Desk, request: Request) -> Reply:
 async def halve(desk: Desk, request: Request) -> Reply:
     position = await _named(desk, request)
     after = await manage.close_half(desk, position.id, of=Decimal(request.words[1]))
-    return _screen(desk, request, after or position)
+    return await _screen(desk, request, after or position)
 
 
 async def move(desk: Desk, request: Request, level: str) -> Reply:
@@ -142,7 +142,7 @@ async def move(desk: Desk, request: Request, level: str) -> Reply:
     if level == "target":
         target = None if word in _OFF else await level_typed(desk, position.pair, word, direction)
         after = await manage.move_target(desk, position, target)
-        return _screen(desk, request, after, "🎯 Target moved" if target else "🎯 Target removed")
+        return await _screen(desk, request, after, "🎯 Target moved" if target else "🎯 Target removed")
     stop = position.instrument.price(await level_typed(desk, position.pair, word, direction))
     now = plain(position.exits.stop)
     if (
@@ -150,14 +150,16 @@ async def move(desk: Desk, request: Request, level: str) -> Reply:
     ):  # an old button could give away a gain
         yes = ("Yes, widen it", f"sl {position.id} {unmistakable(stop)} {now}")
         return _ask(desk, request, position, f"Widen the stop from {now} to {plain(stop)}?", [yes])
-    return _stop_moved(desk, request, await manage.move_stop(desk, position, stop), stop)
+    return await _stop_moved(desk, request, await manage.move_stop(desk, position, stop), stop)
 
 
 async def break_even(desk: Desk, request: Request) -> Reply:
     if not request.words:
         return await _choose(desk, request, "Move which stop to break-even?")
     position = await _named(desk, request)
-    return _stop_moved(desk, request, await manage.break_even(desk, position), exits.break_even(position))
+    return await _stop_moved(
+        desk, request, await manage.break_even(desk, position), exits.break_even(position)
+    )
 
 
 async def trail(desk: Desk, request: Request) -> Reply:
@@ -172,7 +174,9 @@ async def trail(desk: Desk, request: Request) -> Reply:
         )
     distance = None if word in _OFF else distance_typed(word, await manage.price_of(desk, position))
     after = await manage.trail(desk, position, distance)
-    return _screen(desk, request, after, "↗️ The stop now follows price" if distance else "The stop stays put")
+    return await _screen(
+        desk, request, after, "↗️ The stop now follows price" if distance else "The stop stays put"
+    )
 
 
 async def _offer_levels(
@@ -200,18 +204,19 @@ def _ask(
     )
 
 
-def _stop_moved(desk: Desk, request: Request, after: Position, wanted: Decimal) -> Reply:
+async def _stop_moved(desk: Desk, request: Request, after: Position, wanted: Decimal) -> Reply:
     if (after.exits.stop - wanted) * after.side.sign and after.protected:
         news = f"⚠️ The stop did not move to {plain(wanted)}"
     else:
         news = "🛡 Stop moved" if after.protected else "⏳ The stop is being moved"
-    return _screen(desk, request, after, news)
+    return await _screen(desk, request, after, news)
 
 
-def _screen(desk: Desk, request: Request, position: Position, news: str = "") -> Reply:
+async def _screen(desk: Desk, request: Request, position: Position, news: str = "") -> Reply:
     if not position.active:
         return Reply([f"{name(position)} is closed."], replaces=request.page is not None)
-    return position_reply(desk, position, replaces=request.page is not None, news=news)
+    alone = len(await desk.store.ledger.active()) == 1
+    return position_reply(desk, position, replaces=request.page is not None, alone=alone, news=news)
 
 
 async def _choose(

@@ -15,6 +15,8 @@ from bot.settings.schema import PREFIX
 from market.errors import Mistake
 from market.text import outside
 
+_SPOKEN = {"on_signal": "on a signal", "every_candle": "every candle"}
+
 
 @dataclass(frozen=True)
 class Dial:
@@ -28,7 +30,7 @@ class Dial:
     looser: int | str = 0
 
     def show(self, value: str) -> str:
-        return "default" if value == UNSET else self.form.format(value)
+        return "default" if value == UNSET else self.form.format(_SPOKEN.get(value, value))
 
 
 # fmt: off
@@ -39,14 +41,14 @@ GROUPS = {
         Dial("max_correlated_risk_pct", "Correlated risk", "Most at stake in pairs that move together.",
              "2 3 4 6", "{}%", 1),
         Dial("max_positions", "Positions", "Each may use capital divided by this.", "1 2 3 5", looser=1),
-        Dial("min_reward_risk", "Reward to risk", "The least, after costs.", "1 1.5 2 3", looser=-1),
+        Dial("min_reward_risk", "Reward to risk", "The least, after costs.", "1 1.5 2 3", "{} to 1", -1),
     ),
     "Breakers": (
         Dial("max_daily_loss_pct", "Daily loss", "Entries stop until midnight.", "2 3 4 6", "{}%", 1),
         Dial("max_drawdown_pct", "Drawdown", "Entries stop this far below the peak.", "5 10 15 20", "{}%", 1),
         Dial("max_stop_streak", "Stop streak", "Losing stops in a row before a day's halt.",
              "2 3 4 6", looser=1),
-        Dial("cooldown_candles", "Cooldown", "Candles that a pair rests after an exit.",
+        Dial("cooldown_candles", "Cooldown candles", "Candles that a pair rests after an exit.",
              "0 1 2 4", looser=-1),
     ),
     "Analysis": (

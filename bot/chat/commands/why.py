@@ -7,6 +7,7 @@ from operator import itemgetter
 
 from agents.policy import AGENTS
 from bot.chat.arguments import id_typed, in_rows, pair_watched
+from bot.chat.card import stakes
 from bot.chat.paging import Page
 from bot.chat.replies import Bold, Button, Command, Reply, Request
 from bot.desk.desk import Desk
@@ -101,13 +102,14 @@ def _analysis(desk: Desk, card: Card) -> Iterator[Step]:
         said = filter(None, (opinion.detail, *(f"⚠️ {warning}" for warning in opinion.warnings)))
         yield [Bold(f"{mark}{AGENTS[opinion.agent]}: {opinion.verdict}{sure}"), outside(" ".join(said), 260)]
     if plan := card.plan:
-        target = f", target {plan.exits.target:f}" if plan.exits.target else ""
-        yield [Bold(f"Plan: {plan.side} at {plan.entry:f}"), f"Stop {plan.exits.stop:f}{target}"]
+        target = f", target {plain(plan.exits.target)}" if plan.exits.target else ""
+        yield [Bold(f"Plan: {plan.side} at {plain(plan.entry)}"), f"Stop {plain(plan.exits.stop)}{target}"]
     if ticket := card.ticket:
         yield [
-            Bold(f"Size: {plain(ticket.quantity)} {card.pair.base}"),
-            f"Set by the limit on {ticket.bound_by}",
-            f"Lose {money(ticket.loss)} or make {money(ticket.gain)}",
+            Bold(f"Size offered: {plain(ticket.quantity)} {card.pair.base}"),
+            f"Tightest limit: {ticket.bound_by}",
+            *([f"Risk cut it to {card.share:.0%}"] if card.share < 1 else []),
+            stakes(ticket),
         ]
 
 
@@ -123,12 +125,19 @@ async def _events(desk: Desk, card: Card, position: Position | None) -> list[Ste
             events.append(((entry.at, 0), title, [cause] if cause and cause != card.headline else []))
         elif entry.kind != "filled":  # the entry order tells that
             events.append(((entry.at, 2), headline, rest))
-    for order in position.orders if position else ():
+    for order in _worth_telling(position) if position else ():
         events.append(((order.created_at, 1), f"{order.role.capitalize()} order", list(_order(desk, order))))
     return [
         [Bold(f"{desk.local(at)} · {title}"), *rest]
         for (at, _), title, rest in sorted(events, key=itemgetter(0))
     ]
+
+
+def _worth_telling(position: Position) -> list[Order]:
+    """A stop that came and went between two moves is told by those moves."""
+    passing = [s for s in position.stops[1:-1] if s.state is State.CANCELED and s.withdrawn and not s.fills]
+    skipped = {stop.client_id for stop in passing}
+    return [order for order in position.orders if order.client_id not in skipped]
 
 
 def _order(desk: Desk, order: Order) -> Iterator[str]:
@@ -148,7 +157,7 @@ def _ending(position: Position) -> Iterator[str]:
     result = f"{money(position.result, signed=True)} {position.pair.quote}"
     yield f"{'About ' * position.estimated}{result} · {position.r_multiple:+.2f}R · {position.reason}"
     funding = f", funding {money(position.funding, signed=True)}" if position.funding else ""
-    yield f"After fees {money(position.fees)}{funding}"
+    yield f"That includes fees of {money(position.fees)}{funding}"
 
 
 COMMANDS = (Command("why", why, "What stopped each pair, or one trade's trail", "[PAIR|ID]"),)
