@@ -43,8 +43,12 @@ async def show(desk: Desk, request: Request) -> Reply:
 def _verdict(card: Comparison, scores: Scores) -> Iterator[str]:
     added = card.agents_add
     lucky = added.sign > 0 and scores.advice.skill.sign <= 0
-    verdict = {1: "they have earned their bill", -1: "they have cost you", 0: "no evidence yet"}
-    yield Bold(f"Are the agents worth it? So far, {verdict[0 if lucky else added.sign]}")
+    verdict = {
+        1: "So far they have earned their bill",
+        -1: "So far they have cost you",
+        0: "There is no evidence yet",
+    }
+    yield from (Bold("Are the agents worth it?"), verdict[0 if lucky else added.sign])
     if added.count:
         yield f"After their bill, they add {_figure(added, 'signal')}"
     else:
@@ -81,8 +85,8 @@ def _vetoes(scores: Scores, request: Request) -> Reply:
         lines.append(f"Stopped {counted(stopped.count, 'trade')}, {saved}")
         if edge.margin is not None:
             gap = f"{abs(edge.mean):.2f}R ±{edge.margin:.2f} {'better' if edge.mean >= 0 else 'worse'}"
-            lines.append(f"Let by {edge.count:,}, which did {gap} a trade")
-    rule = f"Helpful: what it let by did better than what it stopped, over {FEWEST} or more of each."
+            lines.append(f"The {edge.count:,} it passed did {gap}")
+    rule = f"Helpful: what it passed did better than what it stopped, over {FEWEST} or more of each."
     return page.reply([*lines, "", rule if scores.vetoers else "No stopped trade has reached its end.", _KEY])
 
 
