@@ -147,7 +147,7 @@ def _parsed(content: bytes, separator: str, width: int, places: dict[int, str], 
 
 def _header(cells: Sequence[str]) -> dict[int, str]:
     """Where each column is, if these cells are a header."""
-    words = [re.sub(r"\(.*?\)|\[.*?\]|utc|[^a-z]", "", cell.lower()) for cell in cells]
+    words = [re.sub(r"\(.*?\)|\[.*?\]|utc|[^a-z]", "", cell[:100].lower()) for cell in cells]
     places = {}
     for name, spellings in _NAMES.items():
         found = [words.index(word) for word in spellings if word in words]
