@@ -49,6 +49,7 @@ EXAMPLES = {
     "sl": ["coin0 97"],
     "tp": ["coin0 115"],
     "trade": ["sol long stop 95 target 110"],
+    "trades": ["eth"],
     "trail": ["coin0", "coin0 3%"],
     "why": ["btc", "1"],
     "writeoff": ["coin0"],

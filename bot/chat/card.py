@@ -125,7 +125,7 @@ def exit_terms(desk: Desk, exits: Exits) -> Iterator[str]:
     if exits.trail and exits.follows:
         yield f"The stop trails {plain(exits.trail)} behind"
     elif exits.trail and exits.target:
-        yield f"Then the rest trails {rounded(exits.trail, 3)} behind ({exits.trail / exits.target:.1%})"
+        yield f"The rest trails {rounded(exits.trail, 3)} behind ({exits.trail / exits.target:.1%})"
     if exits.deadline is not None:
         yield f"Closes by {desk.local(exits.deadline)}"
 

@@ -227,7 +227,7 @@ async def test_moving_and_removing_the_target(chat):
 
 async def test_part_is_taken_at_the_target_and_the_rest_trails(chat):
     card = await chat.open("take half, trail 2% long sol tp 110 sl=95")
-    assert "Closes 50% at the target\nThen the rest trails 2 behind" in card.text
+    assert "Closes 50% at the target\nThe rest trails 2 behind" in card.text
     whole = await held(chat)
     await chat.price(SOL, 105)
     assert await resting_stop(chat) == 95

@@ -113,7 +113,7 @@ def _csv(rows: Sequence[Row]) -> bytes:
 
 
 COMMANDS = (
-    Command("trades", trades, "Closed trades, newest first"),
+    Command("trades", trades, "Closed trades, newest first", "[PAIR]"),
     Command("balance", balance, "Equity, cash and coins"),
     Command("export", export, "Every closed trade as CSV"),
 )
