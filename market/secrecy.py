@@ -6,26 +6,25 @@ from urllib.parse import quote, unquote
 
 _secrets: list[str] = []
 _SHORTEST = 6  # Shorter values are placeholders, and replacing them would garble ordinary words.
-# What is made or fetched for each request, and so is known only by its label or its shape.
-_PASSING = re.compile(
-    r"(?i:\b(signature=|sign=|x-amz-security-token[\"':= ]{1,4}))[\w%+/=-]+|\bA[KS]IA[A-Z0-9]{16}\b"
-)
+# Made or fetched for each request, and so known only by their labels.
+_PASSING = re.compile(r"""(?i)\b(signature=|sign=|x-amz-security-token["':= ]{1,4})[\w%+/=-]+""")
 
 
 def conceal(secret: str) -> None:
-    """Also as it is spelt in an address or in JSON, which is how libraries and services repeat it."""
+    """Also as services and libraries repeat it: in an address, in JSON, in a traceback or in lower case."""
+    if len(secret) < _SHORTEST:
+        return
     escaped = json.dumps(secret)[1:-1]
-    spellings = {
+    sent = {
         secret,
         unquote(secret),
-        quote(secret, safe="", errors="replace"),
+        quote(secret, "", errors="replace"),
         escaped,
-        escaped.replace("/", "\\/"),
+        escaped.replace("/", r"\/"),
     }
-    if len(secret) >= _SHORTEST:
-        _secrets[:] = sorted(
-            {*_secrets, *(s for s in spellings if len(s) >= _SHORTEST)}, key=len, reverse=True
-        )
+    spellings = {form for text in sent for form in (text, repr(text)[1:-1], text.lower())}
+    known = {*_secrets, *(spelling for spelling in spellings if len(spelling) >= _SHORTEST)}
+    _secrets[:] = sorted(known, key=len, reverse=True)
 
 
 def redact(text: str) -> str:
