@@ -17,6 +17,7 @@ from market.secrecy import conceal
 
 S = TypeVar("S", bound=Source)
 
+LONGEST = 8000  # characters in a value; checking one can take time by the square of its length
 _SECRET = re.compile(r"_(TOKEN|KEY|SECRET|PASSWORD)(_|$)|_HEARTBEAT_URL$")
 # No settings of ours, but the SDKs read them.
 _AMBIENT_SECRETS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "ANTHROPIC_AUTH_TOKEN")
@@ -94,6 +95,8 @@ def _keys(kind: type[Source], prefix: str) -> dict[str, str]:
 def _read(kind: type[S], prefix: str, given: Mapping[str, str], overrides: dict[str, Any]) -> S:
     keys, values = _keys(kind, prefix), dict[str, Any]()
     for name in keys.keys() & given.keys():
+        if len(given[name]) > LONGEST:
+            raise Mistake(f"{name} is longer than {LONGEST:,} characters.")
         values[keys[name]] = _secret(name, given[name]) if is_secret(name) else given[name]
     try:
         return kind(_env_prefix=prefix, _env_file=None, **values | overrides)

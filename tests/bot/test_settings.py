@@ -60,6 +60,7 @@ def test_what_a_host_passes_through_is_cleaned(monkeypatch, text):
         ("VETODESK_MODE=lvie", "VETODESK_MODE: it must be 'paper' or 'live'"),
         ("VETODESK_MODE=LIVE", "VETODESK_MODE: "),
         ("VETODESK_MDOE=paper", "Did you mean VETODESK_MODE?"),
+        pytest.param("VETODESK_PAIRS=" + "BTC/USDT," * 1000, "VETODESK_PAIRS is longer than", id="long"),
         ("VETODESK_EXCHANGE_TESTNET=", "VETODESK_EXCHANGE_TESTNET: it is blank"),
         ("VETODESK_OWNER_IDS=@someone", "VETODESK_OWNER_IDS: write numeric user ids"),
         ("VETODESK_TELEGRAM_BOT_TOKEN=1:a", "Did you mean TELEGRAM_BOT_TOKEN?"),

@@ -44,3 +44,11 @@ async def test_trouble_is_named(pages, page, seconds, why):
     pages.pages["/new"] = page
     with pytest.raises(Unavailable, match=why):
         await download(f"{pages.url}/new", seconds=seconds)
+
+
+async def test_a_long_header_or_an_empty_acknowledgement_is_no_trouble(pages):
+    async def wordy(request):
+        return web.Response(body=b"news", headers={"Content-Security-Policy": "x" * 20_000})
+
+    pages.pages = {"/news": wordy, "/ping": (204, b"")}
+    assert [await download(pages.url + path) for path in pages.pages] == [b"news", b""]

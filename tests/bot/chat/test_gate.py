@@ -253,3 +253,18 @@ async def test_a_long_list_pages(chat, command):
 async def test_an_unreadable_update_does_not_hold_up_the_next(chat, telegram):
     telegram.type("hello", user=STRANGER, photo=[{"shape": "new"}])
     assert "PAPER" in (await chat.send("/status")).text
+
+
+async def test_updates_that_are_numbered_afresh_after_a_quiet_week_are_heard(chat, telegram):
+    telegram._count = 5000
+    await chat.send("/help")
+    polls = len(telegram.called("getUpdates"))
+    await until(lambda: telegram.wake() or len(telegram.called("getUpdates")) > polls + 1)
+    telegram._count = 7
+    assert "paused" in (await chat.send("/pause")).text.lower()
+
+
+async def test_a_token_that_is_revoked_meanwhile_is_named_in_the_log(chat, telegram, caplog):
+    telegram.faults["getUpdates"] = [Refusal("Unauthorized", 401)]
+    await until(lambda: telegram.wake() or "it refuses TELEGRAM_BOT_TOKEN" in caplog.text)
+    assert chat.desk.hearing.since is None
