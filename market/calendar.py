@@ -7,9 +7,9 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
-from pydantic import AwareDatetime, BaseModel, TypeAdapter, ValidationError
+from pydantic import AwareDatetime, BaseModel, Field, TypeAdapter, ValidationError
 
-from market.clock import Clock
+from market.clock import EPOCH, Clock
 from market.download import download
 from market.errors import Unavailable
 from market.text import duration, outside
@@ -74,7 +74,7 @@ class Outlook:
 class _Row(BaseModel):
     title: str
     country: str
-    date: AwareDatetime
+    date: AwareDatetime = Field(gt=EPOCH, lt=datetime(9000, 1, 1, tzinfo=UTC))  # or no zone can show it
     impact: str
 
 

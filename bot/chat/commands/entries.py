@@ -3,6 +3,7 @@
 from datetime import timedelta
 from zlib import crc32
 
+from bot.chat.arguments import id_typed
 from bot.chat.commands.positions import not_closed_yet
 from bot.chat.paging import Page
 from bot.chat.position import in_place
@@ -106,7 +107,7 @@ async def panic(desk: Desk, request: Request) -> Reply:
 
 
 async def panic_now(desk: Desk, request: Request) -> Reply:
-    if abs(to_ms(desk.clock.now()) - int(request.text)) > PANIC_LIFE.total_seconds() * 1000:
+    if abs(to_ms(desk.clock.now()) - (id_typed(request.text) or 0)) > PANIC_LIFE.total_seconds() * 1000:
         return Reply(["That question is too old, so nothing was done. Send /panic again."], replaces=True)
     waiting = await manage.panic(desk)
     outcome = not_closed_yet(waiting) if waiting else ["No position or card is open."]
