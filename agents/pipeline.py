@@ -9,7 +9,7 @@ from decimal import Decimal
 from agents import compliance, decision, risk_officer, strategist
 from agents.analyst import ANALYST, Observation
 from agents.answers import A
-from agents.case import Case, plan_line
+from agents.case import Case
 from agents.moods import Moods, Reading, brief_for
 from agents.policy import AGENTS
 from agents.runner import Answered, Failed, Runner, Skipped
@@ -67,7 +67,7 @@ class Advice:
         """Sentiment has no veto, and its failure stops nothing. Gives what the Strategist is told."""
         if isinstance(reading, Answered):
             mood, model, cost = reading.answer, reading.model, reading.cost
-            verdict = f"{mood.score:+.1f} on a scale of -1 to 1"
+            verdict = f"{mood.score:+.1f} (-1 to +1)"
             self.opinions.append(
                 Opinion("sentiment", Stance.FOR, verdict, mood.explanation, model=model, cost=cost)
             )
@@ -88,8 +88,18 @@ class Advice:
 
 @dataclass(frozen=True)
 class _Memory:
-    case: Case
+    """Not the whole case, which would keep its candles and indicators alive."""
+
+    subject: object
+    price: Decimal
+    at: datetime
     report: Answered[Observation]
+
+    def holds_for(self, case: Case) -> bool:
+        moved = abs(case.price - self.price) > BARELY_MOVED_ATR * exact(case.view.atr)
+        return (
+            self.subject == _subject(case) and not moved and case.now - self.at < case.policy.observation_life
+        )
 
 
 class Pipeline:
@@ -144,14 +154,14 @@ class Pipeline:
     async def _observe(self, case: Case, chart: Chart) -> Answered[Observation] | Skipped | Failed:
         if reason := self._runner.off("analyst"):
             return Skipped(reason)
-        if (memory := self._observed.get(case.pair)) and _still_holds(memory.case, case):
+        if (memory := self._observed.get(case.pair)) and memory.holds_for(case):
             return replace(memory.report, cost=ZERO)
         image = await chart() if case.policy.vision and self._runner.sees("analyst") else None
         report = await self._runner.ask(ANALYST, case, card=case.card, image=image)
         if isinstance(report, Answered):
             readings = report.answer.readings[: case.policy.max_indicators]
             report = replace(report, answer=report.answer.model_copy(update={"readings": readings}))
-            self._observed[case.pair] = _Memory(case, report)
+            self._observed[case.pair] = _Memory(_subject(case), case.price, case.now, report)
         return report
 
     async def _plan(self, brief: strategist.Brief, advice: Advice) -> None:
@@ -186,12 +196,8 @@ class Pipeline:
         advice.hear("decision", replace(decided, cost=decided.cost + spent), _decision)
 
 
-def _still_holds(then: Case, now: Case) -> bool:
-    def subject(case: Case) -> object:
-        return case.view.closed_at, case.idea and case.idea.side, case.fixed, case.policy
-
-    moved = abs(now.price - then.price) > BARELY_MOVED_ATR * exact(now.view.atr)
-    return subject(then) == subject(now) and not moved and now.now - then.now < now.policy.observation_life
+def _subject(case: Case) -> object:
+    return case.view.closed_at, case.idea and case.idea.side, case.fixed, case.policy
 
 
 def _opinion(agrees: bool, verdict: str, detail: str, confidence: float | None = None) -> Opinion:
@@ -220,7 +226,7 @@ def _compliance(case: Case, clearance: compliance.Clearance) -> Opinion:
 def _strategist(case: Case, side: Side | None, strategy: strategist.Strategy) -> Opinion:
     if strategy.bias not in ((side,) if side else case.pair.sides):
         return _opinion(False, strategy.bias, strategy.explanation)
-    return _opinion(True, plan_line(strategy.plan(case)), strategy.explanation)
+    return _opinion(True, strategy.plan(case).side, strategy.explanation)
 
 
 def _risk(assessment: risk_officer.Assessment) -> Opinion:

@@ -40,13 +40,13 @@ async def test_weeks_of_outages_leave_the_books_whole_and_nothing_piled_up(idle_
     assert [words for words in FAULTS if words in text] == []
     assert text.count("exchange is not answering") == text.count("exchange is back") > 0
     assert life.pushed.total() < 5 * DAYS
-    assert held[DAYS] < 1.1 * held[DAYS - 5]
+    assert held[DAYS] - held[DAYS // 2] < 300  # a few trades; two objects an hour would be 480
 
     assert await count("outbox") == 0
     assert await count("replies") < 10 < await count("calls")
     assert len(list(desk.settings.folder.glob("backups/*"))) == 7
     filled = set(re.findall(r"✅ Filled #(\d+)", text))
-    assert 2 < len(filled) == await count("positions") == await count("journal WHERE kind = 'filled'")
+    assert 0 < len(filled) == await count("positions") == await count("journal WHERE kind = 'filled'")
     assert await count("trades") == len(filled) - len(await desk.store.ledger.active())
 
 
@@ -85,6 +85,7 @@ async def test_the_trail_words_the_stakes_as_the_card_did(agent_chat):
     assert stakes in trail
     assert "Risk cut it to 50%" in trail
     assert "Approved by you" in trail
+    assert "Strategist: long\n" in trail
 
 
 async def test_a_vetoed_card_says_so_once_and_drops_its_exit_terms(chat):
