@@ -86,5 +86,5 @@ def _meaning(error: Exception, wording: Wording) -> Unanswered:
 
 
 def _their_words(error: Exception) -> str:
-    said = _THEIR_WORDS.findall(str(error))
-    return f"the exchange says: {outside(redact(said[-1]), 120)}" if said else ""
+    said = _THEIR_WORDS.findall(redact(str(error)))  # first, as a secret may hold a quote
+    return f"the exchange says: {outside(said[-1], 120)}" if said else ""

@@ -50,7 +50,7 @@ class ExchangeBroker:
     async def check(self, pairs: Collection[Pair]) -> list[str]:
         """The start-up checks, and what they found. A `Mistake` says what to fix. It changes nothing."""
         try:
-            behind = -await self._ask(self.client.load_time_difference) / 1000
+            await self._ask(self.client.load_time_difference)
             key = await self._vet(pairs)
             cash = (await self.holdings(pairs)).free_cash
         except KeyRefused:
@@ -61,10 +61,7 @@ class ExchangeBroker:
         wallets = {
             "Perpetuals" if p.perpetual else "Spot": f"{cash.get(p, ZERO):,.2f} {p.quote}" for p in pairs
         }
-        clock = (
-            "agrees with the exchange's" if abs(behind) < 2 else f"is {abs(behind):.0f} s out; allowed for"
-        )
-        return [key, f"The clock {clock}", *(f"{name}: {free} free" for name, free in wallets.items())]
+        return [key, *(f"{name}: {free} free" for name, free in wallets.items())]
 
     async def _vet(self, pairs: Collection[Pair]) -> str:
         try:

@@ -231,9 +231,9 @@ async def test_outside_trades_are_all_listed_across_days_and_pages(live):
 
 async def test_start_up_reports_the_account_and_refuses_a_dangerous_or_useless_key(live):
     live.exchange.skew = -8
-    key, clock, cash = await live.broker.check([live.pair])
+    key, cash = await live.broker.check([live.pair])
     assert key == "The key can trade and cannot withdraw"
-    assert "8 s out" in clock and cash.endswith("10,000.00 USDT free")
+    assert cash.endswith("10,000.00 USDT free")
     live.engine.can_trade = False
     with pytest.raises(Mistake, match="may not trade"):
         await live.broker.check([live.pair])
