@@ -3,6 +3,7 @@
 import re
 from base64 import b64encode
 from decimal import Decimal
+from pathlib import Path
 from typing import Annotated, NamedTuple
 from urllib.parse import parse_qsl, unquote, urlsplit
 from zoneinfo import ZoneInfo, available_timezones
@@ -130,6 +131,13 @@ def _secret_url(given: SecretStr | str | None) -> SecretStr | None:
     return SecretStr(text)
 
 
+def _folder(path: Path) -> Path:
+    try:
+        return path.expanduser().resolve()
+    except (OSError, RuntimeError, ValueError):
+        raise ValueError("write the path of a folder, as in /var/lib/vetodesk") from None
+
+
 def _feed(text: str) -> str | None:
     return None if text.lower() == "off" else _url(text)
 
@@ -157,6 +165,7 @@ Contact = Annotated[str, AfterValidator(_contact)]
 Companies = Annotated[dict[str, tuple[str, ...]], NoDecode, PlainValidator(_companies)]
 Model = Annotated[str, AfterValidator(_model)]
 Prices = Annotated[dict[str, tuple[Decimal, Decimal]], NoDecode, PlainValidator(_prices)]
+Folder = Annotated[Path, AfterValidator(_folder)]
 Url = Annotated[str, AfterValidator(_url)]
 FeedUrl = Annotated[str | None, PlainValidator(_feed)]
 FeedUrls = Annotated[tuple[str, ...], NoDecode, PlainValidator(_feeds)]

@@ -144,7 +144,7 @@ class Settings(Source):
     webhook_port: Annotated[Annotated[int, Field(ge=1, le=65535)] | None, BeforeValidator(_or_off)] = None
     webhook_secret: f.Secret | None = None
     webhook_host: str = "127.0.0.1"
-    data_dir: Path | None = None
+    data_dir: f.Folder | None = None
     heartbeat_url: f.SecretUrl = None
 
     @model_validator(mode="after")
@@ -161,7 +161,7 @@ class Settings(Source):
 
     @property
     def folder(self) -> Path:
-        return (self.data_dir or user_data_path("vetodesk")).expanduser().resolve()
+        return self.data_dir or user_data_path("vetodesk").resolve()
 
     @property
     def database(self) -> Path:

@@ -1,5 +1,6 @@
 """Guards and settings, each seen to work from the owner's side."""
 
+import asyncio
 import socket
 from decimal import Decimal
 
@@ -12,6 +13,7 @@ from bot.webhook import listening
 from market.errors import Mistake
 from tests.fakes.exchange import CREDENTIALS, FakeExchange
 from tests.fakes.models import KEY
+from tests.fakes.server import until
 from tests.harness import SOL
 from trading.venues import open_venue
 
@@ -67,6 +69,33 @@ async def test_a_price_that_left_the_zone_refuses_the_tap_though_it_barely_moved
     await card.tap("Approve")
     assert "left the zone" in card.text
     assert not await agent_chat.desk.store.ledger.active()
+
+
+async def test_a_pair_is_analysed_once_at_a_time(agent_chat, models):
+    go = asyncio.Event()
+
+    async def held(asked):
+        await go.wait()
+        return {}
+
+    models.script("Observation", held)
+    first = agent_chat.telegram.type(TRADE)
+    await until(lambda: models.of("Observation"))
+    second = agent_chat.telegram.type(TRADE)
+    await agent_chat.telegram.wait_for("being analysed already")
+    go.set()
+    await asyncio.gather(agent_chat.handled(first), agent_chat.handled(second))
+    assert len(models.of("Decision")) == 1
+
+
+async def test_setup_does_not_take_updates_from_a_running_desk(chat, vetodesk):
+    ran = await vetodesk("setup", typed=["", "n"])
+    assert ran.status == 2 and "Stop it first" in ran.text
+
+
+async def test_a_data_folder_that_cannot_exist_is_named(idle_chat):
+    with pytest.raises(Mistake, match="VETODESK_DATA_DIR"):
+        await idle_chat.start(data_dir="~no-such-user/books")
 
 
 async def test_the_least_reward_is_the_owners(idle_chat):

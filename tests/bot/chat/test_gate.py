@@ -10,7 +10,7 @@ from bot.chat.paging import Page
 from bot.chat.replies import Button, Command, Link, Mono, Reply, toast
 from bot.chat.telegram import gate, sender
 from tests.fakes.server import until
-from tests.fakes.telegram import OWNER, STRANGER, Refusal
+from tests.fakes.telegram import OWNER, STRANGER, TOKEN, Refusal
 
 GROUP, ANONYMOUS = -1001, 1087968824
 IDEA = "/trade SOL long stop 95 target 110"
@@ -180,6 +180,12 @@ async def test_only_our_own_links_can_be_clicked(chat, command):
     ]
 
 
+async def test_a_secret_in_a_reply_a_label_or_a_toast_is_not_sent(chat, command):
+    command(lambda request: toast(TOKEN) if request.tapped else Reply([TOKEN], [[Button(TOKEN, "probe")]]))
+    answer = await chat.send("/probe")
+    assert [answer.text, *answer.buttons, await answer.tap("secret")] == ["[secret]"] * 3
+
+
 async def test_refused_markup_falls_back_to_plain_text_with_its_buttons(chat, telegram, command):
     command(Reply(["RSI<30 & stop_loss *** [x](", Mono("evil.example")], [[Button("Go", "status")]]))
     telegram.faults["sendMessage"] = [Refusal("Bad Request: can't parse entities")]
@@ -255,13 +261,12 @@ async def test_an_unreadable_update_does_not_hold_up_the_next(chat, telegram):
     assert "PAPER" in (await chat.send("/status")).text
 
 
-async def test_updates_that_are_numbered_afresh_after_a_quiet_week_are_heard(chat, telegram):
-    telegram._count = 5000
+async def test_a_confirmed_offset_is_dropped_as_updates_may_be_numbered_afresh(chat, telegram):
     await chat.send("/help")
     polls = len(telegram.called("getUpdates"))
     await until(lambda: telegram.wake() or len(telegram.called("getUpdates")) > polls + 1)
-    telegram._count = 7
-    assert "paused" in (await chat.send("/pause")).text.lower()
+    offsets = [poll["offset"] for poll in telegram.called("getUpdates")]
+    assert 2 in offsets and offsets[-1] == 0
 
 
 async def test_a_token_that_is_revoked_meanwhile_is_named_in_the_log(chat, telegram, caplog):
