@@ -110,7 +110,9 @@ async def ask_to_halve(desk: Desk, request: Request) -> Reply:
 
 async def halve(desk: Desk, request: Request) -> Reply:
     position = await _named(desk, request)
-    after = await manage.close_half(desk, position.id, of=Decimal(request.words[1]))
+    if not re.fullmatch(r"[0-9]+(\.[0-9]+)?", held := request.words[-1]):
+        raise Mistake("That button is damaged. Open /positions again.")
+    after = await manage.close_half(desk, position.id, of=Decimal(held))
     return await _screen(desk, request, after or position)
 
 
