@@ -66,6 +66,8 @@ def describe_gaps(candles: Candles) -> str:
 
 def _rows(table: pd.DataFrame) -> Floats:
     clocks = [name for name in ("timestamp", "date", "time") if name in table]
+    if not clocks or "close" not in table:
+        raise ValueError(f"it has no column of {'closes' if clocks else 'times'}")
     # Blank lines, days that a vendor has no prices for, totals, units and repeated headers are not candles.
     kept = table[PRICES].notna().any(axis=1)
     if table[clocks[0]].dtype == "str":
