@@ -1,6 +1,7 @@
 """Guards and settings, each seen to work from the owner's side."""
 
 import asyncio
+import logging
 import socket
 from decimal import Decimal
 
@@ -96,6 +97,17 @@ async def test_setup_does_not_take_updates_from_a_running_desk(chat, vetodesk):
 async def test_a_data_folder_that_cannot_exist_is_named(idle_chat):
     with pytest.raises(Mistake, match="VETODESK_DATA_DIR"):
         await idle_chat.start(data_dir="~no-such-user/books")
+
+
+@pytest.mark.parametrize(("verbosity", "lines"), [("silent", 1), ("compact", 2), ("verbose", 3)])
+async def test_run_logs_as_much_as_it_is_told(vetodesk, monkeypatch, verbosity, lines):
+    async def serve(settings):
+        for name in ("trades", "cycles", "answers"):
+            logging.getLogger(name).info("a line")
+
+    monkeypatch.setattr("bot.serve.serve", serve)
+    monkeypatch.setenv("VETODESK_VERBOSITY", verbosity)
+    assert (await vetodesk("run")).text.count("a line") == lines
 
 
 async def test_the_least_reward_is_the_owners(idle_chat):
