@@ -33,6 +33,17 @@ _MOST_PAGES = 4
 _POLLING_SHARE = 0.2  # of the rate limit, for the pairs that we hold and again for the rest
 
 
+class _Tickers(dict[str, Any]):
+    """Stands in for ccxt's cache, which gets every ticker. A reader gets only the first of a burst."""
+
+    def __init__(self, heard: Callable[[str, dict[str, Any]], None]) -> None:
+        self._heard = heard
+
+    def __setitem__(self, symbol: str, ticker: Any) -> None:
+        super().__setitem__(symbol, ticker)
+        self._heard(symbol, ticker)
+
+
 class ExchangeFeed:
     def __init__(self, client: Client, clock: SystemClock) -> None:
         self._client = client
@@ -47,6 +58,8 @@ class ExchangeFeed:
         self._acting: set[asyncio.Future[None]] = set()
         self._trouble = ""
         self._listed_at = clock.now()
+        self._news: dict[str, asyncio.Event] = {}  # by symbol: a price has come
+        client.tickers = _Tickers(self._heard)
 
     @property
     def health(self) -> str:
@@ -143,7 +156,7 @@ class ExchangeFeed:
         await self._client.close()
 
     async def _watch(self, pair: Pair, timeframe: Timeframe, on_price: OnPrice) -> None:
-        news = asyncio.Event()
+        news = self._news[str(pair)] = asyncio.Event()
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._announce(pair, news, on_price))
             tasks.create_task(self._poll_when_quiet(pair, news))
@@ -153,7 +166,7 @@ class ExchangeFeed:
                 tasks.create_task(self._keep_up(pair, partial(self._stream_candles, pair, timeframe)))
 
     async def _announce(self, pair: Pair, news: asyncio.Event, on_price: OnPrice) -> None:
-        """Apart from the stream, which drops whatever arrives while nobody is reading it."""
+        """Apart from the stream, so that prices keep coming while an order is on its way."""
         while await news.wait():
             news.clear()
             self._acting.add(acting := asyncio.ensure_future(on_price(pair, self._quotes[pair])))
@@ -202,6 +215,12 @@ class ExchangeFeed:
                     # Not `close`, which would cancel the other streams on it instead of failing them.
                     socket.on_error(errors.NetworkError("the stream is silent"))
             raise
+
+    def _heard(self, symbol: str, ticker: dict[str, Any]) -> None:
+        if news := self._news.get(symbol):
+            with suppress(Unavailable):  # the stream's reader meets the same fault, and reconnects
+                self._accept(Pair.parse(symbol), ticker)
+                news.set()
 
     def _lively(self) -> set[Pair]:
         recently = self._clock.now() - timedelta(seconds=SILENT_SECONDS)

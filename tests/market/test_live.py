@@ -329,3 +329,20 @@ async def test_an_unlisted_pair_and_a_wrong_address_are_named(market):
     market.exchange.respond = lambda request: (404, "Not Found")
     with pytest.raises(Unavailable, match="404; check VETODESK_EXCHANGE_URL"):
         await feed.quote(SOL)
+
+
+async def test_the_last_price_of_a_burst_is_heard(market, no_polling):
+    feed = await market.open()
+    feed.watch([SOL], HOUR, market.hear)
+    await market.reaches(SOL, 100)
+    exchange, market.exchange.stream = market.exchange, "silent"
+    [(socket, path)] = [
+        (s, path) for s, (path, topics) in exchange.sockets.items() if "solusdt@ticker" in topics
+    ]
+    for price in (101, 102, 103):
+        market.engine.move(SOL, price)
+        [event] = exchange.dialect.events(
+            exchange, path, "solusdt@ticker", market.engine.markets[SOL], exchange.time
+        )
+        await socket.send_json(event)
+    assert await until(lambda: market.heard[SOL] == 103, 3)
