@@ -1,6 +1,6 @@
 """Settling what differs between the books and the exchange."""
 
-from bot.chat.arguments import in_rows, position_named
+from bot.chat.arguments import id_typed, in_rows, position_named
 from bot.chat.replies import Bold, Button, Command, Reply, Request
 from bot.desk import reconcile
 from bot.desk.desk import Desk
@@ -18,8 +18,8 @@ async def settle(desk: Desk, request: Request) -> Reply:
             await settle_stray(desk, key, cancel=choice == "cancel")
             done = "The order is cancelled." if choice == "cancel" else "The order stays."
             lines += [f"{done} That position is yours to manage.", ""]
-        case [key, doubt] if request.tapped and key.isdecimal():
-            await accept(desk, int(key), doubt)
+        case [key, doubt] if request.tapped and (number := id_typed(key)):
+            await accept(desk, number, doubt)
         case _:
             await reconcile.reconcile(desk, at_once=True)
     found = await mismatches(desk)
