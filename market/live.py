@@ -203,8 +203,8 @@ class ExchangeFeed:
     async def _stream_prices(self, pair: Pair, news: asyncio.Event) -> None:
         try:
             while True:
-                ticker = await asyncio.wait_for(self._client.watch_ticker(str(pair)), SILENT_SECONDS)
-                self._streamed[pair] = self._accept(pair, ticker).at
+                first = await asyncio.wait_for(self._client.watch_ticker(str(pair)), SILENT_SECONDS)
+                self._streamed[pair] = self._accept(pair, self._client.tickers.get(str(pair), first)).at
                 news.set()
         except (TimeoutError, Unavailable):
             # Connected, yet silent or stale: only a new connection helps. If it is bringing other
