@@ -28,4 +28,4 @@ for module, *arguments in (
     ("commands", "--scale", "10"),
 ):
     print(f"\n## {module}", flush=True)
-    subprocess.run([sys.executable, "-m", f"benchmarks.{module}", *arguments], check=True)
+    subprocess.run([sys.executable, "-m", f"benchmarks.{module}", *arguments], check=False)

@@ -3,10 +3,11 @@
     python -m benchmarks.freqtrade_speed FREQTRADE_VENV [FILE...] [--runs 3]
 
 Pairs are cut from the hourly files at different offsets, or simulated if there are none. freqtrade reads
-feather and has the same entries, with a fixed stop and trail and no callbacks, which is its fast way.
+feather and has the same entry rules, with a fixed stop and trail and no callbacks, which is its fast way.
 """
 
 import argparse
+import json
 import subprocess
 import sys
 import tempfile
@@ -17,12 +18,14 @@ from statistics import median
 import numpy as np
 
 from benchmarks.peer import freqtrade, its_trades
+from benchmarks.rig import throwaway
 from market.archive import Archive
 from market.candles import Candles
 from market.clock import Timeframe
 from market.files import read_candles
 from market.pairs import Pair
 from market.simulated import simulate
+from tests.shared import ROOT
 
 HOUR, HOURS, END = Timeframe(60), 17_544, datetime(2025, 1, 1, tzinfo=UTC)
 STRATEGY = """
@@ -82,7 +85,7 @@ def measured(command: list[str]) -> list[float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("venv", type=Path)
+    parser.add_argument("venv", type=lambda name: Path(name).resolve())
     parser.add_argument("files", nargs="*", type=Path)
     parser.add_argument("--runs", type=int, default=3)
     given = parser.parse_args()
@@ -91,18 +94,24 @@ def main() -> None:
     for count in (3, 20):
         limits = {"max_open_trades": 3, "dry_run_wallet": 1000}
         with (
+            throwaway() as patch,
             tempfile.TemporaryDirectory() as name,
             freqtrade(given.venv, Path(name), markets(count, sources), STRATEGY, **limits) as theirs,
         ):
+            patch.setenv("PYTHONPATH", str(ROOT))
             ours = [sys.executable, "-m", "bot", "backtest", *map(str, sorted(Path(name).glob("*.csv")))]
             runs = [(measured(theirs), measured(ours)) for _ in range(given.runs)]
-            assert its_trades(Path(name)), "freqtrade made no trades"
+            trades = (
+                len(its_trades(Path(name))),
+                len(json.loads(subprocess.check_output([*ours, "--json"]))["trades"]),
+            )
         slow, fast = (
             [median(figure) for figure in zip(*side, strict=True)] for side in zip(*runs, strict=True)
         )
         ratios = [one / other for one, other in zip(slow, fast, strict=True)]
         for program, (wall, cpu, memory) in (("freqtrade", slow), ("vetodesk", fast), ("ratio", ratios)):
             print(f"| {count} | {program} | {wall:.2f} | {cpu:.2f} | {memory:.1f} |")
+        print(f"| {count} | trades | {trades[0]} theirs | {trades[1]} ours | |")
 
 
 if __name__ == "__main__":

@@ -2,7 +2,6 @@
 
 import argparse
 import asyncio
-import math
 import random
 import re
 import sqlite3
@@ -18,7 +17,7 @@ from benchmarks.freqtrade_speed import STRATEGY
 from benchmarks.peer import dry_run
 from benchmarks.rig import throwaway
 from market.pairs import Pair
-from tests.fakes.exchange import KEY, PASSWORD, SECRET
+from tests.fakes.exchange import KEY, PASSWORD, SECRET, FakeExchange
 from tests.fakes.models import FakeModels
 from tests.fakes.server import until
 from tests.fakes.telegram import FakeTelegram
@@ -35,17 +34,34 @@ AGENTS = {
 }
 
 
+class Holding(FakeExchange):
+    """Keeps the first 50 replies of 4h candles back, and then lets them all go at once."""
+
+    def __init__(self, *given, **named):
+        super().__init__(*given, **named)
+        self.held, self.released, self.released_at = 0, asyncio.Event(), None
+
+    async def handle(self, request):
+        reply = await super().handle(request)
+        if request.query.get("interval") == "4h":
+            self.held += 1
+            if self.held == 50:
+                self.released_at = time.perf_counter()
+                self.released.set()
+            await self.released.wait()
+        return reply
+
+
 @asynccontextmanager
-async def world_of(pairs, venue="binance"):
+async def world_of(pairs, venue="binance", exchange=FakeExchange):
     with throwaway():
-        async with (
-            FakeTelegram() as telegram,
-            FakeModels() as models,
-            World(telegram, models, venue) as world,
-        ):
+        async with FakeTelegram() as telegram, FakeModels() as models:
+            world = World(telegram, models, venue)
+            world.exchange = exchange(venue, clock=world.clock)
             for number in range(pairs):
                 world.exchange.engine.add(Pair(f"C{number}", "USDT"), 100, candles=trending())
-            yield world
+            async with world:
+                yield world
 
 
 def arrival(world, action):
@@ -67,20 +83,48 @@ def peak_memory(pid):
     return own + sum(map(peak_memory, children))
 
 
-async def start_up(pairs):
-    """Seconds from the launch to the first scan, and from the last candles' arrival to it."""
-    async with world_of(pairs) as world:
-        served = []
-
-        def note():
-            if world.exchange.requests[-1].params["interval"] == "4h":
-                served.append(time.perf_counter())
-
-        world.exchange.fail(note, "candles", times=math.inf)
+async def start_up(pairs, exchange=FakeExchange):
+    """Seconds to the first scan: from the launch, or from when a `Holding` exchange lets the candles go."""
+    async with world_of(pairs, exchange=exchange) as world:
         began = time.perf_counter()
         process = await world.launch("run", model=AGENTS["model"])
         await process.until(lambda: process.output.count("no signal") >= pairs)
-        return time.perf_counter() - began, time.perf_counter() - served[-1]
+        return time.perf_counter() - getattr(world.exchange, "released_at", began)
+
+
+async def burst():
+    """Fifty signals at once, each held by its Analyst so that all are analysed, with a position open."""
+    async with world_of(1) as world:
+        engine, telegram, held = world.exchange.engine, world.telegram, Pair("C0", "USDT")
+        await world.run(**LIVE)
+        await world.tap(await world.send("/trade C0 long stop 99 target 102", "LONG"), "Approve")
+        await world.process.stop()
+        for number in range(1, 51):
+            engine.add(Pair(f"C{number}", "USDT"), 100, candles=trending(signal=True))
+        world.models.script("Observation", {"recommendation": "HOLD"})
+        world.models.latency, telegram.floods = 0.2, 0
+        await world.run(**LIVE, model=AGENTS["model"])
+        began, asked = time.perf_counter(), len(world.exchange.requests)
+        await until(lambda: len(world.models.of("Observation")) >= 20)
+        sale = await time_sale(world, held)
+        moved = time.perf_counter()
+        await world.next("Target hit")
+        told = time.perf_counter() - moved
+        await until(lambda: len(telegram.find("HOLD")) == 50, 120)
+        seconds = time.perf_counter() - began
+        return (
+            f"Burst of 50: all posted in {seconds:.0f} s with {telegram.floods} refusals by Telegram and "
+            f"{len(world.exchange.requests) - asked} exchange requests; "
+            f"a sale in its midst took {sale * 1000:.0f} ms, and its alert {told * 1000:.0f} ms more"
+        )
+
+
+async def time_sale(world, pair):
+    sold, began = arrival(world, "place"), time.perf_counter()
+    world.exchange.engine.move(pair, 103)
+    seconds = await sold - began
+    await until(lambda: world.exchange.engine.orders[-1].kind == "market sell", 1)
+    return seconds
 
 
 async def peer_start_up(venv, pairs):
@@ -133,9 +177,7 @@ async def orders(rounds, busy, venue):
             taps.append(await entered - began)
             await until(lambda: engine.working(pair))
             await asyncio.sleep(random.uniform(0.1, 0.3))
-            sold, began = arrival(world, "place"), time.perf_counter()
-            engine.move(pair, 103)
-            sales.append(await sold - began)
+            sales.append(await time_sale(world, pair))
         load.cancel()
         return taps, sales
 
@@ -169,8 +211,11 @@ async def main(parts, rounds, venue, freqtrade):
             if theirs:
                 seconds, memory = map(median, zip(*theirs, strict=True))
                 print(f"{pairs} pairs: freqtrade analysed {seconds:.2f} s after launch, in {memory:.0f} MiB")
-            whole, scanning = map(median, zip(*runs, strict=True))
-            print(f"{pairs} pairs: scanned {whole:.2f} s after launch, {scanning:.3f} s after the candles")
+            print(f"{pairs} pairs: scanned {median(runs):.2f} s after launch")
+        scanning = median([await start_up(50, Holding) for _ in range(3)])
+        print(f"50 pairs: scanned {scanning:.3f} s after their candles were sent")
+    if "burst" in parts:
+        print(await burst())
     if "cards" in parts:
         seconds, memory = await cards()
         print("Five-agent cards, models at 1.0 s:", ", ".join(f"{each:.2f} s" for each in seconds))
@@ -187,7 +232,7 @@ async def main(parts, rounds, venue, freqtrade):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["start", "cards", "orders"])
+    parser.add_argument("parts", nargs="*", default=["start", "cards", "orders", "burst"])
     parser.add_argument("--rounds", type=int, default=100)
     parser.add_argument("--venue", default="binance")
     parser.add_argument("--freqtrade", type=lambda name: Path(name).resolve(), metavar="VENV")
