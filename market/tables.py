@@ -78,7 +78,7 @@ def _feather(path: Path) -> pd.DataFrame:
         from pyarrow import dataset
     except ImportError as error:
         raise ValueError(
-            "feather files need an extra. In vetodesk's folder, run: pip install '.[feather]'"
+            "feather files need an extra. In the checkout, run: .venv/bin/pip install -e '.[feather]'"
         ) from error
     _within(path.stat().st_size, MOST_BYTES, "bytes")
     stored = dataset.dataset(path, format="feather")

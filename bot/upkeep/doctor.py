@@ -217,6 +217,8 @@ async def _feeds(settings: Settings) -> Findings:
         yield _feed("The calendar", "VETODESK_CALENDAR_URL", calendar.outlook().unknown)
     else:
         yield Finding("Feeds", "The calendar is off")
+    if not settings.news_feeds:
+        yield Finding("Feeds", "The news is off")
     news = News(settings.news_feeds, settings.fear_greed_url, SystemClock())
     await news.refresh()
     for name, trouble in news.troubles().items():

@@ -220,7 +220,7 @@ def _save(interview: _Interview, keychain: str | None) -> None:
     print(
         f"\nThe desk trades {money}, with {settings.capital} {settings.currency}. From this folder, start it:"
     )
-    print("\n  vetodesk run\n")
+    print("\n  vetodesk run    (in a checkout: ./run run)\n")
 
 
 def _until_right(step: Callable[[], T]) -> T:
