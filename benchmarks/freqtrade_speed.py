@@ -55,6 +55,13 @@ class Peer(IStrategy):
     def populate_exit_trend(self, t, metadata):
         return t
 """
+NO_BREAKERS = {  # freqtrade runs without its protections, and ours would save us trades
+    "MAX_DAILY_LOSS_PCT": 100,
+    "MAX_DRAWDOWN_PCT": 100,
+    "MAX_CORRELATED_RISK_PCT": 100,
+    "MAX_STOP_STREAK": 1000,
+    "COOLDOWN_CANDLES": 0,
+}
 # A child's peak memory starts at its parent's, so a bare interpreter stands between.
 MEASURE = """
 import resource, subprocess, sys, time
@@ -99,6 +106,8 @@ def main() -> None:
             freqtrade(given.venv, Path(name), markets(count, sources), STRATEGY, **limits) as theirs,
         ):
             patch.setenv("PYTHONPATH", str(ROOT))
+            for setting, value in NO_BREAKERS.items():
+                patch.setenv(f"VETODESK_{setting}", str(value))
             ours = [sys.executable, "-m", "bot", "backtest", *map(str, sorted(Path(name).glob("*.csv")))]
             runs = [(measured(theirs), measured(ours)) for _ in range(given.runs)]
             trades = (

@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import os
 import random
 import re
 import sqlite3
@@ -13,7 +14,7 @@ from pathlib import Path
 from statistics import median
 from subprocess import PIPE, STDOUT
 
-from benchmarks.freqtrade_speed import STRATEGY
+from benchmarks.freqtrade_speed import HOUR, STRATEGY
 from benchmarks.peer import dry_run
 from benchmarks.rig import throwaway
 from market.pairs import Pair
@@ -119,6 +120,18 @@ async def burst():
         )
 
 
+async def download(years):
+    """In CPU seconds, since the fake takes far longer to serve a long history than we do to read it."""
+    async with world_of(0) as world:
+        world.set_time(now := datetime.now(UTC))
+        history = trending(end=now, timeframe=HOUR, count=years * 8760, slope=0.01)
+        world.exchange.engine.add(Pair("C0", "USDT"), 100, candles=history)
+        began, span = os.times().children_user, ("--timeframe", "1h", "--from", f"{history.start:%F}")
+        process = await world.launch("candles", "download", "C0/USDT", *span)
+        assert await process.ended() == 0, process.output
+        return os.times().children_user - began
+
+
 async def time_sale(world, pair):
     sold, began = arrival(world, "place"), time.perf_counter()
     world.exchange.engine.move(pair, 103)
@@ -214,6 +227,9 @@ async def main(parts, rounds, venue, freqtrade):
             print(f"{pairs} pairs: scanned {median(runs):.2f} s after launch")
         scanning = median([await start_up(50, Holding) for _ in range(3)])
         print(f"50 pairs: scanned {scanning:.3f} s after their candles were sent")
+    if "download" in parts:
+        for years in (1, 10):
+            print(f"candles download, {years} years of 1h: {await download(years):.2f} s of CPU")
     if "burst" in parts:
         print(await burst())
     if "cards" in parts:
@@ -232,7 +248,7 @@ async def main(parts, rounds, venue, freqtrade):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["start", "cards", "orders", "burst"])
+    parser.add_argument("parts", nargs="*", default=["start", "cards", "orders", "burst", "download"])
     parser.add_argument("--rounds", type=int, default=100)
     parser.add_argument("--venue", default="binance")
     parser.add_argument("--freqtrade", type=lambda name: Path(name).resolve(), metavar="VENV")

@@ -4,6 +4,7 @@ import random
 from datetime import timedelta
 from decimal import Decimal
 
+from trading.lessons import Condition, Lesson
 from trading.scorecard import SPEAKERS
 from trading.shadow import Chance, Circumstances, Result
 
@@ -24,3 +25,6 @@ async def shadow(desk, pairs, count, span=timedelta(days=1095)):
             said = {"passed_by": passed, "offered": not stopper, "confidence": dice.random(), "model": "m"}
             chance = Chance(at, str(pair), seen, stopper, signal=result, plan=result, **said)
             await desk.store.chances.add(chance, ())
+        for number in range(count // 500):  # at 100,000 chances, as many lessons as the desk will keep
+            condition = Condition(reading="adx", threshold=number)
+            await desk.store.lessons.save(Lesson(f"Skip ADX under {number}", "entry", at, condition, -1))
