@@ -104,7 +104,7 @@ def test_feather(tmp_path):
 
 def test_feather_without_the_extra_says_what_to_install(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyarrow", None)
-    with pytest.raises(Mistake, match=r"install .\.\[feather\]"):
+    with pytest.raises(Mistake, match=r"install -e .\.\[feather\]"):
         read(tmp_path, "", "a.feather")
 
 
