@@ -1,4 +1,4 @@
-"""Every figure of docs/performance.md, in about a quarter of an hour. Run it on an idle Linux machine."""
+"""Every figure of docs/performance.md, in about ten minutes. Run it on an idle Linux machine."""
 
 import argparse
 import subprocess

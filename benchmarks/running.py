@@ -8,7 +8,7 @@ import re
 import sqlite3
 import time
 from contextlib import asynccontextmanager, closing, suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from itertools import cycle
 from pathlib import Path
 from statistics import median
@@ -22,7 +22,7 @@ from tests.fakes.exchange import KEY, PASSWORD, SECRET, FakeExchange
 from tests.fakes.models import FakeModels
 from tests.fakes.server import until
 from tests.fakes.telegram import FakeTelegram
-from tests.markets import trending
+from tests.markets import NOW, trending
 from tests.process import Process, World
 
 LIVE = {"mode": "live", "exchange_key": KEY, "exchange_secret": SECRET, "exchange_password": PASSWORD}
@@ -58,6 +58,9 @@ async def world_of(pairs, venue="binance", exchange=FakeExchange):
     with throwaway():
         async with FakeTelegram() as telegram, FakeModels() as models:
             world = World(telegram, models, venue)
+            world.set_time(
+                NOW + timedelta(minutes=20)
+            )  # right at a close, the feed waits for the last trades
             world.exchange = exchange(venue, clock=world.clock)
             for number in range(pairs):
                 world.exchange.engine.add(Pair(f"C{number}", "USDT"), 100, candles=trending())

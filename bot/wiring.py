@@ -121,6 +121,10 @@ async def open_exchange_desk(settings: Settings) -> AsyncIterator[tuple[Desk, tu
         Duty("heartbeat", 60, Heartbeat(settings.heartbeat_url).beat, at_start=False),
         Duty("briefing", 30, brief_daily, at_start=False),
         Duty("filings", 60, watch_companies, at_start=False),
+        # Worked out ahead, since a long shadow book takes a third of a second.
+        Duty(
+            "scores", 60, lambda desk: desk.store.chances.scores(desk.settings.max_positions), at_start=False
+        ),
         Duty("backup", 3600, back_up_daily),
     )
     async with open_desk(settings, clock, feed, broker) as desk, AsyncExitStack() as stack:
