@@ -6,6 +6,7 @@ from decimal import Decimal
 
 from market.clock import from_ms
 from market.secrecy import redact
+from storage.db import total
 from storage.table import Table
 
 
@@ -52,13 +53,11 @@ class Calls(Table):
             since,
         )
         return [
-            Spending(agent, model, n, _total(costs), _total(saved)) for agent, model, n, costs, saved in rows
+            Spending(agent, model, n, total(costs), total(saved)) for agent, model, n, costs, saved in rows
         ]
 
     async def spent(self, since: datetime) -> Decimal:
-        return _total(
-            await self._db.value("SELECT group_concat(cost) FROM calls WHERE at >= ?", since) or "0"
-        )
+        return total(await self._db.value("SELECT group_concat(cost) FROM calls WHERE at >= ?", since))
 
     async def last_failure(self) -> tuple[datetime, str] | None:
         """When and why the latest request to end failed, if it did."""
@@ -81,8 +80,3 @@ class Calls(Table):
             await self._db.rows(
                 "INSERT OR REPLACE INTO replies VALUES (?, ?, ?, ?)", key, until, cost, redact(answer)
             )
-
-
-def _total(amounts: str) -> Decimal:
-    """SQLite would add them as floats."""
-    return sum(map(Decimal, amounts.split(",")), Decimal(0))

@@ -98,6 +98,15 @@ class Database:
                 await self._connection.executemany(sql, bound)
 
 
+def amounts(joined: str | None) -> list[Decimal]:
+    """Money that a query has gathered with group_concat, since SQLite would add it as floats."""
+    return list(map(Decimal, joined.split(","))) if joined else []
+
+
+def total(joined: str | None) -> Decimal:
+    return sum(amounts(joined), Decimal(0))
+
+
 def _bound(values: Iterable[object]) -> list[object]:
     return [
         to_ms(value)

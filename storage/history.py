@@ -7,6 +7,7 @@ from decimal import Decimal
 from market.clock import from_ms
 from market.pairs import Pair
 from storage.cards import CardState
+from storage.db import amounts
 from storage.table import Table
 
 
@@ -30,8 +31,7 @@ class History(Table):
         """How many trades closed, how many won, and their net result."""
         sql = """SELECT group_concat(result) FROM trades
             WHERE account = ? AND currency = ? AND closed_at >= ? AND closed_at < ?"""
-        joined = await self._db.value(sql, self._account, currency, since, until)
-        results = list(map(Decimal, joined.split(","))) if joined else []
+        results = amounts(await self._db.value(sql, self._account, currency, since, until))
         return len(results), sum(result > 0 for result in results), sum(results, Decimal(0))
 
     async def since(self, state: CardState, moment: datetime) -> list[int]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from market.clock import EPOCH, from_ms
 from market.pairs import Pair
 from market.text import plain, rounded
-from storage.db import Database, Row
+from storage.db import Database, Row, total
 from storage.table import Table
 from trading.positions import Position
 
@@ -83,8 +83,7 @@ class Reports(Table):
             FROM trades WHERE account = ? AND currency = ? AND closed_at >= ?""",
             *(self._account, currency, since),
         )
-        # SQLite would add them as floats.
-        return Totals(count, *(sum(map(Decimal, (c or "0").split(",")), Decimal(0)) for c in columns))
+        return Totals(count, *map(total, columns))
 
     async def dust(self, currency: str) -> list[tuple[str, Decimal]]:
         """By pair, the coins that closed trades left behind."""
@@ -93,7 +92,7 @@ class Reports(Table):
             WHERE account = ? AND currency = ? AND dust != '0' GROUP BY pair""",
             *(self._account, currency),
         )
-        return [(pair, sum(map(Decimal, coins.split(",")), Decimal(0))) for pair, coins in rows]
+        return [(pair, total(coins)) for pair, coins in rows]
 
     async def exported(self) -> list[Row]:
         """Every closed trade in the columns of `EXPORTED`."""
