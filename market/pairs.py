@@ -96,6 +96,10 @@ class Instrument:
         enough = self.pair.perpetual or quantity * price >= self.min_value
         return quantity > 0 and quantity >= self.min_quantity and enough
 
+    def can_split(self, quantity: Decimal, part: Decimal, price: Decimal) -> bool:
+        """Both the part and what it leaves can be exited."""
+        return self.can_exit(part, price) and self.can_exit(quantity - part, price)
+
 
 def _snap(value: Decimal, step: Decimal, rounding: str) -> Decimal:
     return ((value / step).to_integral_value(rounding) * step).quantize(step if step < 1 else Decimal(1))

@@ -131,7 +131,7 @@ def _meet(outcome: Outcome, price: Decimal, bar: Bar, at: datetime) -> Outcome:
     if not reaction.sell:
         return outcome
     part, lowest = instrument.quantity(outcome.held * reaction.sell), min(outcome.exits.stop, outcome.entry)
-    if instrument.can_exit(part, lowest) and instrument.can_exit(outcome.held - part, lowest):
+    if instrument.can_split(outcome.held, part, lowest):
         return outcome._less(part, price)
     return outcome.sold(price, at, reaction.reason)
 

@@ -182,9 +182,8 @@ class Position:
         if self.keep == ZERO or not share:
             return self
         sell = self.instrument.quantity(self.sellable * share)
-        keep, lowest = self.sellable - sell, min(self.exits.stop, self.entry)
-        divisible = self.instrument.can_exit(sell, lowest) and self.instrument.can_exit(keep, lowest)
-        return replace(self, keep=keep if divisible else ZERO, reason=reason)
+        divisible = self.instrument.can_split(self.sellable, sell, min(self.exits.stop, self.entry))
+        return replace(self, keep=self.sellable - sell if divisible else ZERO, reason=reason)
 
 
 def _quantity(fills: tuple[Fill, ...]) -> Decimal:

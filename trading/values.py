@@ -86,6 +86,10 @@ class Portfolio:
     def basis(self, limits: Limits) -> Decimal:
         return max(ZERO, min(limits.capital, self.equity))
 
+    def share_at_risk(self, limits: Limits) -> Decimal:
+        basis = self.basis(limits)
+        return self.open_risk / basis if basis else ZERO
+
 
 @dataclass(frozen=True)
 class Denial:

@@ -29,9 +29,8 @@ def position_lines(desk: Desk, position: Position) -> Iterator[str]:
     price = quote.exit(position.side) if quote else None
     if price:
         result = position.result_if_sold(price)
-        risked = position.ticket.loss * position.quantity / position.ticket.quantity
         icon = "🟢" if result >= 0 else "🔴"
-        yield f"{icon} {money(result, signed=True)} ({result / risked:+.2f}R) at {plain(price)}"
+        yield f"{icon} {money(result, signed=True)} ({position.in_r(result):+.2f}R) at {plain(price)}"
     else:
         yield "🚨 Untradable: its value is unknown" if position.untradable else "⚠️ No fresh price"
     yield from level_lines(position.exits, price)

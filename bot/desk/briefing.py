@@ -93,10 +93,9 @@ async def _view(desk: Desk, pair: Pair) -> View | None:
 
 async def _results(desk: Desk, now: datetime) -> list[str]:
     held, day = await portfolio(desk), await statement(desk, now - DAY.span)
-    basis, closed = held.basis(desk.settings.limits), "nothing closed"
+    at_risk, closed = held.share_at_risk(desk.settings.limits), "nothing closed"
     if day.totals.trades:
         closed = f"{money(day.totals.result, signed=True)} on {counted(day.totals.trades, 'trade')}"
-    at_risk = held.open_risk / basis if basis else 0
     return [
         f"Equity {money(held.equity)} {day.currency}",
         f"Past 24 hours: {closed}",

@@ -22,7 +22,7 @@ _LISTED = 3
 
 async def status(desk: Desk, request: Request) -> Reply:
     settings, held = desk.settings, await portfolio(desk)
-    basis, state = held.basis(settings.limits), await breakers.standing(desk, held.equity)
+    at_risk, state = held.share_at_risk(settings.limits), await breakers.standing(desk, held.equity)
     pending, positions = await desk.store.cards.in_state(CardState.PENDING), await desk.store.ledger.active()
     next_scan = settings.timeframe.floor(desk.clock.now()) + settings.timeframe.span
     between = (
@@ -32,9 +32,7 @@ async def status(desk: Desk, request: Request) -> Reply:
         Bold(f"{settings.label} · {settings.exchange} · {settings.timeframe}"),
         Mono(f"Equity    {money(held.equity)} {settings.currency}"),
         Mono(f"Today     {money(state.today, signed=True)}"),
-        Mono(
-            f"Open risk {held.open_risk / basis if basis else 0:.1%} of {plain(settings.max_open_risk_pct)}%"
-        ),
+        Mono(f"Open risk {at_risk:.1%} of {plain(settings.max_open_risk_pct)}%"),
         Mono(f"Positions {len(positions)} of {settings.max_positions}"),
         Mono(f"Cards     {len(pending)} pending"),
         Mono(f"Next scan {desk.local(next_scan)}{between}"),
