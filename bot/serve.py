@@ -13,7 +13,7 @@ from importlib import import_module
 from typing import Any
 
 from bot.chat.courier import Pace, Refused, Undelivered, deliver
-from bot.chat.replies import Bold, Reply
+from bot.chat.replies import Bold, Reply, headed
 from bot.chat.telegram import Telegram
 from bot.desk import uptime
 from bot.desk.desk import Desk
@@ -178,8 +178,8 @@ class Host:
                     await asyncio.sleep(0.05)
         notice = await uptime.farewell(self._desk)
         await uptime.end_run(self._desk, notice.text)
-        headline, *rest = notice.text.split("\n")
-        log.info("%s", " · ".join((headline, *rest)))
+        lines = headed(notice.text)
+        log.info("%s", " · ".join(lines))
         with suppress(Undelivered, Refused, TimeoutError):
-            reply = Reply([Bold(headline), *rest], silent=notice.urgency is Urgency.SILENT)
+            reply = Reply(lines, silent=notice.urgency is Urgency.SILENT)
             await asyncio.wait_for(self._telegram.send(reply), _PARTING_SECONDS)

@@ -9,7 +9,7 @@ from typing import Protocol
 
 from bot.chat.arguments import in_rows
 from bot.chat.card import card_reply
-from bot.chat.replies import Bold, Reply
+from bot.chat.replies import Reply, headed
 from bot.desk import autonomy
 from bot.desk.desk import Desk
 from market.clock import from_ms, to_ms
@@ -152,11 +152,11 @@ async def _render(desk: Desk, card: Card) -> Reply:
 
 
 def _reply(desk: Desk, letter: Letter) -> Reply:
-    headline, *rest = letter.notice.text.split("\n")
+    lines = headed(letter.notice.text)
     if desk.hearing.since and desk.hearing.since - letter.at > _OLD_NEWS:
-        rest.append(f"Delayed: this is from {desk.local(letter.at)}")
+        lines.append(f"Delayed: this is from {desk.local(letter.at)}")
     buttons = in_rows(letter.notice.buttons, 2)
-    return Reply([Bold(headline), *rest], buttons, letter.picture, silent=_is_silent(desk, letter))
+    return Reply(lines, buttons, letter.picture, silent=_is_silent(desk, letter))
 
 
 def _is_silent(desk: Desk, letter: Letter) -> bool:

@@ -68,9 +68,9 @@ def nudge(desk: Desk, text: str) -> Reply:
         with suppress(Mistake):
             pair = pair_named(desk, words[0])
             offers = (("Analyse", "analyze"), ("Chart", "chart"), ("Why no trade?", "why"))
-            buttons = [Button(label, f"{name} {pair}") for label, name in offers if name in COMMANDS]
+            buttons = [Button(label, f"{name} {pair}") for label, name in offers]
             return Reply([f"What about {pair}?"], [buttons])
     if words and (command := COMMANDS.get(words[0].lower())) and command.summary:
         return Reply(["Commands start with a slash:", f"/{command.name} {command.usage}".strip()], [usual])
-    asking = ["For a question about the desk, put /ask before it."] if text and "ask" in COMMANDS else []
+    asking = ["For a question about the desk, put /ask before it."] if text else []
     return Reply(["I act only on commands and buttons.", *asking], [usual])

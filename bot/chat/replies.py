@@ -55,6 +55,12 @@ class Reply:
         return "\n".join(self.lines)
 
 
+def headed(text: str) -> list[str]:
+    """A notice's text as lines, the first as their heading."""
+    headline, *rest = text.split("\n")
+    return [Bold(headline), *rest]
+
+
 def toast(text: str) -> Reply:
     return Reply([text], toast=True)
 

@@ -2,7 +2,7 @@
 
 from agents.briefing import BRIEFING
 from bot.chat.arguments import in_rows
-from bot.chat.replies import Bold, Command, Reply, Request
+from bot.chat.replies import Command, Reply, Request, headed
 from bot.desk.analyse import rate_limited
 from bot.desk.briefing import briefing
 from bot.desk.desk import Desk
@@ -10,8 +10,7 @@ from bot.desk.desk import Desk
 
 async def brief(desk: Desk, request: Request) -> Reply:
     notice = await briefing(desk, None if desk.runner.off(BRIEFING.name) else await rate_limited(desk))
-    headline, *rest = notice.text.split("\n")
-    return Reply([Bold(headline), *rest], in_rows(notice.buttons))
+    return Reply(headed(notice.text), in_rows(notice.buttons))
 
 
 COMMANDS = (Command("briefing", brief, "Results, risk and the day ahead"),)

@@ -10,7 +10,6 @@ from telegram import Bot, CallbackQuery, Message, Update
 from telegram.constants import ChatAction
 from telegram.error import BadRequest, TelegramError
 
-from bot.chat.commands import COMMANDS
 from bot.chat.dispatch import dispatch, nudge
 from bot.chat.markup import CAPTION_LIMIT, TEXT_LIMIT, parts
 from bot.chat.replies import File, Reply
@@ -71,7 +70,7 @@ class Gate:
         """Empty unless it is a command for this bot. Forwarded words are somebody else's, so never one."""
         text = "" if message.forward_origin else (message.text or message.caption or "").strip()
         if not text.startswith("/"):
-            filing = message.document and "filing" in COMMANDS and message.chat.type == message.chat.PRIVATE
+            filing = message.document and message.chat.type == message.chat.PRIVATE
             return f"/filing {text}" if filing else ""
         head, *rest = text.split(maxsplit=1)
         name, _, addressee = head.partition("@")
