@@ -1,4 +1,3 @@
-import os
 import socket
 
 import pytest
@@ -7,30 +6,24 @@ from hypothesis import settings
 from tests.fakes.models import FakeModels
 from tests.fakes.server import Pages
 from tests.fakes.telegram import FakeTelegram
-from tests.harness import Chat
+from tests.harness import Chat, clean_environment
 from tests.keychain import keychain  # noqa: F401
 from tests.terminal import logging_restored, vetodesk  # noqa: F401
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")
 
-_PROVIDERS = ("VETODESK_", "TELEGRAM_", "ANTHROPIC_", "OPENAI_", "OPENROUTER_", "GEMINI_", "AWS_")
-_OFF = ("CALENDAR_URL", "NEWS_FEEDS", "FEAR_GREED_URL", "BRIEFING_TIME")
 _LOOPBACK = ("127.0.0.1", "::1", "localhost", None)
 
 
 @pytest.fixture(autouse=True)
 def isolated(monkeypatch, tmp_path):
     """No key from the developer's environment, no real data folder and no outside connection."""
-    for name in list(os.environ):
-        if name.startswith(_PROVIDERS) or name.upper().endswith("_PROXY"):
-            monkeypatch.delenv(name)
+    clean_environment(monkeypatch)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("VETODESK_DATA_DIR", str(tmp_path / "data"))
     monkeypatch.setenv("CREDENTIALS_DIRECTORY", str(tmp_path / "secrets"))
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
-    for name in _OFF:
-        monkeypatch.setenv(f"VETODESK_{name}", "off")
     connect, resolve = socket.socket.connect, socket.getaddrinfo
 
     def loopback_only(host):

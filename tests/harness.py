@@ -1,6 +1,7 @@
 """A whole desk under test: real Telegram and model clients on loopback, real SQLite, a market we move."""
 
 import io
+import os
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from datetime import timedelta
@@ -27,6 +28,17 @@ from tests.markets import NOW, trending
 
 BTC, ETH, SOL = (Pair(base, "USDT") for base in ("BTC", "ETH", "SOL"))
 PRICES = {"BTC": 60_000.0, "ETH": 3_000.0}  # every other coin is at 100
+_PROVIDERS = ("VETODESK_", "TELEGRAM_", "ANTHROPIC_", "OPENAI_", "OPENROUTER_", "GEMINI_", "AWS_")
+_OFF = ("CALENDAR_URL", "NEWS_FEEDS", "FEAR_GREED_URL", "BRIEFING_TIME")
+
+
+def clean_environment(monkeypatch):
+    """None of the developer's settings or keys, and no public feed."""
+    for name in list(os.environ):
+        if name.startswith(_PROVIDERS) or name.upper().endswith("_PROXY"):
+            monkeypatch.delenv(name)
+    for name in _OFF:
+        monkeypatch.setenv(f"VETODESK_{name}", "off")
 
 
 @cache
