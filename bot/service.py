@@ -21,6 +21,7 @@ from bot.desk.positions.breakers import BreakerWatch
 from bot.desk.positions.manage import Positions
 from bot.desk.positions.reconciliation import Reconciliation
 from bot.desk.positions.valuation import Valuation
+from bot.desk.price_watch import PriceWatch
 from bot.desk.results.assistant import Assistant
 from bot.desk.results.books import Books
 from bot.desk.results.learning import Learning
@@ -56,6 +57,7 @@ class Service:
     shadows: ShadowTracker
     companies: WatchList
     event_warnings: EventWarnings
+    price_watch: PriceWatch
 
 
 def assemble(
@@ -78,6 +80,7 @@ def assemble(
     outages, liveness = Outages(clock, store.told_outages.all()), PollLiveness()
 
     agents = Agents(store, runner, pipeline, config)
+    watch = PriceWatch(store, clock, feed)
     valuation = Valuation(store, feed, config)
     breakers = BreakerWatch(store, clock, feed, reconciler, config, valuation)
     reconciliation = Reconciliation(store, clock, executor, reconciler, outages, config)
@@ -129,4 +132,4 @@ def assemble(
         uptime=uptime,
     )
     warnings = EventWarnings(store, clock, calendar, news, config)
-    return Service(desk, store, executor, reconciler, runner, pipeline, shadows, companies, warnings)
+    return Service(desk, store, executor, reconciler, runner, pipeline, shadows, companies, warnings, watch)

@@ -24,6 +24,7 @@ from market.charts.renderer import Renderer
 from market.clock import Clock, SystemClock
 from market.data.feed import Feed
 from market.errors import Unavailable, UserError
+from market.pairs import Pair, Quote
 from storage.db import open_database
 from storage.store import Store
 from trading.broker import Broker, OutcomeUnknown
@@ -74,6 +75,7 @@ async def open_desk(
             baseline, store, clock, feed, broker, Runner(policy, models, store, billing), renderer
         )
         stack.push_async_callback(service.pipeline.sentiments.close)
+        stack.push_async_callback(service.price_watch.close)
         await service.desk.config.resume_overrides()
         await service.desk.valuation.announce_currency()
         yield service
@@ -117,9 +119,14 @@ async def open_exchange_desk(settings: Settings) -> AsyncIterator[tuple[Service,
 def _exchange_jobs(service: Service, feed: "ExchangeFeed", clock: SystemClock) -> list[Job]:
     desk, config = service.desk, service.desk.config
 
+    async def on_price(pair: Pair, quote: Quote) -> None:
+        service.price_watch.offer(pair, quote)
+        await service.executor.on_price(pair, quote)
+
     async def watch() -> None:
         open_pairs = [position.pair for position in await desk.positions.active()]
-        feed.watch(config.settings.pairs, config.settings.timeframe, service.executor.on_price, open_pairs)
+        pairs = {*config.settings.pairs, *service.price_watch.pairs()}
+        feed.watch(pairs, config.settings.timeframe, on_price, open_pairs)
 
     async def keep_time() -> None:
         jump, offset = clock.host_jump, clock.offset

@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any, Generic, TypeVar
 
 from market.clock import EPOCH
+from market.pairs import Pair
 from storage.db import Database
 from storage.table import Codec, field_names
 
@@ -66,6 +67,12 @@ class DisabledAgent:
 class Company:
     ticker: str
     checked_at: datetime
+
+
+@dataclass(frozen=True)
+class WatchedPair:
+    pair: Pair
+    until: datetime  # every price up to then has been seen
 
 
 class Records(Generic[T]):

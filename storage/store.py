@@ -13,7 +13,17 @@ from storage.rates import Rates
 from storage.reports import Reports
 from storage.scans import Scans
 from storage.shadow_book import ShadowBook
-from storage.state import ChatMove, Company, Desks, DisabledAgent, Override, Records, SentNotices, ToldOutage
+from storage.state import (
+    ChatMove,
+    Company,
+    Desks,
+    DisabledAgent,
+    Override,
+    Records,
+    SentNotices,
+    ToldOutage,
+    WatchedPair,
+)
 from trading.risk.breakers import Breakers
 
 
@@ -31,6 +41,7 @@ class Store:
         self.overrides = Records(db, account, "overrides", Override)
         self.told_outages = Records(db, account, "told_outages", ToldOutage, keys=2)
         self.chat_moves = Records(db, account, "chat_moves", ChatMove)
+        self.watched = Records(db, account, "watched_pairs", WatchedPair)
         # These are the owner's, whichever account is in use.
         self.sent_to_owner = SentNotices(db, "")
         self.disabled_agents = Records(db, "", "disabled_agents", DisabledAgent)

@@ -141,7 +141,9 @@ class Chat:
         return card
 
     async def price(self, pair, price):
-        await self.service.executor.on_price(pair, self.feed.show(pair, Decimal(str(price))))
+        quote = self.feed.show(pair, Decimal(str(price)))
+        await self.service.executor.on_price(pair, quote)
+        await self.service.price_watch.on_price(pair, quote)
         await self.deliver()
 
     async def tick(self, **later):

@@ -5,8 +5,9 @@ from datetime import datetime
 from decimal import Decimal
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
-from market.candles import Candles
+from market.candles import Bar, Candles
 from market.clock import Timeframe
+from market.order_book import OrderBook
 from market.pairs import Instrument, Pair, Quote
 
 if TYPE_CHECKING:  # it loads pandas, which some commands can do without
@@ -53,6 +54,12 @@ class Feed(Protocol):
 
     async def history(self, pair: Pair, since: datetime) -> Candles:
         """The finest candles to be had that opened at or after `since`."""
+
+    async def bars_since(self, pair: Pair, since: datetime) -> list[Bar]:
+        """Every price since then, oldest first: the candles that end later, with one that still runs."""
+
+    async def order_book(self, pair: Pair) -> OrderBook | None:
+        """None where the source has none."""
 
     async def funding_rates(self, pair: Pair, since: datetime) -> list[FundingRate]:
         """A perpetual's settled rates, oldest first. Empty where the source has none."""

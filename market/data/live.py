@@ -13,7 +13,7 @@ from typing import Any
 from tenacity import AsyncRetrying, retry_if_result, wait_chain, wait_fixed
 
 from market.analysis.study import TREND_BARS, WARM_UP, WINDOW, Study, View
-from market.candles import Candles
+from market.candles import Bar, Candles
 from market.clock import DAY, MINUTE, TIMEFRAMES, SystemClock, Timeframe, from_ms, to_ms
 from market.data.clock_sync import ClockSync
 from market.data.exchange import Client, errors, explain, instrument_of, load_markets
@@ -21,6 +21,7 @@ from market.data.feed import FundingRate, OnPrice
 from market.data.pacing import Priority, TokenBucket, hurry
 from market.data.quotes import JumpFilter, quote_from
 from market.errors import Unavailable
+from market.order_book import OrderBook
 from market.pairs import Instrument, Pair, Quote, exact
 from market.symbols import listed_in
 
@@ -168,6 +169,12 @@ class ExchangeFeed:
         offered = self._offered() or [MINUTE]
         timeframe = next((frame for frame in offered if gap // frame.span < _HISTORY_BARS), offered[-1])
         return (await self._fetch(pair, timeframe, gap // timeframe.span + 2)).since(since)
+
+    async def bars_since(self, pair: Pair, since: datetime) -> list[Bar]:
+        return list((await self.history(pair, MINUTE.floor(since))).bars())
+
+    async def order_book(self, pair: Pair) -> OrderBook | None:
+        return None
 
     async def funding_rates(self, pair: Pair, since: datetime) -> list[FundingRate]:
         await self._load(pair)

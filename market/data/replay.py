@@ -5,11 +5,12 @@ from datetime import datetime
 from decimal import Decimal
 
 from market.analysis.study import View
-from market.candles import Candles
+from market.candles import Bar, Candles
 from market.clock import Clock, Timeframe
 from market.data.feed import FundingRate
 from market.errors import Unavailable
 from market.history.archive import Archive
+from market.order_book import OrderBook
 from market.pairs import Instrument, Pair, Quote
 
 
@@ -59,6 +60,13 @@ class ReplayFeed:
     async def history(self, pair: Pair, since: datetime) -> Candles:
         found = [run.since(since).closed_by(self._clock.now()) for run in reversed(self.archive.runs(pair))]
         return min(filter(len, found), key=lambda run: run.start, default=found[0])
+
+    async def bars_since(self, pair: Pair, since: datetime) -> list[Bar]:
+        first = self.archive.finest(pair).timeframe.floor(since)
+        return list((await self.history(pair, first)).bars())
+
+    async def order_book(self, pair: Pair) -> OrderBook | None:
+        return None
 
     async def funding_rates(self, pair: Pair, since: datetime) -> list[FundingRate]:
         return []  # candle files hold none
