@@ -21,7 +21,8 @@ from market.analysis.study import TREND_BARS, WARM_UP
 from market.clock import DAY
 from market.history.archive import Archive
 from market.pairs import Pair, Side, exact
-from trading.model.exits import Exits, Target, Trail
+from trading.model.exits import Exits, Trail
+from trading.model.ladder import Target
 from trading.model.plan import Plan
 from trading.model.position import Position
 from trading.risk.sizing import unsound_levels

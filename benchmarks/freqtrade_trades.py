@@ -25,7 +25,8 @@ from market.candles import Candles
 from market.clock import to_ms
 from market.history.archive import Archive
 from market.pairs import exact
-from trading.model.exits import CloseReason, Exits, Target
+from trading.model.exits import CloseReason, Exits
+from trading.model.ladder import Target
 from trading.model.plan import Plan
 from trading.model.position import Position
 from trading.simulation.backtest import Backtest

@@ -2,7 +2,8 @@
 
 from decimal import Decimal
 
-from trading.model.exits import Exits, Target, Trail
+from trading.model.exits import Exits, Trail
+from trading.model.ladder import Target
 
 
 def exits_of(stop, target, take=1, trail=None, trailing=False, deadline=None, then=None):

@@ -22,12 +22,12 @@ from market.clock import from_ms
 from market.text import rounded
 
 BARS = 200
-_MARKS = {"Entry": INK, "Stop": RED, "Target": GREEN, "Now": BLUE, "Close": FAINT}
+_MARKS = {"Entry": INK, "Stop": RED, "Now": BLUE, "Close": FAINT}
 _STYLE = mpf.make_mpf_style(marketcolors=mpf.make_marketcolors(up=GREEN, down=RED, inherit=True))
 
 
 def draw(view: View, marks: Mapping[str, Decimal], zone: tzinfo) -> bytes:
-    """`marks` may hold an Entry, a Stop, a Target, and Now or Close."""
+    """`marks` may hold an Entry, a Stop, and Now or Close. Any other is a target."""
     figure = canvas.new_figure()
     shown = slice(max(0, view.index + 1 - BARS), view.index + 1)
     boxes = (0.28, 0.62), (0.175, 0.09), (0.05, 0.11)
@@ -77,7 +77,7 @@ def _price_panel(axes: Axes, view: View, shown: slice, marks: Mapping[str, Decim
         backing = {"pad": 1.5, "fc": PAPER, "lw": 0, "alpha": 0.9}
         axes.text(0, height, f"{name} {rounded(level)}", color=FAINT, size=13, va="center", bbox=backing)
 
-    tags = [(price, f"{name}\n{marks[name]:f}", _MARKS[name]) for name, price in marked.items()]
+    tags = [(price, f"{name}\n{marks[name]:f}", _MARKS.get(name, GREEN)) for name, price in marked.items()]
     tags = sorted(tags) or [(view.close, rounded(view.close, 6), INK)]
     taken = _apart([price for price, _, _ in tags], gap=span * 0.125, top=high)
     size = min(14, 130 / max(len(label.split()[-1]) for _, label, _ in tags))  # tiny prices are long

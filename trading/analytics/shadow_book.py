@@ -35,7 +35,8 @@ class ShadowResult:
 
 
 RUNNING: Final = "running"
-Course = ShadowResult | Literal["running"] | None  # None where there is no such plan
+NEVER_ENTERED: Final = "never entered"  # it waited for a price that did not come
+Course = ShadowResult | Literal["running", "never entered"] | None  # None where there is no such plan
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,11 @@ def takeable(
     for shadow in shadows:
         while ends and ends[0][0] <= shadow.at:
             busy.remove(heappop(ends)[1])
-        if shadow.pair not in busy and len(busy) != slots and (result := course(shadow)):
+        if (
+            shadow.pair not in busy
+            and len(busy) != slots
+            and (result := course(shadow)) not in (None, NEVER_ENTERED)
+        ):
             busy.add(shadow.pair)
             if isinstance(result, ShadowResult):
                 taken.append((shadow, result))

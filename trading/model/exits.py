@@ -5,13 +5,14 @@ with a `CloseReason` and, for its parameter or its state, fields with defaults i
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
 from decimal import Decimal
 from enum import StrEnum
 
 from market.pairs import ONE, ZERO, Instrument, Side
+from trading.model.ladder import Target, merged
 
 TRAIL_STEP = Decimal("0.1")  # each move is a request to the exchange, so small gains are saved up
 
@@ -22,6 +23,8 @@ class CloseReason(StrEnum):
     STOP = "stop"
     MOVED_STOP = "moved stop"
     TRAILING_STOP = "trailing stop"
+    STEPPED_STOP = "stepped stop"  # at break-even or an earlier target of a ladder
+    MISSED_STEP = "missed step"  # price was past that step before the stop could be moved there
     OWNER_STOP = "your stop"  # one that the owner placed in the exchange's app
     TARGET = "target"
     DEADLINE = "deadline"
@@ -34,16 +37,11 @@ class CloseReason(StrEnum):
     FEES = "fees"  # the coins paid the fees of other trades
     LIQUIDATION = "liquidation"
     WRITTEN_OFF = "written off"
+    RELEASED = "released"  # adopted coins went back to the owner
     END_OF_DATA = "end of data"
 
 
-OUR_STOPS = CloseReason.STOP, CloseReason.MOVED_STOP, CloseReason.TRAILING_STOP
-
-
-@dataclass(frozen=True)
-class Target:
-    price: Decimal
-    share: Decimal = ONE  # of what is open when price gets there
+OUR_STOPS = CloseReason.STOP, CloseReason.MOVED_STOP, CloseReason.TRAILING_STOP, CloseReason.STEPPED_STOP
 
 
 @dataclass(frozen=True)
@@ -58,13 +56,27 @@ class Trail:
 
 @dataclass(frozen=True)
 class Exits:
-    """`targets` come nearest first. `stop_reason` is what a sale at the stop will be called."""
+    """`targets` come nearest first. `stop_reason` is what a sale at the stop will be called.
+
+    On a ladder the stop steps up behind each target, unless it is a `fixed_stop`.
+    """
 
     stop: Decimal
     targets: tuple[Target, ...] = ()
     trail: Trail | None = None
     deadline: datetime | None = None
     stop_reason: CloseReason = CloseReason.STOP
+    fixed_stop: bool = False
+    reached: tuple[Decimal, ...] = ()  # the targets that have been taken
+    step_due: bool = False  # the stop does not yet rest where the last of those puts it
+
+    @property
+    def steps(self) -> bool:
+        return not self.fixed_stop and len(self.reached) + len(self.targets) > 1
+
+    @property
+    def leaves_a_rest(self) -> bool:
+        return bool(self.targets) and self.targets[-1].share < ONE
 
     @property
     def next_target(self) -> Target | None:
@@ -76,14 +88,34 @@ class Exits:
         return trail if trail and not trail.paused and (trail.started or not self.targets) else None
 
     def with_stop(self, price: Decimal, reason: CloseReason = CloseReason.MOVED_STOP) -> "Exits":
-        return self if price == self.stop else replace(self, stop=price, stop_reason=reason)
+        if price == self.stop:
+            return self
+        step_due = self.step_due and reason is not CloseReason.MOVED_STOP  # the owner's own move wins
+        return replace(self, stop=price, stop_reason=reason, step_due=step_due)
+
+    def differences(self, other: "Exits") -> tuple[str, ...]:
+        """The names of the terms that they do not share."""
+        names = "stop", "targets", "trail", "deadline", "fixed_stop"
+        return tuple(name for name in names if getattr(self, name) != getattr(other, name))
+
+    def taking(self, other: "Exits", names: Collection[str]) -> "Exits":
+        exits = self.with_stop(other.stop) if "stop" in names else self
+        exits = replace(exits, reached=(), step_due=False) if "targets" in names else exits
+        return replace(exits, **{name: getattr(other, name) for name in names})
 
     def after_target(self) -> "Exits":
         """Once the last has been taken, the trail runs for good."""
         trail = self.trail
         if trail and not self.targets[1:]:
             trail = replace(trail, started=True, paused=False)
-        return replace(self, targets=self.targets[1:], trail=trail)
+        reached = (*self.reached, *(target.price for target in self.targets[:1]))
+        return replace(self, targets=self.targets[1:], trail=trail, reached=reached, step_due=self.steps)
+
+    def step(self, side: Side, break_even: Decimal) -> Decimal | None:
+        """Where the latest target puts the stop: at the one before it, or at break-even if that is better."""
+        *earlier, latest = self.reached
+        behind = (level for level in (*earlier, break_even) if not side.has_reached(level, latest))
+        return max(behind, key=lambda level: level * side.sign, default=None)
 
 
 @dataclass(frozen=True)
@@ -95,6 +127,9 @@ class Tick:
     entry: Decimal  # the average price paid
     price: Decimal | None
     now: datetime
+    quantity: Decimal | None = None  # what can be sold; None while an order is changing that
+    break_even: Decimal | None = None  # known while a step is due
+    resting_stop: Decimal | None = None
 
 
 @dataclass(frozen=True)
@@ -120,12 +155,39 @@ class ExitRule(ABC):
     def react(self, exits: Exits, tick: Tick) -> Reaction | None:
         """Asked again after each reaction, so it must give None once it has nothing more to change."""
 
-    @abstractmethod
-    def trigger(self, exits: Exits, side: Side, entry: Decimal) -> Trigger: ...
+    def trigger(self, exits: Exits, side: Side, entry: Decimal) -> Trigger:
+        """The default is for a rule that reacts only along with another."""
+        return Trigger()
 
     def after_sale(self, exits: Exits, reason: CloseReason) -> Exits:
         """The exits once a part has been sold. A rule that sells a part notes it here, or it sells again."""
         return exits
+
+
+class SmallParts(ExitRule):
+    """A partial fill or a close by hand can leave too little for every target of a ladder."""
+
+    def react(self, exits: Exits, tick: Tick) -> Reaction | None:
+        if len(exits.targets) < 2 or not tick.quantity:
+            return None
+        targets = merged(exits.targets, tick.quantity, tick.instrument, min(exits.stop, tick.entry))
+        return None if targets == exits.targets else replace(exits, targets=targets)
+
+
+class SteppedStop(ExitRule):
+    """Until the exchange has moved the stop, the desk itself sells at the step."""
+
+    def react(self, exits: Exits, tick: Tick) -> Reaction | None:
+        if not (exits.step_due and tick.break_even and tick.resting_stop):
+            return None
+        side, step = tick.side, exits.step(tick.side, tick.break_even)
+        if step is None or side.has_reached(tick.resting_stop, step):
+            return replace(exits, step_due=False)
+        if tick.price and side.is_stopped(tick.price, step):
+            return Sell(ONE, CloseReason.MISSED_STEP)
+        if tick.price and not side.has_reached(exits.stop, step):
+            return exits.with_stop(step, CloseReason.STEPPED_STOP)
+        return None
 
 
 class TakeProfit(ExitRule):
@@ -160,7 +222,7 @@ class TrailingStop(ExitRule):
         return Trigger(better=exits.stop + side.sign * trail.distance * (1 + TRAIL_STEP) if trail else None)
 
 
-RULES = [TakeProfit(), Deadline(), TrailingStop()]  # the first to react wins
+RULES = [SmallParts(), SteppedStop(), TakeProfit(), Deadline(), TrailingStop()]  # the first to react wins
 
 
 def reactions(exits: Exits, tick: Tick) -> Iterator[Reaction]:

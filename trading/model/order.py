@@ -184,6 +184,11 @@ class Order:
         return self.quantity - max(self.filled, self.reported)
 
     @property
+    def unlisted(self) -> Decimal:
+        """What the exchange has counted as filled, and not yet listed."""
+        return max(ZERO, self.reported - self.filled)
+
+    @property
     def live(self) -> bool:
         """It may yet fill."""
         return self.status not in FINAL

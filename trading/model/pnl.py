@@ -94,10 +94,6 @@ class PositionPnl:
         return total_value(fills) / total_quantity(fills) if fills else self.entry
 
     @property
-    def last_price(self) -> Decimal:
-        return self.exit_fills[-1].price if self.exit_fills else self.entry
-
-    @property
     def fees(self) -> Decimal:
         return sum((fill.fee for fill in self.fills), ZERO)
 
@@ -124,7 +120,7 @@ class PositionPnl:
         """`pnl_if_sold`, with the fills that are counted but not yet listed taken at their order's price."""
         pnl, instrument, side = self.pnl_if_sold(level), self.instrument, self.side
         for order in self.orders:
-            if (unlisted := order.reported - order.filled) <= 0:
+            if not (unlisted := order.unlisted):
                 continue
             if order.role is Role.ENTRY:
                 pnl += unlisted * net_pnl(instrument, side, order.price, level)

@@ -28,6 +28,7 @@ class Source(StrEnum):
     STRATEGY = "strategy"
     OWNER = "owner"
     CHANNEL = "channel"
+    ADOPTED = "adopted"
 
 
 class Discrepancy(StrEnum):
@@ -46,11 +47,20 @@ ABOUT_FILLS = Discrepancy.MISFILLED, Discrepancy.OVERSOLD  # these outlast the p
 
 @dataclass(frozen=True)
 class Entry:
-    """One approved purchase, priced at the tap."""
+    """One approved purchase, priced at the tap. One that is `adopted` was made by the owner."""
 
     plan: Plan
     sizing: Sizing
     proposal: int | None = None
+    adopted: bool = False
+    sets: tuple[str, ...] = ()  # the fields of its plan's exits that the position takes on, once it fills
+
+    @staticmethod
+    def of(plan: Plan, sizing: Sizing, proposal: int, held: "Position | None") -> "Entry":
+        """A ladder is entered as the card showed it, with its small parts merged."""
+        if sizing.merged_targets and len(plan.exits.targets) > 1:
+            plan = plan.with_targets(sizing.merged_targets)
+        return Entry(plan, sizing, proposal, sets=plan.exits.differences(held.exits) if held else ())
 
 
 @dataclass(frozen=True)
@@ -146,7 +156,39 @@ class Position(PositionPnl):
 
     @property
     def r_multiple(self) -> Decimal:
-        return self.pnl / self.planned_loss
+        return self.in_r(self.pnl)
+
+    def in_r(self, pnl: Decimal) -> Decimal:
+        return (pnl - self.carried) / self.planned_loss
+
+    @cached_property
+    def carried(self) -> Decimal:
+        """What adopted coins had made before the desk took them over. Limits and breakers leave it out."""
+        adopted = ((entry, order) for entry, order in self.entry_orders if entry.adopted)
+        return sum(((e.plan.entry - o.price) * o.filled * self.side.sign for e, o in adopted), ZERO)
+
+    def loss_at(self, stop: Decimal) -> Decimal:
+        """Negative if that stop keeps a gain."""
+        return self.carried - self.pnl_if_sold(stop)
+
+    @property
+    def price_at_entry(self) -> Decimal:
+        """The market's price on the way in, which for adopted coins may be far from what they cost."""
+        return self.entry + self.side.sign * self.carried / self.quantity if self.carried else self.entry
+
+    @property
+    def last_price(self) -> Decimal:
+        return self.exit_fills[-1].price if self.exit_fills else self.price_at_entry
+
+    @property
+    def adopted(self) -> bool:
+        return any(entry.adopted for entry in self.entries)
+
+    @property
+    def takes_entries(self) -> bool:
+        """It is open and at rest, so what is added can go under its stop at once."""
+        at_rest = self.quiet and not (self.pending_sale or self.breached_at or self.hands_off)
+        return self.stage is Stage.OPEN and at_rest and self.protected
 
     # ---- its orders
 
@@ -178,8 +220,7 @@ class Position(PositionPnl):
         net_of_fee = 1 if self.pair.perpetual else 1 - 2 * self.instrument.fee  # it may be taken in coins
         total = self.open_qty
         for order in self.unsettled:
-            unlisted = max(ZERO, order.reported - order.filled)
-            total += unlisted * net_of_fee if order.role is Role.ENTRY else -unlisted
+            total += order.unlisted * net_of_fee if order.role is Role.ENTRY else -order.unlisted
         return total
 
     # ---- its stop
@@ -279,12 +320,15 @@ class Position(PositionPnl):
         if self.selling_all or not share:
             return self
         sell = self.instrument.quantity(self.sellable_qty * share)
-        divisible = self.instrument.can_split(self.sellable_qty, sell, min(self.exits.stop, self.entry))
+        lowest = min(self.exits.stop, self.price_at_entry)
+        divisible = self.instrument.can_split(self.sellable_qty, sell, lowest)
         left = self.sellable_qty - sell if divisible else ZERO
         return replace(self, pending_sale=PendingSale(self.sellable_qty, left, reason))
 
     def tick(self, price: Decimal | None, now: datetime) -> Tick:
-        return Tick(self.instrument, self.side, self.entry, price, now)
+        quantity = self.sellable_qty if self.quiet and not self.pending_sale else None
+        step = (self.break_even, self.resting_stop) if self.exits.step_due and self.open_qty else (None, None)
+        return Tick(self.instrument, self.side, self.price_at_entry, price, now, quantity, *step)
 
     def reacting(self, reaction: Reaction) -> "Position":
         if isinstance(reaction, Sell):

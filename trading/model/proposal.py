@@ -6,9 +6,12 @@ from datetime import datetime, timedelta
 from decimal import Decimal
 from enum import StrEnum
 
+from market.clock import DAY, Timeframe
 from market.pairs import ONE, ZERO, Pair
-from trading.model.plan import Denial, Plan, Sizing
-from trading.model.position import Source
+from trading.model.exits import Exits
+from trading.model.order import client_id_after
+from trading.model.plan import Denial, Plan, SizeRequest, Sizing
+from trading.model.position import Position, Source
 
 OWNER, AUTONOMY = "owner", "autonomy"  # who can approve one
 _CLOCK_SLACK = timedelta(minutes=1)
@@ -18,16 +21,22 @@ def new_token() -> str:
     return secrets.token_hex(4)
 
 
+def card_life(timeframe: Timeframe) -> timedelta:
+    return min(3 * timeframe.span, DAY.span)
+
+
 class Origin(StrEnum):
     SIGNAL = "signal"
     SCHEDULE = "schedule"  # a candle without a signal, under `every_candle`
     REQUEST = "request"  # /analyze
     OWNER = "owner"  # /trade
     OUTSIDE = "outside"  # a webhook
+    ADOPTION = "adoption"  # /adopt
 
     @property
     def source(self) -> Source:
-        return {Origin.OWNER: Source.OWNER, Origin.OUTSIDE: Source.CHANNEL}.get(self, Source.STRATEGY)
+        given = {Origin.OWNER: Source.OWNER, Origin.OUTSIDE: Source.CHANNEL, Origin.ADOPTION: Source.ADOPTED}
+        return given.get(self, Source.STRATEGY)
 
 
 class ProposalState(StrEnum):
@@ -37,13 +46,19 @@ class ProposalState(StrEnum):
     BLOCKED = "blocked"  # by code
     REJECTED = "rejected"  # by the Risk Officer or Compliance
     HELD = "held"
-    WAITING = "waiting"  # price is outside the entry zone
     FAILED = "failed"
-    # What a pending one ends in:
-    APPROVED = "approved"
+    ARMED = "armed"  # approved, and waiting for its price
+    # What a pending or an armed one ends in:
+    APPROVED = "approved"  # and sent to the exchange
     VETOED = "vetoed"  # by the owner
+    CANCELLED = "cancelled"  # by the owner, once armed
     EXPIRED = "expired"
+    VOID = "void"  # price reached its stop or its first target
+    REPLACED = "replaced"  # by a newer card for the same plan
     REFUSED = "refused"  # by code, at the tap
+
+
+OPEN_STATES = ProposalState.PENDING, ProposalState.ARMED
 
 
 class Stance(StrEnum):
@@ -68,11 +83,38 @@ class Opinion:
 
 
 @dataclass(frozen=True)
+class Restriction:
+    """A time in which Compliance allows no entry."""
+
+    event: str
+    start: datetime
+    end: datetime
+
+
+@dataclass(frozen=True)
+class Addition:
+    """The position that a card adds to, and its exits when the card was made."""
+
+    position: int
+    exits: Exits
+
+
+@dataclass(frozen=True)
+class Adoption:
+    """`paid` is the owner's cost of each coin. `under_orders` is what their own orders would sell."""
+
+    quantity: Decimal
+    paid: Decimal | None = None
+    under_orders: Decimal = ZERO
+
+
+@dataclass(frozen=True)
 class Proposal:
     """`idea` is the plan before any agent saw it, `advised` is the agents' version, and `plan` is that
     version with the owner's edits. What was actually traded is recorded in the position.
 
-    `denial` names the agent, rule or person that said no.
+    `denial` names the agent, rule or person that said no. An agent's `objection` to the owner's own plan
+    leaves the card open.
     Buttons carry `token`, so that one from an older card or another database can never match.
     """
 
@@ -101,6 +143,17 @@ class Proposal:
     missing_candles: int = 0
     defaulted: tuple[str, ...] = ()  # the levels that somebody's own idea left out
     unread: tuple[str, ...] = ()  # the fields of an alert that were not used
+    objection: Denial | None = None
+    restrictions: tuple[Restriction, ...] = ()
+    size_asked: SizeRequest | None = None
+    addition: Addition | None = None
+    adoption: Adoption | None = None
+    book_unknown: bool = False
+    blocked_now: str = ""  # what stood in its way when it was priced, or what an adoption would block
+    signal_at: datetime | None = None  # of a signal that is offered late, or again
+    edited_at: datetime | None = None
+    armed_at: datetime | None = None
+    told: tuple[str, ...] = ()  # the rules that the owner knows to have held it back while armed
     veto_seconds: int | None = None  # it is entered without a tap, this long after its card has arrived
     needs_tap: str | None = None  # why it waits for a tap although autonomy is on
     decided_at: datetime | None = None
@@ -113,6 +166,37 @@ class Proposal:
     def pending(self) -> bool:
         return self.state is ProposalState.PENDING
 
+    @property
+    def armed(self) -> bool:
+        return self.state is ProposalState.ARMED
+
+    @property
+    def is_open(self) -> bool:
+        return self.state in OPEN_STATES
+
+    @property
+    def position_id(self) -> int:
+        return self.addition.position if self.addition else self.id
+
+    @property
+    def priced_at(self) -> datetime:
+        """Earlier prices say nothing about its levels."""
+        return self.edited_at or self.created_at
+
+    @property
+    def client_id(self) -> str:
+        """Of its entry. It follows from the card, so that restored books can ask whether that was sent."""
+        return client_id_after(f"{self.id} {self.token} {self.created_at.timestamp()}")
+
+    def joining(self, plan: Plan, held: Position | None) -> Plan:
+        """An addition sets only the exits that its card changed, and loosens no stop that it left alone."""
+        if not (held and self.addition):
+            return plan
+        names = set(plan.exits.differences(self.addition.exits))
+        if not plan.side.has_reached(held.exits.stop, plan.exits.stop):
+            names.add("stop")
+        return replace(plan, exits=held.exits.taking(plan.exits, names))
+
     def has_expired(self, now: datetime) -> bool:
         # A clock that has jumped back to before it was made cannot vouch for it either.
         return not self.created_at - _CLOCK_SLACK <= now < self.expires_at
@@ -120,8 +204,14 @@ class Proposal:
     def decided(self, state: ProposalState, by: str, now: datetime, denial: Denial | None) -> "Proposal":
         """An answer that comes too late lets it expire instead."""
         if self.has_expired(now):
-            state, by, denial = ProposalState.EXPIRED, "", Denial("expiry", "Nobody answered in time")
-        return replace(self, state=state, denial=denial, decided_at=now, decided_by=by, veto_seconds=None)
+            cause = "Its price did not come in time" if self.armed else "Nobody answered in time"
+            if self.armed and self.told:
+                cause = "It was held back until its time ran out"
+            state, by, denial = ProposalState.EXPIRED, "", Denial("expiry", cause)
+        card = replace(self, state=state, denial=denial, decided_at=now, decided_by=by, veto_seconds=None)
+        if card.armed and card.plan and card.plan.wait:
+            return replace(card, armed_at=now, expires_at=now + card.plan.wait.valid)
+        return card
 
     def opinion(self, agent: str) -> Opinion | None:
         return next((opinion for opinion in self.opinions if opinion.agent == agent), None)

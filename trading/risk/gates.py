@@ -1,6 +1,6 @@
 """What must hold for any entry, live or in a backtest. Nothing here is ever asked before an exit."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import datetime
 from decimal import Decimal
 
@@ -8,11 +8,13 @@ from market.news.calendar import Outlook
 from market.pairs import Pair
 from market.text import money, plain
 from trading.model.plan import MAX_DRIFT, Denial, Plan
+from trading.model.position import Position
 from trading.risk.breakers import Breakers
-from trading.risk.portfolio import Limits, Portfolio
+from trading.risk.portfolio import Exposure, Limits, Portfolio
 
 ONE_PER_PAIR, FREE_SLOT, OPEN_RISK = NO_ROOM = "one per pair", "free slot", "open risk"
-MOVED_AWAY = Denial("zone", "Price has moved away since the signal")
+BLACKOUT, DRIFT, ZONE = "blackout", "drift", "zone"
+MOVED_AWAY = Denial(ZONE, "Price has moved away since the signal")
 
 
 def halted(
@@ -22,7 +24,7 @@ def halted(
     if lock := breakers.blocking(pair, now):
         return Denial(lock.breaker.value, f"{lock.reason}. No entry {lock.lasts(local)}; see /locks")
     if event := outlook.blackout(now):
-        return Denial("blackout", f"Blackout for {event.title} until {local(event.blackout_ends)}")
+        return Denial(BLACKOUT, f"Blackout for {event.title} until {local(event.blackout_ends)}")
     return None
 
 
@@ -39,13 +41,34 @@ def no_room(pair: Pair, portfolio: Portfolio, limits: Limits) -> Denial | None:
     return None
 
 
+def adopted_past_limit(positions: Iterable[Position], portfolio: Portfolio, limits: Limits) -> Denial | None:
+    """An adoption is never refused, so its risk is held against the limit here."""
+    allowed = portfolio.basis(limits) * limits.risk_per_trade
+    for position in positions:
+        if position.adopted and (risk := Exposure.of(position).risk) > allowed:
+            loss, most = money(risk, position.pair.quote), money(allowed, position.pair.quote)
+            over = f"#{position.id} risks {loss}, over the limit of {most} a trade"
+            return Denial("adopted risk", f"{over}. Tighten its stop, or close or release it")
+    return None
+
+
 def drifted(plan: Plan, price: Decimal) -> Denial | None:
     """Denies an entry if, at the price at the tap, it is no longer the trade that was proposed."""
     moved = abs(price - plan.entry) / plan.stop_distance
-    if moved >= MAX_DRIFT:
+    if moved >= MAX_DRIFT and not plan.wait:
         change = f"from {plain(plan.entry)} to {plain(price)}, {moved:.0%} of the stop distance"
-        return Denial("drift", f"Price moved {change} (limit {MAX_DRIFT:.0%})")
+        return Denial(DRIFT, f"Price moved {change} (limit {MAX_DRIFT:.0%})")
     if not plan.admits(price):
         low, high = map(plain, plan.zone)
-        return Denial("zone", f"Price {plain(price)} left the zone {low} to {high}")
+        return Denial(ZONE, f"Price {plain(price)} left the zone {low} to {high}")
+    return None
+
+
+def voided(plan: Plan, *prices: Decimal) -> Denial | None:
+    """Denies a plan for good once any of these prices has reached its stop or its first target."""
+    side, (stop, target) = plan.side, plan.void_levels
+    if stop and any(side.is_stopped(price, stop) for price in prices):
+        return Denial("void", f"Price reached its stop, {plain(stop)}, before any entry")
+    if target and any(side.has_reached(price, target) for price in prices):
+        return Denial("void", f"Price ran to its first target, {plain(target)}, without it")
     return None

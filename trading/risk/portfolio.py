@@ -1,10 +1,11 @@
 """What an account is worth, what it has at stake, and the limits on that."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 
 from market.pairs import ONE, ZERO, Pair, Side
+from trading.model.order import total_value
 from trading.model.position import Position
 
 
@@ -32,8 +33,13 @@ class Exposure:
     @staticmethod
     def of(position: Position) -> "Exposure":
         cost = position.open_qty * position.entry
+        if position.adopted:  # the desk's cash paid only for what it bought itself
+            bought = total_value(
+                f for e, order in position.entry_orders if not e.adopted for f in order.fills
+            )
+            cost = position.open_qty * bought / position.quantity
         stops = {position.exits.stop, position.resting_stop}  # while a move waits, either may be hit
-        risk = max(ZERO, *(-position.pnl_if_sold(stop) for stop in stops))
+        risk = max(ZERO, *map(position.loss_at, stops))
         for entry, order in position.entry_orders:
             if not order.settled:  # until the exchange says otherwise, all of it was bought
                 unbooked = 1 - order.filled / order.quantity
@@ -59,12 +65,19 @@ class Portfolio:
         """Realized profits add nothing to the cash, and realized losses come out of it."""
         exposures = tuple(map(Exposure.of, positions))
         committed = sum(exposure.cost for exposure in exposures) + sum(p.fees for p in positions)
-        equity = capital + realized + sum(map(unrealized, positions))
+        equity = capital + realized + sum(unrealized(position) - position.carried for position in positions)
         return Portfolio(equity, capital + min(ZERO, realized) - committed, exposures)
 
     @property
     def open_risk(self) -> Decimal:
         return sum((exposure.risk for exposure in self.exposures), ZERO)
+
+    def without(self, pair: Pair) -> "Portfolio":
+        return replace(self, exposures=tuple(other for other in self.exposures if other.pair != pair))
+
+    def emptied(self) -> "Portfolio":
+        """As it would be if its positions closed at their cost."""
+        return Portfolio(self.equity, self.cash + sum(exposure.cost for exposure in self.exposures))
 
     def basis(self, limits: Limits) -> Decimal:
         return max(ZERO, min(limits.capital, self.equity))

@@ -1,19 +1,25 @@
 """Sizes a plan from its stop, or denies it. Limits only shrink a trade, and the tightest wins."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from decimal import Decimal
-from functools import partial
 from itertools import pairwise
 
+from market.order_book import OrderBook
 from market.pairs import ONE, ZERO, Instrument, Pair, Side
 from market.text import money, plain, rounded
-from trading.model.exits import trailed
-from trading.model.plan import Denial, Plan, Sizing
+from trading.model.exits import Exits, trailed
+from trading.model.ladder import merged
+from trading.model.plan import Denial, Plan, SizeRequest, SizeUnit, Sizing, WaitKind
 from trading.model.pnl import ENTRY_BOUND, SLIPPAGE, entry_limit, exit_price, net_pnl
+from trading.model.position import Position
 from trading.risk.gates import no_room
 from trading.risk.portfolio import Limits, Portfolio
 
 MINIMUM_ORDER = "minimum order"
+ASKED, SLOT, RISK_OFFICER, THIN_BOOK = "your size", "position size", "the Risk Officer", "a thin book"
+SHOWN = "the card"
+THIN_BOOK_REACH = Decimal("0.01")  # no size is offered that the book cannot take within this of the price
 FARTHEST_STOP = Decimal("0.5")  # of the price; also well inside liquidation without leverage
 _FEWEST_TICKS = 5
 
@@ -29,11 +35,21 @@ def unsound_levels(plan: Plan, instrument: Instrument) -> Denial | None:
         return denial
     if denial := outside_band(exits.stop, entry, instrument):
         return denial
-    for nearer, target in pairwise([entry, *(target.price for target in exits.targets)]):
-        if target <= 0 or side.has_reached(nearer, target):
-            before = "the entry" if nearer == entry else "the one at"
-            return Denial("target", f"A {side} needs a target {side.winning_way} {before} {plain(nearer)}")
+    waits_for_zone = plan.wait is not None and plan.wait.kind is WaitKind.ZONE
+    if side.is_stopped(min(plan.zone, key=lambda edge: edge * side.sign), exits.stop) and waits_for_zone:
+        return Denial("stop", f"The stop, {plain(exits.stop)}, lies inside the entry zone")
+    if denial := unsound_targets(exits, side, entry):
+        return denial
     return unsound_distance("trail", exits.trail.distance, entry, instrument) if exits.trail else None
+
+
+def unsound_targets(exits: Exits, side: Side, start: Decimal, named: str = "the entry") -> Denial | None:
+    """Each lies beyond the one before it, and the first beyond `start`."""
+    for nearer, target in pairwise([start, *(target.price for target in exits.targets)]):
+        if target <= 0 or side.has_reached(nearer, target):
+            before = named if nearer is start else "the one at"
+            return Denial("target", f"A {side} needs a target {side.winning_way} {before} {plain(nearer)}")
+    return None
 
 
 def outside_band(stop: Decimal, price: Decimal, instrument: Instrument) -> Denial | None:
@@ -87,56 +103,110 @@ def size(
     share: Decimal = ONE,
     shown: Sizing | None = None,
     correlated: Collection[Pair] = (),
+    asked: SizeRequest | None = None,
+    held: Position | None = None,
+    book: OrderBook | None = None,
 ) -> Sizing | Denial:
-    """`share` scales the size down.
+    """`share` scales the size down. With `held`, the plan adds to that position, and the two count as one.
 
     `shown` is the sizing that the owner saw: neither quantity nor loss will exceed `share` of it.
+    A plan that waits is sized as if no other position were open, as it holds no slot or money until it fires.
     """
-    if denial := no_room(plan.pair, portfolio, limits) or unsound_levels(plan, instrument):
+    others = portfolio.without(plan.pair) if held else portfolio
+    room = others.emptied() if plan.wait else others
+    if denial := no_room(plan.pair, room, limits) or unsound_levels(plan, instrument):
         return denial
-    per_coin = sized(plan, instrument, ONE)
-    limit, loss = per_coin.limit_price, per_coin.loss
-    # After costs: with a 1% stop, a 0.2% round trip is a fifth of the risk.
-    if (ratio := per_coin.reward_risk) is not None and ratio < limits.min_reward_risk:
-        found = f"Reward to risk is {max(ZERO, ratio):.2f} after costs"
-        return Denial("reward to risk", f"{found}; the least is {plain(limits.min_reward_risk)}")
+    per_coin, basis = sized(plan, instrument, ONE), portfolio.basis(limits)
+    if denial := _poor_reward(per_coin, limits):
+        return denial
 
-    basis, outlay = portfolio.basis(limits), max(limit, plan.entry) * (1 + instrument.fee)
-    allowances = risk_allowances(plan.side, portfolio, limits, correlated)
-    caps = {rule: allowed / loss for rule, allowed in allowances.items()}
-    caps |= {"position size": basis / limits.positions / outlay, "free cash": portfolio.cash / outlay}
+    loss, outlay = per_coin.loss, max(per_coin.limit_price, plan.entry) * (1 + instrument.fee)
+    held_qty, held_loss = (held.sellable_qty, held.loss_at(plan.exits.stop)) if held else (ZERO, ZERO)
+    slot = basis / limits.positions - (held_qty * held.price_at_entry if held else ZERO)
+    allowances = risk_allowances(plan.side, room, limits, correlated)
+    caps = {rule: (allowed - max(ZERO, held_loss)) / loss for rule, allowed in allowances.items()}
+    caps |= {SLOT: slot / outlay, "free cash": room.cash / outlay}
     if instrument.max_quantity:
-        caps["exchange maximum"] = instrument.max_quantity
-    share = min(share, ONE)
+        caps["exchange maximum"] = instrument.max_quantity - held_qty
+    if book and (depth := book.depth(THIN_BOOK_REACH)) is not None:
+        caps[THIN_BOOK] = depth - held_qty
+    wanted = {ASKED: _asked_quantity(asked, basis, loss, outlay)} if asked else {}
     if shown:
-        caps["the card"] = min(shown.quantity, shown.loss / loss) * share
-    rule = min(caps, key=caps.__getitem__)
-    quantity = instrument.quantity(max(ZERO, caps[rule] * (ONE if shown else share)))
+        most = shown.loss if shown.whole_loss is None else min(shown.loss, shown.whole_loss - held_loss)
+        caps[SHOWN] = min(shown.quantity, most / loss) * min(share, ONE)
+    elif share < ONE:
+        caps[RISK_OFFICER] = min((caps if asked and asked.edited else caps | wanted).values()) * share
+    rule = min(caps := wanted | caps, key=caps.__getitem__)
+    quantity = instrument.quantity(max(ZERO, caps[rule]))
+    if denial := _too_small(plan, instrument, quantity, rule, held):
+        return denial
 
-    if quantity < (least := _least_quantity(plan, instrument)):
-        value = f"{money(least * limit, plan.pair.quote)} {plan.pair.quote}"
-        needed = f"The least that can be exited is {plain(least)} {plan.pair.base} ({value})"
-        cause = rule if caps[rule] < least else "the reduced size"
-        return Denial(MINIMUM_ORDER, f"{needed}; {cause} allows {plain(quantity)}")
-    return sized(plan, instrument, quantity, rule, (portfolio.open_risk + quantity * loss) / basis)
+    sizing = with_merged_targets(plan, instrument, sized(plan, instrument, quantity), quantity + held_qty)
+    impact = book.impact(quantity + held_qty) if book else ZERO
+    return _poor_reward(sizing, limits) or replace(
+        sizing,
+        bound_by=rule,
+        open_risk_after=(others.open_risk + max(ZERO, sizing.loss + held_loss)) / basis,
+        risk_share=sizing.loss / basis,
+        whole_loss=sizing.loss + held_loss if held else None,
+        impact=impact if impact > ENTRY_BOUND else None,
+    )
 
 
-def sized(
-    plan: Plan, instrument: Instrument, quantity: Decimal, bound_by: str = "", open_risk_after: Decimal = ZERO
-) -> Sizing:
-    """What that quantity costs, risks and can make."""
+def sized(plan: Plan, instrument: Instrument, quantity: Decimal, *, adopted: bool = False) -> Sizing:
+    """What that quantity costs, risks and can make. Coins that are `adopted` cost nothing to enter."""
     side, exits = plan.side, plan.exits
-    limit = entry_limit(instrument, side, plan.entry)
-    pnl = partial(net_pnl, instrument, side, limit)
-    realized, left, gain, secured = ZERO, quantity, None, None
-    for target in plan.exits.targets:
+    limit = plan.entry if adopted else entry_limit(instrument, side, plan.entry)
+
+    def pnl(level: Decimal) -> Decimal:
+        return net_pnl(instrument, side, limit, level) + (limit * instrument.fee if adopted else ZERO)
+
+    realized, left, gain = ZERO, quantity, None
+    for target in exits.targets:
         gain = realized + left * pnl(target.price)
         realized += left * target.share * pnl(target.price)
         left *= ONE - target.share
-        exits = trailed(exits.after_target(), instrument, side, target.price)
-        secured = realized + left * pnl(exits.stop) if left else None
-    loss = -quantity * pnl(plan.exits.stop)
-    return Sizing(quantity, limit, quantity * limit, loss, gain, bound_by, open_risk_after, secured)
+    secured = None
+    if (first := exits.next_target) and first.share < ONE:
+        at_stop = pnl(trailed(exits.after_target(), instrument, side, first.price).stop)
+        rest = max(ZERO, at_stop) if exits.steps and pnl(first.price) > 0 else at_stop
+        secured = quantity * (first.share * pnl(first.price) + (ONE - first.share) * rest)
+    return Sizing(quantity, limit, quantity * limit, -quantity * pnl(exits.stop), gain, secured=secured)
+
+
+def with_merged_targets(plan: Plan, instrument: Instrument, sizing: Sizing, whole: Decimal) -> Sizing:
+    """For the targets that a position of `whole` can really take, after a fee that is paid in coins."""
+    left = instrument.quantity(whole if plan.pair.perpetual else whole * (1 - instrument.fee))
+    targets = merged(plan.exits.targets, left, instrument, min(plan.exits.stop, plan.entry))
+    if targets == plan.exits.targets:
+        return sizing
+    real = sized(plan.with_targets(targets), instrument, sizing.quantity)
+    return replace(sizing, gain=real.gain, secured=real.secured, merged_targets=targets)
+
+
+def _poor_reward(sizing: Sizing, limits: Limits) -> Denial | None:
+    """After costs: with a 1% stop, a 0.2% round trip is a fifth of the risk."""
+    if (ratio := sizing.reward_risk) is None or round(ratio, 20) >= limits.min_reward_risk:
+        return None
+    found = f"Reward to risk is {max(ZERO, ratio):.2f} after costs"
+    return Denial("reward to risk", f"{found}; the least is {plain(limits.min_reward_risk)}")
+
+
+def _asked_quantity(asked: SizeRequest, basis: Decimal, loss: Decimal, outlay: Decimal) -> Decimal:
+    per_coin = {SizeUnit.RISK_SHARE: loss / basis, SizeUnit.RISK: loss, SizeUnit.COST: outlay}
+    return asked.amount / per_coin.get(asked.unit, ONE)
+
+
+def _too_small(
+    plan: Plan, instrument: Instrument, quantity: Decimal, rule: str, held: Position | None
+) -> Denial | None:
+    if quantity >= (least := _least_quantity(plan, instrument)):
+        return None
+    if held and not quantity:
+        return Denial(MINIMUM_ORDER, f"#{held.id} leaves no room to add under the limit on {rule}")
+    value = f"{money(least * plan.entry, plan.pair.quote)} {plan.pair.quote}"
+    needed = f"The least that can be exited is {plain(least)} {plan.pair.base} ({value})"
+    return Denial(MINIMUM_ORDER, f"{needed}; {rule} allows {plain(quantity)}")
 
 
 def _least_quantity(plan: Plan, instrument: Instrument) -> Decimal:

@@ -55,7 +55,7 @@ def changes(trade: SimulatedTrade, candles: Candles) -> Iterator[SimulatedTrade]
                 yield SimulatedTrade(position, bar.opened_at)
                 before = position
         middle = bar.opened_at + candles.timeframe.span / 2
-        if position.active and (position := _through_candle(position, bar, middle)) is not before:
+        if position.active and (position := through_candle(position, bar, middle)) is not before:
             yield SimulatedTrade(position, middle)
         index += 1
 
@@ -78,7 +78,7 @@ def _traded(
     return position.with_order(order.updated(filled(order, position.instrument, level, at)))
 
 
-def _through_candle(position: Position, bar: Bar, at: datetime) -> Position:
+def through_candle(position: Position, bar: Bar, at: datetime) -> Position:
     for price in prices_within(bar, position.side, lambda: position.exits):
         if not (position := _at_price(position, price, bar, at)).active:
             break

@@ -5,8 +5,9 @@ from decimal import Decimal
 
 from market.analysis.study import View
 from market.pairs import Instrument, Side, exact
-from trading.model.exits import Exits, Target, Trail
-from trading.model.plan import MAX_DRIFT, Plan
+from trading.model.exits import Exits, Trail
+from trading.model.ladder import Target
+from trading.model.plan import MAX_DRIFT, Plan, Wait, WaitKind
 from trading.risk.sizing import least_distance
 
 # docs/evidence.md shows how these were chosen.
@@ -23,15 +24,32 @@ def plan_from_levels(
     price: Decimal,
     stop: Decimal,
     target: Decimal,
-    zone: tuple[Decimal, Decimal] | None = None,
+    zone: tuple[Decimal, Decimal],
 ) -> Plan:
     """Enters at `price`, or at the nearest edge of a zone that does not hold it."""
-    drift = abs(price - stop) * MAX_DRIFT
-    low, high = zone or (price - drift, price + drift)
-    low, high = instrument.price(low, toward=-1), instrument.price(high, toward=1)
+    low, high = instrument.price(zone[0], toward=-1), instrument.price(zone[1], toward=1)
     exits = Exits(instrument.price(stop), (Target(instrument.price(target)),))
     entry = instrument.price(min(max(price, low), high))
     return Plan(instrument.pair, side, setup, entry, (low, high), exits)
+
+
+def with_tolerance(plan: Plan, instrument: Instrument, price: Decimal) -> Plan:
+    """A model's zone may be a tick wide, and price moves while the owner reads. Outside it, it waits."""
+    if plan.admits(price):
+        drift = abs(plan.stop_distance) * MAX_DRIFT
+        zone = instrument.price(plan.entry - drift, toward=-1), instrument.price(plan.entry + drift, toward=1)
+        return replace(plan, zone=zone)
+    side = plan.side
+    better, entry = sorted(plan.zone, key=lambda edge: edge * side.sign)
+    drift = instrument.price(abs(entry - plan.exits.stop) * MAX_DRIFT)
+    # It is widened away from the price, so that it starts where the model said and one tick cannot jump it.
+    if side.has_reached(price, entry):
+        better = min(better, entry - side.sign * drift, key=lambda edge: edge * side.sign)
+    else:
+        entry = max(entry, better + side.sign * drift, key=lambda edge: edge * side.sign)
+    return replace(
+        plan, entry=entry, zone=(min(better, entry), max(better, entry)), wait=Wait(WaitKind.ZONE, price)
+    )
 
 
 def with_runner(plan: Plan, instrument: Instrument) -> Plan:
@@ -47,7 +65,11 @@ def with_targets(exits: Exits, targets: tuple[Target, ...], plan: Plan, instrume
     trail, planned = exits.trail, plan.exits.trail
     if trail and planned and trail.scales and not trail.started:
         distance = planned.distance
-        if targets and not plan.side.has_reached(last := targets[-1].price, plan.exits.targets[-1].price):
+        if (
+            targets
+            and plan.exits.targets
+            and not plan.side.has_reached(last := targets[-1].price, plan.exits.targets[-1].price)
+        ):
             narrowed = instrument.price((last - plan.entry) * plan.side.sign * TRAIL, toward=1)
             distance = min(distance, max(narrowed, least_distance(max(last, plan.entry), instrument)))
         trail = replace(trail, distance=distance)

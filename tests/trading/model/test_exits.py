@@ -10,7 +10,8 @@ from market.candles import Bar
 from market.pairs import Instrument, Pair, Side
 from tests.markets import NOW
 from tests.plans import exits_of
-from trading.model.exits import TRAIL_STEP, CloseReason, Sell, Target, Tick, reactions
+from trading.model.exits import TRAIL_STEP, CloseReason, Sell, Tick, reactions
+from trading.model.ladder import Target
 from trading.model.order import Fill, Order, OrderStatus, Role
 from trading.model.plan import Plan
 from trading.model.pnl import Funding
