@@ -15,7 +15,7 @@ from storage.outbox import Outbox
 from storage.reports import record_trade
 from storage.state import Records, SentNotice, SentNotices
 from storage.table import Codec, Table, field_names
-from trading.model.exits import Target
+from trading.model.ladder import Target
 from trading.model.notices import Notice
 from trading.model.order import Fill, Order, Stray
 from trading.model.pnl import Funding
@@ -118,7 +118,7 @@ class SqlLedger(Table):
         known = {order.client_id: order for order in stored.orders} if stored else {}
         row = {"account": self._account, "pair": position.pair, "proposal": position.entries[0].proposal}
         row |= _POSITION.values(position) | {"body": _POSITION.body(position, without={"exits": {"targets"}})}
-        row["pnl"] = position.pnl if position.stage is Stage.CLOSED else None
+        row["pnl"] = _counted(position) if position.stage is Stage.CLOSED else None
         async with self._db.transaction():
             await self._db.upsert("positions", row)
             if stored is None or stored.exits.targets != position.exits.targets:
@@ -133,6 +133,10 @@ class SqlLedger(Table):
                 await self._db.upsert("funding", {"position": position.id} | _FUNDING.values(payment))
             if position.stage is Stage.CLOSED:
                 await record_trade(self._db, self._account, position)
+            elif stored and stored.stage is Stage.CLOSED:  # a lost addition has turned up
+                await self._db.rows(
+                    "DELETE FROM trades WHERE account = ? AND id = ?", self._account, stored.id
+                )
             if note:
                 await self._outbox.record("managed", note, position.id)
             for notice in notices:
@@ -145,12 +149,11 @@ class SqlLedger(Table):
             self._unfinished[position.id] = position
             if not (position.active or position.recheck or position.discrepancy):
                 del self._unfinished[position.id]
-        if position.stage is Stage.CLOSED and (currency := position.pair.quote) in self._realized:
-            if stored is None:
+        if (currency := position.pair.quote) in self._realized:
+            if stored:
+                self._realized[currency] += _counted(position) - _counted(stored)
+            elif position.stage is Stage.CLOSED:
                 del self._realized[currency]
-            else:
-                counted = stored.pnl if stored.stage is Stage.CLOSED else 0
-                self._realized[currency] += position.pnl - counted
         for notice in notices:
             _log(notice)
 
@@ -191,6 +194,11 @@ class SqlLedger(Table):
             )
 
         return [read(row) for [row] in rows.values()]
+
+
+def _counted(position: Position) -> Decimal:
+    """What it adds to the realized P&L that the limits are measured against."""
+    return position.pnl - position.carried if position.stage is Stage.CLOSED else Decimal(0)
 
 
 def _log(notice: Notice) -> None:

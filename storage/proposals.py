@@ -10,7 +10,7 @@ from storage.errors import Unreadable
 from storage.outbox import Outbox
 from storage.table import Codec, Table
 from trading.model.notices import Notice
-from trading.model.proposal import Proposal, ProposalState
+from trading.model.proposal import OPEN_STATES, Proposal, ProposalState
 
 _CODEC = Codec(
     "proposals", Proposal, ("id", "state", "decided_at", "decided_by", "veto_seconds", "needs_tap")
@@ -21,12 +21,25 @@ class Proposals(Table):
     def __init__(self, db: Database, account: str, clock: Clock, outbox: Outbox) -> None:
         super().__init__(db, account, clock)
         self._outbox = outbox
+        self.open: dict[int, Proposal] = {}  # pending or armed, kept at hand as every price is shown to them
+
+    async def load(self) -> None:
+        self.open = {card.id: card for card in await self.in_state(*OPEN_STATES)}
 
     async def save(self, proposal: Proposal) -> Proposal:
         """A new one gets its id. Read an old one in the same transaction, or another's change may be lost."""
         row = {"account": self._account, "pair": proposal.pair, "created_at": proposal.created_at}
         row |= _CODEC.values(proposal) | {"id": proposal.id or None, "body": _CODEC.body(proposal)}
-        return replace(proposal, id=await self._db.upsert("proposals", row, returning="id"))
+        row["objector"] = proposal.objection.rule if proposal.objection else None
+        async with self._db.transaction():
+            saved = replace(proposal, id=await self._db.upsert("proposals", row, returning="id"))
+            self._db.after_commit(lambda: self._remember(saved))
+        return saved
+
+    def _remember(self, proposal: Proposal) -> None:
+        self.open[proposal.id] = proposal
+        if not proposal.is_open:
+            del self.open[proposal.id]
 
     async def get(self, proposal_id: int) -> Proposal | None:
         return next(iter(await self._select("id = ?", proposal_id)), None)
@@ -34,8 +47,8 @@ class Proposals(Table):
     async def all(self) -> list[Proposal]:
         return await self._select("TRUE")
 
-    async def in_state(self, state: ProposalState) -> list[Proposal]:
-        return await self._undecided("state = ?", state)
+    async def in_state(self, *states: ProposalState) -> list[Proposal]:
+        return await self._undecided(f"state IN ({', '.join('?' * len(states))})", *states)
 
     async def in_veto_window(self) -> list[Proposal]:
         return await self._undecided("veto_seconds IS NOT NULL")
@@ -59,6 +72,7 @@ class Proposals(Table):
                 async with self._db.transaction():
                     await self._db.rows(sql, ProposalState.FAILED, row["id"])
                     await self._outbox.post(Notice("damage", f"⚠️ Card #{row['id']} is withdrawn\n{error}"))
+                self.open.pop(row["id"], None)
         return found
 
     async def _select(self, where: str, *values: object) -> list[Proposal]:

@@ -74,6 +74,12 @@ class Reports(Table):
         sql = f"SELECT {_TRADE}, fees, funding {_IN_CURRENCY} ORDER BY closed_at, id"
         return await self._db.scan(lambda rows: _closed(rows, to_ms(since)), sql, self._account, currency)
 
+    async def overrides(self, currency: str) -> list[ClosedTrade]:
+        """The trades that the owner took over an agent's objection."""
+        objected = "SELECT id FROM proposals WHERE objector IS NOT NULL"
+        sql = f"SELECT {_TRADE} {_IN_CURRENCY} AND id IN ({objected}) ORDER BY closed_at, id"
+        return list(map(_trade, await self._db.rows(sql, self._account, currency)))
+
     async def latest(
         self, currency: str, count: int, skip: int = 0, pair: Pair | None = None
     ) -> list[ClosedTrade]:

@@ -16,6 +16,7 @@ from storage.table import Codec, Table
 from trading.analytics.scorecard import Scores, scores
 from trading.analytics.shadow_book import ShadowTrade
 from trading.simulation.simulated_trade import SimulatedTrade
+from trading.simulation.waiting_trade import WaitingTrade
 
 T = TypeVar("T")
 
@@ -28,7 +29,7 @@ class Leg:
     """A plan still being followed. `courses` names the fields of the shadow trade that its end will fill."""
 
     courses: tuple[str, ...]
-    trade: SimulatedTrade
+    trade: SimulatedTrade | WaitingTrade
     stake: Decimal
 
 
@@ -88,7 +89,7 @@ class ShadowBook(Table):
     async def unbooked_cards(self, currency: str) -> list[int]:
         """Settled proposals that are not in the book yet. Only in the capital's currency, as stakes are."""
         sql = """SELECT id FROM proposals WHERE account = ? AND currency = ?
-            AND state NOT IN ('analysing', 'pending')
+            AND state NOT IN ('analysing', 'pending', 'armed')
             AND NOT EXISTS (SELECT 1 FROM shadow_trades WHERE card = proposals.id) ORDER BY id"""
         return [key for (key,) in await self._db.rows(sql, self._account, currency)]
 

@@ -75,6 +75,14 @@ class WatchedPair:
     until: datetime  # every price up to then has been seen
 
 
+@dataclass(frozen=True)
+class DeferredSignal:
+    """It met a blackout, and is offered when that ends."""
+
+    pair: Pair
+    candle: datetime  # its close
+
+
 class Records(Generic[T]):
     """One account's rows of a small table, each a dataclass whose first `keys` fields identify it."""
 

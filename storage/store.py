@@ -16,6 +16,7 @@ from storage.shadow_book import ShadowBook
 from storage.state import (
     ChatMove,
     Company,
+    DeferredSignal,
     Desks,
     DisabledAgent,
     Override,
@@ -42,6 +43,7 @@ class Store:
         self.told_outages = Records(db, account, "told_outages", ToldOutage, keys=2)
         self.chat_moves = Records(db, account, "chat_moves", ChatMove)
         self.watched = Records(db, account, "watched_pairs", WatchedPair)
+        self.deferred_signals = Records(db, account, "deferred_signals", DeferredSignal)
         # These are the owner's, whichever account is in use.
         self.sent_to_owner = SentNotices(db, "")
         self.disabled_agents = Records(db, "", "disabled_agents", DisabledAgent)
@@ -55,6 +57,10 @@ class Store:
         self.lessons = Lessons(db, account, clock)
 
     async def load(self) -> None:
+        await self._load_records()
+        await self.proposals.load()
+
+    async def _load_records(self) -> None:
         for table in (*vars(self).values(), self.ledger.strays):
             if isinstance(table, Records):
                 await table.load()
@@ -62,7 +68,7 @@ class Store:
 
     async def check(self, currency: str) -> None:
         """Reads the books from end to end, and raises `Unreadable` at the first damaged row."""
-        await self.load()
+        await self._load_records()
         await self.ledger.all()
         await self.ledger.realized(currency)
         await self.reports.closed(currency, EPOCH)

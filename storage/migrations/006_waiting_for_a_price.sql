@@ -5,3 +5,17 @@ CREATE TABLE watched_pairs (
     until INTEGER NOT NULL,
     PRIMARY KEY (account, pair)
 );
+
+CREATE TABLE deferred_signals (
+    account TEXT NOT NULL,
+    pair TEXT NOT NULL,
+    candle INTEGER NOT NULL,
+    PRIMARY KEY (account, pair)
+);
+
+-- The agent that objected to the owner's own plan.
+ALTER TABLE proposals ADD COLUMN objector TEXT;
+CREATE INDEX proposals_objected_to ON proposals (objector) WHERE objector IS NOT NULL;
+
+-- "waiting" was an end: nothing watched such a plan.
+UPDATE proposals SET state = 'held' WHERE state = 'waiting';

@@ -20,8 +20,8 @@ async def test_panic_closes_everything_despite_an_unreadable_card(chat):
     await damage(chat, "UPDATE proposals SET body = '{' WHERE id IN (1, 2)")
     await chat.send("/panic")
     await chat.find("Close everything?")[0].tap("Yes")
-    assert await chat.desk.positions.active() == await chat.desk.approvals.pending() == []
-    assert (await chat.desk.approvals.get(3)).denial.rule == "panic"
+    assert await chat.desk.positions.active() == await chat.desk.cards.pending() == []
+    assert (await chat.desk.cards.get(3)).denial.rule == "panic"
     [told] = chat.find("row 2 of proposals")
     assert "#2 is withdrawn" in told.text
 
@@ -94,4 +94,4 @@ async def test_an_unreadable_setting_stops_entries_and_no_exit(chat, value):
     assert chat.find("of overrides") and chat.find("Target hit")
     await chat.restart()
     assert "paused" in (await chat.send(f"/trade {ETH_IDEA}")).text
-    assert await chat.desk.approvals.pending() == []
+    assert await chat.desk.cards.pending() == []

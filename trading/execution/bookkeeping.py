@@ -78,7 +78,32 @@ def _stop_seen(position: Position, before: Order, stop: Order, now: datetime) ->
 def at_last_stop(position: Position) -> Position:
     """Wants its stop where the exchange last had it."""
     stop = position.last_rested
-    return position.with_stop(stop.price, stop.reason or CloseReason.STOP) if stop else position
+    if stop is None or stop.price == position.exits.stop:
+        return position
+    exits = replace(position.exits, stop=stop.price, stop_reason=stop.reason or CloseReason.STOP)
+    return replace(position, exits=exits)
+
+
+def with_added_exits(position: Position) -> Position:
+    """An addition changes the exits only once it has filled. The same object if none is due."""
+    for index, (entry, order) in enumerate(position.entry_orders):
+        if entry.sets and order.reported:
+            entries = (*position.entries[:index], replace(entry, sets=()), *position.entries[index + 1 :])
+            return replace(
+                position, exits=position.exits.taking(entry.plan.exits, entry.sets), entries=entries
+            )
+    return position
+
+
+def adopting(position: Position, paid: Decimal, now: datetime) -> Position:
+    """Books the coins of its last entry as bought at `paid`, by an order that is never sent."""
+    quantity = position.entries[-1].sizing.quantity
+    order = position.new_order(Role.ENTRY, quantity, paid, now)
+    fill = Fill(order.client_id, now, quantity, paid, ZERO)
+    position = position.with_order(
+        replace(order, status=OrderStatus.FILLED, reported=quantity, fills=(fill,))
+    )
+    return replace(position, owner_qty=position.owner_qty and position.owner_qty - quantity)
 
 
 def undisputed(position: Position) -> Position:
@@ -115,14 +140,17 @@ def gone(
     rest = quantity - (position.open_qty - after.open_qty)
     if after is not position and rest < position.instrument.step:
         return after
+    unpriced = why not in (CloseReason.FEES, CloseReason.RELEASED)
     guess = Fill(f"guess-{position.id}-{len(after.orders)}", now, rest, price, ZERO)
-    return replace(with_sale(after, [guess], why), estimated=position.estimated or why != CloseReason.FEES)
+    return replace(with_sale(after, [guess], why), estimated=position.estimated or unpriced)
 
 
-def written_off(position: Position, sales: Sequence[AccountTrade], price: Decimal, now: datetime) -> Position:
+def written_off(
+    position: Position, sales: Sequence[AccountTrade], price: Decimal, now: datetime, why: CloseReason
+) -> Position:
     if not position.entry_fills:
-        return replace(position, stage=Stage.UNFILLED, closed_at=now, close_reason=CloseReason.WRITTEN_OFF)
-    return gone(position, position.open_qty, sales, price, CloseReason.WRITTEN_OFF, now).closed(price, now)
+        return replace(position, stage=Stage.UNFILLED, closed_at=now, close_reason=why)
+    return gone(position, position.open_qty, sales, price, why, now).closed(price, now)
 
 
 def part_of(fill: Fill, most: Decimal) -> Fill:
@@ -157,6 +185,9 @@ def revived(position: Position, lost: Order, report: ExecutionReport, now: datet
         return replace(
             found, stage=Stage.OPENING, closed_at=None, recheck=False, unprotected_since=found.opened_at
         )
+    if position.stage is Stage.CLOSED and lost.role is Role.ENTRY:  # an addition, whose coins need a stop
+        reopened = replace(found, stage=Stage.OPEN, closed_at=None, close_reason=None, left_at=None)
+        return replace(reopened, recheck=False, unprotected_since=lost.created_at)
     oversold = found.expected_qty <= -found.instrument.step
     return replace(found, discrepancy=Discrepancy.OVERSOLD) if oversold else found
 

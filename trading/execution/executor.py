@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
+from decimal import Decimal
 from weakref import WeakValueDictionary
 
 from market.clock import EPOCH, Clock
@@ -15,7 +16,7 @@ from market.pairs import ZERO, Instrument, Pair, Quote, Side
 from trading.account import Listing
 from trading.broker import Broker, Ledger, OutcomeUnknown
 from trading.execution.alarm import Alarm
-from trading.execution.bookkeeping import written_off
+from trading.execution.bookkeeping import adopting, written_off
 from trading.execution.order_planner import next_action
 from trading.execution.reconciliation.account_cache import AccountCache, Outage, elapsed
 from trading.execution.reconciliation.audit import outside_sales
@@ -23,6 +24,7 @@ from trading.execution.reconciliation.owner_orders import successors
 from trading.execution.reconciliation.questions import RESOLUTIONS, Resolution, resolved
 from trading.execution.sync import STOP_CHECK, PositionSync
 from trading.execution.wanted_orders import OrderTerms
+from trading.model.exits import CloseReason
 from trading.model.order import FINAL, OpenOrder, Order, OrderStatus, Role, is_ours
 from trading.model.position import ABOUT_FILLS, Discrepancy, Entry, Position, Source, Stage
 
@@ -33,6 +35,7 @@ _STALLED_AFTER = timedelta(minutes=1)
 _FIRST_AUDIT_WAIT, _LONGEST_AUDIT_WAIT = timedelta(seconds=2), timedelta(seconds=20)  # while `hands_off`
 _AUDIT_ONCE_ASKED = timedelta(minutes=2)
 
+Claim = Callable[[], Awaitable[bool]]
 Change = Callable[[Position], Position]
 Work = Callable[[PositionSync], Awaitable[None]]
 
@@ -68,34 +71,54 @@ class Executor:
         source: Source,
         entry: Entry,
         instrument: Instrument,
-        claim: Callable[[], Awaitable[bool]],
+        claim: Claim,
+        key: str = "",
     ) -> Position | None:
-        """Opens the position, or adds to it if it is open.
+        """Opens the position, or adds to it if it is open. `key` is the order's client id.
 
         `claim` uses up the approval, in the transaction that records the order. None if that fails, or
-        if the position has ended.
+        if the position has ended or is busy.
         """
         async with self._lock(position_id):
-            position = next((p for p in await self._ledger.active() if p.id == position_id), None)
-            if position:
-                position = replace(position, entries=(*position.entries, entry))
-            else:
-                position = Position.opening(position_id, source, entry, instrument, self._clock.now())
-                if reading := self.cache.owner_coins.pop(position.pair, None):
-                    coins, read_at = reading
-                    owner_qty = max(ZERO, coins * position.side.sign)
-                    position = replace(position, owner_qty=owner_qty, checked_at=read_at)
-            sync = self._new_sync(position)
+            sync = self._new_sync(await self._with_entry(position_id, source, entry, instrument))
             async with self._ledger.transaction():
-                stored = await self._ledger.position(position_id)
-                if self._halted or (stored and not stored.active) or not await claim():
+                if not await self._may_enter(position_id, claim):
                     return None
                 terms = OrderTerms(entry.sizing.quantity, entry.sizing.limit_price)
-                order = await sync.record(Role.ENTRY, terms)
-            self.cache.traded.add(position.pair)
+                order = await sync.record(Role.ENTRY, terms, key=key)
+            self.cache.traded.add(instrument.pair)
             await sync.place(order)
             self._mark_looked_up(position_id)
             return await self._finish(sync)
+
+    async def adopt(
+        self, position_id: int, entry: Entry, instrument: Instrument, claim: Claim, paid: Decimal
+    ) -> Position | None:
+        """Like `enter`, for coins that the owner has just been seen to hold, at a cost of `paid` each."""
+        async with self._lock(position_id):
+            sync = self._new_sync(await self._with_entry(position_id, Source.ADOPTED, entry, instrument))
+            async with self._ledger.transaction():
+                if not await self._may_enter(position_id, claim):
+                    return None
+                sync.position = adopting(sync.position, paid, self._clock.now())
+                await sync.save()
+            self.cache.traded.add(instrument.pair)
+            self.cache.foreign.pop(instrument.pair, None)
+            self._mark_looked_up(position_id)
+            return await self._finish(sync)
+
+    async def _with_entry(self, key: int, source: Source, entry: Entry, instrument: Instrument) -> Position:
+        if position := await self._ledger.position(key):
+            return replace(position, entries=(*position.entries, entry))
+        position = Position.opening(key, source, entry, instrument, self._clock.now())
+        if reading := self.cache.owner_coins.pop(position.pair, None):
+            coins, read_at = reading
+            return replace(position, owner_qty=max(ZERO, coins * position.side.sign), checked_at=read_at)
+        return position
+
+    async def _may_enter(self, position_id: int, claim: Claim) -> bool:
+        stored = await self._ledger.position(position_id)
+        return not self._halted and (stored is None or stored.takes_entries) and await claim()
 
     async def change(self, position_id: int, change: Change, note: str = "") -> Position | None:
         """Changes what is wanted of an active position, and acts on it. None if there is no such position.
@@ -205,7 +228,9 @@ class Executor:
             sales = outside_sales(position, seen.trades or ()) if seen else []
             # Should the pair return, reconciliation cancels what still rests.
             position = position.with_order(*(order.abandoned() for order in live))
-            sync.position = written_off(position, sales, sync.price, self._clock.now())
+            known = position.adopted and sync.context.quote and not position.disputed_qty
+            why = CloseReason.RELEASED if known else CloseReason.WRITTEN_OFF
+            sync.position = written_off(position, sales, sync.price, self._clock.now(), why)
 
         return await self._work(position_id, work)
 

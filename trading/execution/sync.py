@@ -118,7 +118,9 @@ class PositionSync:
                     if await self.audit() is None and not self.context.verified:
                         return
 
-    async def record(self, role: Role, terms: OrderTerms, replaces: Order | None = None) -> Order:
+    async def record(
+        self, role: Role, terms: OrderTerms, replaces: Order | None = None, key: str = ""
+    ) -> Order:
         """Commits a new order, which may then be sent."""
         if role is Role.STOP and refusals(self.position, role) == 1:
             await self.save()  # the next attempt takes the refused one's place, so the owner hears of it now
@@ -128,7 +130,7 @@ class PositionSync:
         elif role is Role.EXIT and position.pending_sale:
             reason = position.pending_sale.reason
         order = replace(
-            position.new_order(role, terms.quantity, terms.price, self.clock.now()),
+            position.new_order(role, terms.quantity, terms.price, self.clock.now(), key),
             limit=terms.limit,
             reason=reason,
             replaces=replaces.client_id if replaces else None,

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from decimal import Decimal
 
 from market.pairs import ONE, ZERO, Quote
-from trading.execution.bookkeeping import at_last_stop
+from trading.execution.bookkeeping import at_last_stop, with_added_exits, written_off
 from trading.model.exits import OUR_STOPS, CloseReason, Exits, after_sale, reactions
 from trading.model.order import Order, OrderStatus, Role
 from trading.model.position import Position, Stage
@@ -53,6 +53,8 @@ def wanted_orders(position: Position, quote: Quote | None, now: datetime) -> Wan
 
 def revised(position: Position, quote: Quote | None, now: datetime) -> Position:
     """The position after the first rule that changes its exits or its pending sale, or the same object."""
+    if (after := with_added_exits(position)) is not position:
+        return after
     for rule in (_sale_done, _sale_withdrawn, _stop_reachable, _stop_breached, _stop_hopeless, _exits_met):
         if (after := rule(position, quote, now)) is not position:
             return after
@@ -103,7 +105,7 @@ def _last_stop_request(position: Position) -> Order | None:
 
 def _due_sale(position: Position, quote: Quote | None, now: datetime) -> OrderTerms | None:
     sale = position.pending_sale
-    unbooked = any(order.reported > order.filled for order in position.unsettled)
+    unbooked = any(order.unlisted for order in position.unsettled)
     if sale is None or position.hands_off or unbooked or backing_off(position, Role.EXIT, now):
         return None
     side, quantity = position.side, position.sellable_qty - sale.target_qty
@@ -122,7 +124,7 @@ def target_floor(position: Position) -> Decimal | None:
     if (target := position.exits.next_target) is None:
         return None
     least, most = (target.price * share for share in _TARGET_SLACK)
-    slack = min(max(abs(target.price - position.entry) / 10, least), most)
+    slack = min(max(abs(target.price - position.price_at_entry) / 10, least), most)
     return target.price - position.side.sign * slack
 
 
@@ -130,7 +132,7 @@ def _sale_done(position: Position, quote: Quote | None, now: datetime) -> Positi
     """A partial sale is done once what is left of it is too small to sell."""
     if (sale := position.pending_sale) is None or position.selling_all:
         return position
-    rest, price = position.sellable_qty - sale.target_qty, max(position.last_price, position.entry)
+    rest, price = position.sellable_qty - sale.target_qty, max(position.last_price, position.price_at_entry)
     return position if position.instrument.can_exit(rest, price) else _sale_ended(position)
 
 
@@ -151,7 +153,7 @@ def _sale_withdrawn(position: Position, quote: Quote | None, now: datetime) -> P
     """A sale that was the desk's own decision goes ahead only while its reason holds."""
     if (sale := position.pending_sale) is None:
         return position
-    if sale.target_qty and any(o.role is Role.EXIT and o.reported > o.filled for o in position.unsettled):
+    if sale.target_qty and any(o.role is Role.EXIT and o.unlisted for o in position.unsettled):
         return position  # ended before its fills are booked, it would count as never made, and be made again
     stops, holds = position.live(Role.STOP), True
     if sale.reason is CloseReason.NO_STOP:
@@ -202,8 +204,11 @@ def _stop_breached(position: Position, quote: Quote | None, now: datetime) -> Po
 def _stop_hopeless(position: Position, quote: Quote | None, now: datetime) -> Position:
     if position.selling_all or position.hands_off or position.live(Role.STOP):
         return position
-    hopeless = _cannot_protect(position, now, _FRESH_REFUSAL)
-    return position.selling(CloseReason.NO_STOP) if hopeless else position
+    if not _cannot_protect(position, now, _FRESH_REFUSAL):
+        return position
+    if position.adopted and position.last_rested is None:  # the owner asked for a stop, not for a sale
+        return written_off(position, (), position.last_price, now, CloseReason.RELEASED)
+    return position.selling(CloseReason.NO_STOP)
 
 
 def _cannot_protect(position: Position, now: datetime, fresh: timedelta) -> bool:

@@ -8,16 +8,19 @@ from market.clock import EPOCH
 from market.pairs import ZERO
 from market.text import duration, money, plain
 from trading.execution.reconciliation.questions import question
-from trading.model.exits import OUR_STOPS, CloseReason
+from trading.model.exits import OUR_STOPS, CloseReason, Exits
 from trading.model.notices import Button, Notice, Urgency
-from trading.model.order import Order, OrderStatus, Role
-from trading.model.position import Discrepancy, PendingSale, Position, Stage
+from trading.model.order import Order, OrderStatus, Role, total_value
+from trading.model.position import Discrepancy, Entry, PendingSale, Position, Stage
 
 UNPROTECTED, PROTECTED = "unprotected", "protected"
 _ENDINGS: dict[CloseReason | None, str] = {
     CloseReason.STOP: "🛑 Stop hit",
     CloseReason.MOVED_STOP: "🛑 Moved stop hit",
     CloseReason.TRAILING_STOP: "🛑 Trailing stop hit",
+    CloseReason.STEPPED_STOP: "🛑 Stepped stop hit",
+    CloseReason.MISSED_STEP: "🛑 Sold, as price turned before the stop could move",
+    CloseReason.RELEASED: "☑️ Released",
     CloseReason.OWNER_STOP: "🛑 Your own stop hit",
     CloseReason.TARGET: "🎯 Target hit",
     CloseReason.DEADLINE: "⌛ Deadline reached",
@@ -27,6 +30,7 @@ _ENDINGS: dict[CloseReason | None, str] = {
     CloseReason.LIQUIDATION: "🚨 Liquidated",
     CloseReason.WRITTEN_OFF: "☑️ Written off",
 }
+_SLIPPED = "price moved past the allowed slippage"
 _RECOVERED = "These books had no record of that order: a backup was restored, or another copy is running."
 
 
@@ -71,16 +75,21 @@ def protected_again(position: Position) -> Notice:
 def _trades(before: Position, after: Position) -> Iterator[Notice]:
     key, manage = after.id, Button("Manage", f"position {after.id}")
     if after.stage is Stage.UNFILLED and before.active:
-        cause = _cause(after.orders[0], "price moved past the allowed slippage")
+        cause = _cause(after.orders[0], _SLIPPED)
         text = f"⚪ Not filled: {_name(after)}\nNothing was traded: {cause}."
         if after.close_reason == CloseReason.WRITTEN_OFF:
             text = f"☑️ Written off: {_name(after)}\nWhatever its entry traded is yours to manage."
         yield Notice("unfilled", text, key)
+    buttons = manage, Button("📈 Chart", f"position_chart {key}"), Button("Close", f"closing {key}")
     if before.stage is Stage.OPENING and after.stage in (Stage.OPEN, Stage.CLOSED):
-        text = "\n".join((f"✅ Filled {_name(after)} {after.side}", *_fill_lines(after)))
-        buttons = manage, Button("📈 Chart", f"position_chart {key}"), Button("Close", f"closing {key}")
-        yield Notice("filled", text, key, buttons=buttons)
-    if before.stage is Stage.UNFILLED and after.active:
+        headline = f"{'🛡 Adopted' if after.adopted else '✅ Filled'} {_name(after)} {after.side}"
+        if after.close_reason is not CloseReason.RELEASED:
+            yield Notice("filled", "\n".join((headline, *_fill_lines(after))), key, buttons=buttons)
+    booked = {order.client_id for order in before.orders if order.settled and not order.lost}
+    for entry, order in after.entry_orders[1:]:
+        if order.settled and order.client_id not in booked and order not in before.orders:
+            yield Notice("added", "\n".join(_added_lines(after, entry, order)), key, buttons=buttons)
+    if not before.active and after.active:
         found = "The exchange now shows the order. It gets its stop."
         yield _alert(after, "found", "⚠️ Entry found after all", found)
 
@@ -91,6 +100,8 @@ def _trades(before: Position, after: Position) -> Iterator[Notice]:
         headline = _ENDINGS.get(after.close_reason, "☑️ Closed")
         notice = _alert(after, "closed", headline, *_closing_lines(after), *recovered)
         asked_for = after.close_reason in (CloseReason.MANUAL, CloseReason.PANIC)
+        if after.close_reason is CloseReason.RELEASED:
+            notice, asked_for = _released(after), after.last_rested is not None
         yield replace(notice, urgency=Urgency.SILENT) if asked_for else notice
     elif unsent and after.sellable_qty < before.sellable_qty and _rest_can_be_sold(after):
         yield _reduced_outside(after, unsent, recovered)
@@ -100,6 +111,17 @@ def _trades(before: Position, after: Position) -> Iterator[Notice]:
         price = _price(after, after.exit_fills[-1].price)
         sold = f"{plain(before.open_qty - after.open_qty)} sold at {price}"
         yield _alert(after, "reduced", "🛑 Stop hit", f"{sold}; {_left(after)} in the books")
+
+
+def _released(position: Position) -> Notice:
+    coins = f"{plain(position.orders[-1].filled)} {position.pair.base}"
+    yours = f"Nothing was sold. The {coins} are yours again, with no stop."
+    if position.last_rested is None and (stop := position.latest(Role.STOP)):
+        return _alert(
+            position, "closed", "🚨 Not adopted", f"No stop could be placed: {_cause(stop)}.", yours
+        )
+    result = f"{_amount(position, position.pnl)} at today's price"
+    return _alert(position, "closed", _ENDINGS[CloseReason.RELEASED], yours, result)
 
 
 def _rest_can_be_sold(position: Position) -> bool:
@@ -122,7 +144,11 @@ def _sale_ended(sale: PendingSale, after: Position) -> Iterator[Notice]:
     manage = (Button("Manage", f"position {after.id}"),)
     if after.sellable_qty < sale.from_qty:
         headline = f"{_ENDINGS.get(sale.reason, '☑️ Reduced')}: {_name(after)}"
-        sold = f"Part closed at {plain(after.exit_fills[-1].price)}; {_left(after)}"
+        exits, sold = after.exits, f"Part closed at {plain(after.exit_fills[-1].price)}; {_left(after)}"
+        if sale.reason is CloseReason.TARGET and exits.next_target:
+            taken = len(exits.reached)
+            headline = f"🎯 Target {taken} of {taken + len(exits.targets)} hit: {_name(after)}"
+            sold += f"\nNext target {plain(exits.next_target.price)}"
         text = "\n".join((headline, sold, *_standing_lines(after)))
         yield Notice("reduced", text, after.id, buttons=manage)
     elif sale.reason in (CloseReason.MANUAL, CloseReason.PANIC) and not after.pending_sale:
@@ -243,9 +269,10 @@ def _price(position: Position, average: Decimal) -> str:
 
 def _standing_lines(position: Position) -> Iterator[str]:
     def amount(pnl: Decimal) -> str:
-        return f"{_amount(position, pnl)} · {pnl / position.planned_loss:+.2f}R"
+        return f"{_amount(position, pnl)} · {position.in_r(pnl):+.2f}R"
 
-    yield f"Banked {amount(position.realized_pnl)}"
+    banked = position.realized_pnl
+    yield f"Banked {_amount(position, banked) if position.carried else amount(banked)}"
     stop, resting = position.exits.stop, position.resting_stop
     if stop == resting:
         yield f"If the stop at {plain(stop)} is hit:"
@@ -258,8 +285,27 @@ def _fill_lines(position: Position) -> Iterator[str]:
     yield f"{plain(position.quantity)} {position.pair.base} at {_price(position, position.entry)}"
     if position.quantity < (approved := position.entries[0].sizing.quantity):
         yield f"Only part of {plain(approved)} was on offer"
-    targets = ", ".join(plain(target.price) for target in position.exits.targets)
-    yield f"Stop {plain(position.exits.stop)}" + (f" · target {targets}" if targets else "")
+    yield _exits_line(position.exits)
+
+
+def _added_lines(position: Position, entry: Entry, order: Order) -> Iterator[str]:
+    if not order.fills:
+        yield f"⚪ Nothing added: {_name(position)}"
+        yield f"Nothing was traded: {_cause(order, _SLIPPED)}. Its stop and targets stay."
+        return
+    base, paid = position.pair.base, _price(position, total_value(order.fills) / order.filled)
+    exits = position.exits.taking(entry.plan.exits, entry.sets)
+    yield f"➕ Added to {_name(position)}"
+    yield f"{plain(order.filled)} {base} at {paid}"
+    yield f"Now {plain(position.sellable_qty)} {base}, average {_price(position, position.entry)}"
+    yield _exits_line(exits)
+    yield f"{_amount(position, position.pnl_if_sold(exits.stop))} in all if the stop is hit"
+
+
+def _exits_line(exits: Exits) -> str:
+    targets = ", ".join(plain(target.price) for target in exits.targets)
+    named = "targets" if len(exits.targets) > 1 else "target"
+    return f"Stop {plain(exits.stop)}" + (f" · {named} {targets}" if targets else "")
 
 
 def _closing_lines(position: Position) -> Iterator[str]:

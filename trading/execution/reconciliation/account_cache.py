@@ -56,7 +56,7 @@ class AccountCache:
             entry.sizing.cost * (1 + position.instrument.fee)
             for position in active
             for index, entry in enumerate(position.entries)
-            if (position.id, index) not in self.paid_for
+            if (position.id, index) not in self.paid_for and not entry.adopted
         )
         return free - spent - max(ZERO, self.realized - realized)
 

@@ -81,7 +81,7 @@ def rebased(position: Position, coins: Decimal, at: datetime) -> Position:
 
 
 def _fee_sized(position: Position, quantity: Decimal) -> bool:
-    return quantity <= position.entries[0].sizing.quantity * FEE_SIZED
+    return quantity <= sum(entry.sizing.quantity for entry in position.entries) * FEE_SIZED
 
 
 def _holds_coins(position: Position) -> bool:
@@ -110,7 +110,7 @@ def _with_our_sales(position: Position, trades: Trades) -> tuple[Position, list[
         parts = list(grouped)
         first = parts[0]
         order = known.get(first.client_id or "") or _denied_order_behind(position, parts)
-        if order and order.role is not Role.ENTRY:
+        if order and (order.role is not Role.ENTRY or order.lost):
             position = _with_fills(position, position.order(order.client_id), parts)
         elif not is_ours(first.client_id):
             theirs += parts
@@ -249,7 +249,7 @@ def _with_outside_sales(
 
 def _sold_beyond_holding(own: Decimal, trades: Trades, position: Position) -> Decimal:
     """How much the owner sold that they did not have then. What they bought later cannot have been it."""
-    own = own if position.instrument.can_exit(own, position.entry) else ZERO
+    own = own if position.instrument.can_exit(own, position.price_at_entry) else ZERO
     ordered = sorted(trades, key=lambda trade: trade.fill.at)
     changes = (-t.fill.quantity if reduces(position, t) else t.fill.quantity for t in ordered)
     return -min(accumulate(changes, initial=own))

@@ -9,6 +9,7 @@ from decimal import Decimal
 from functools import partial
 
 from market.clock import EPOCH, Clock
+from market.data.pacing import Priority, hurry
 from market.errors import Unavailable
 from market.pairs import Pair
 from trading.account import Holdings
@@ -17,6 +18,7 @@ from trading.execution.bookkeeping import SETTLING, funded, relisted, revived
 from trading.execution.executor import Executor, together
 from trading.execution.reconciliation.account_cache import Outage, elapsed
 from trading.execution.reconciliation.audit import as_expected
+from trading.execution.reconciliation.holding import Holding, perpetual_holding, spot_holding
 from trading.execution.reconciliation.mismatches import Mismatches
 from trading.model.order import FINAL, Order, Role
 from trading.model.position import Position, Stage
@@ -32,7 +34,7 @@ class Reconciler:
     def __init__(
         self, executor: Executor, ledger: Ledger, clock: Clock, pairs: Callable[[], Collection[Pair]]
     ) -> None:
-        """`pairs` gives those that the desk trades now."""
+        """`pairs` gives those that the desk trades now, or has a card for."""
         self.cache, self.mismatches = executor.cache, Mismatches(executor, ledger, clock)
         self._executor, self._broker, self._ledger = executor, executor.broker, ledger
         self._clock, self._pairs, self._turn = clock, pairs, asyncio.Lock()
@@ -59,13 +61,36 @@ class Reconciler:
         active, realized = await self._ledger.active(), await self._ledger.realized(pair.quote)
         return self.cache.free_cash(pair, active, realized)
 
+    async def holding(self, pair: Pair) -> Holding | None:
+        """What the owner has of their own, read afresh. None where the account is not theirs, as on paper."""
+        if not self._broker.rules(pair).shared:
+            return None
+        await self.catch_up(pair)
+        ours = [position.id for position in await self._ledger.active() if position.pair == pair]
+        if ours and not await self._executor.audit(ours[0], Priority.PATIENT):
+            raise Unavailable(f"#{ours[0]} is changing; try again")
+        position = await self._ledger.position(ours[0]) if ours else None
+        try:
+            with hurry(Priority.PATIENT):
+                listed, read_at = await self._broker.open_orders(pair), self._clock.now()
+                holdings = await self._broker.holdings([pair])
+        except OutcomeUnknown as error:
+            raise Unavailable(f"the account cannot be read: {error}") from error
+        if (coins := holdings.coins.get(pair)) is None:
+            raise Unavailable(f"the exchange shows no balance for {pair}")
+        if position is None:
+            self.cache.owner_coins[pair] = coins, read_at
+        if pair.perpetual:
+            return perpetual_holding(coins, listed, position)
+        return spot_holding(coins, holdings.free_coins.get(pair, coins), listed, position)
+
     async def follow_up(self) -> None:
         """Books funding, and looks again for orders that were given up for lost."""
         if self.cache.outage:
             return
         now, unfinished = self._clock.now(), await self._ledger.unfinished()
         every = {p.id: FUNDING_EVERY for p in unfinished if p.pair.perpetual and p.active}
-        every |= {p.id: SETTLING for p in unfinished if p.recheck or _lost_orders(p, now)}
+        every |= {p.id: SETTLING for p in unfinished if p.recheck or lost_orders(p, now)}
         asked = self.cache.followed_up = {key: self.cache.followed_up.get(key, EPOCH) for key in every}
         due = [p for p in unfinished if p.id in every and elapsed(asked[p.id], every[p.id], now)]
         for position in sorted(due, key=lambda position: asked[position.id])[:AT_A_TIME]:
@@ -78,7 +103,7 @@ class Reconciler:
                 if not position.untradable:  # for a delisted pair, no answer will ever come
                     continue
             settled = now - (position.closed_at or now) >= SETTLING
-            if position.recheck and settled and not _lost_orders(position, now):
+            if position.recheck and settled and not lost_orders(position, now):
                 await self._executor.amend(position.id, partial(replace, recheck=False))
 
     async def _behind(self, pair: Pair) -> bool:
@@ -129,7 +154,7 @@ class Reconciler:
                     await self.mismatches.check_orders(pair, stops)
                     listed[pair] = self._clock.now()
         # Only now may entries go ahead.
-        cache.listed |= listed
+        cache.listed = {pair: at for pair, at in (cache.listed | listed).items() if pair in pairs}
         cache.outage, cache.read_at = None, self._clock.now()
 
     def _needs_audit(self, position: Position, holdings: Holdings, now: datetime) -> bool:
@@ -161,7 +186,7 @@ class Reconciler:
     async def _seek_lost(self, position: Position) -> Position:
         """The last look at a position that has ended covers them all, however long the desk was down."""
         now = self._clock.now()
-        for lost in _lost_orders(position, now if position.active else position.closed_at or now):
+        for lost in lost_orders(position, now if position.active else position.closed_at or now):
             report = await self._broker.look_up(lost)
             if report and report.filled:
                 await self._executor.amend(position.id, partial(revived, lost=lost, report=report, now=now))
@@ -178,7 +203,7 @@ def _paid_for(positions: list[Position]) -> frozenset[tuple[int, int]]:
     return frozenset((key, index) for key, index, order in entries if order.settled)
 
 
-def _lost_orders(position: Position, now: datetime) -> list[Order]:
+def lost_orders(position: Position, now: datetime) -> list[Order]:
     """Those that are still worth looking for."""
     lost = (order for order in position.orders if order.lost and order.role is not Role.AMEND)
     return [order for order in lost if now - (order.ended_at or order.created_at) < LOST_ORDER_SOUGHT]
