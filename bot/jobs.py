@@ -29,7 +29,8 @@ def core_jobs(service: Service) -> tuple[Job, ...]:
         Job("reconciliation", 5, desk.reconciliation.run, limit=300, guards=True),  # slow on Kraken
         Job("breakers", 5, desk.breakers.watch),
         Job("daily candles", 60, desk.gates.fetch_daily, limit=SLOW),
-        Job("card expiry", 5, desk.approvals.expire_cards),
+        Job("card expiry", 5, desk.cards.expire),
+        Job("armed plans", 5, service.armed.prepare, limit=SLOW),
         Job("waiting prices", 1, service.price_watch.check, limit=120, overlaps=True),
         Job("autonomy", 1, desk.autonomy.close_windows, limit=120),
         Job("calendar", 10, desk.calendar.refresh),

@@ -1,17 +1,23 @@
 """Builds each of the desk's parts from the few others that it needs."""
 
 from dataclasses import dataclass
+from functools import partial
 
 from agents.runtime.pipeline import Pipeline
 from agents.runtime.runner import Runner
 from bot.desk.agents import Agents
 from bot.desk.config import Config
 from bot.desk.desk import Desk
+from bot.desk.entries.adoption import Adoptions
 from bot.desk.entries.alerts import Alerts
 from bot.desk.entries.analysis import Analysis
 from bot.desk.entries.approvals import Approvals
+from bot.desk.entries.armed import ArmedPlans
 from bot.desk.entries.autonomy import Autonomy, PollLiveness
+from bot.desk.entries.cards import Cards
+from bot.desk.entries.edits import Edits
 from bot.desk.entries.gates import Gates
+from bot.desk.entries.review import Review
 from bot.desk.entries.scanner import Scanner
 from bot.desk.health.monitor import Monitor
 from bot.desk.health.outages import Outages
@@ -38,6 +44,7 @@ from market.data.feed import Feed
 from market.filings.edgar import Edgar
 from market.news.calendar import Calendar
 from market.news.feeds import News
+from market.pairs import Pair
 from storage.store import Store
 from trading.broker import Broker
 from trading.execution.executor import Executor
@@ -58,6 +65,7 @@ class Service:
     companies: WatchList
     event_warnings: EventWarnings
     price_watch: PriceWatch
+    armed: ArmedPlans
 
 
 def assemble(
@@ -74,8 +82,9 @@ def assemble(
     calendar = Calendar(settings.calendar_url, settings.folder / "calendar.json", clock)
     news = News(settings.news_feeds, settings.fear_greed_url, clock)
     edgar = Edgar(settings.edgar_contact, settings.edgar_url, settings.folder / "tickers.json", clock)
+    cards = Cards(store, clock)
     executor = Executor(broker, store.ledger, feed, clock)
-    reconciler = Reconciler(executor, store.ledger, clock, lambda: config.settings.pairs)
+    reconciler = Reconciler(executor, store.ledger, clock, partial(_traded_pairs, config, cards))
     pipeline = Pipeline(runner, settings.finbert_model)
     outages, liveness = Outages(clock, store.told_outages.all()), PollLiveness()
 
@@ -91,13 +100,18 @@ def assemble(
     filings = FilingReader(runner, edgar, config)
     companies = WatchList(store, clock, edgar, config, filings)
     # fmt: off
-    analysis = Analysis(store, clock, feed, broker, runner, pipeline, calendar, news, renderer,
-                        config, agents, valuation, gates, learning, companies)
-    approvals = Approvals(store, clock, feed, broker, executor, reconciler, renderer,
-                          config, valuation, breakers, gates)
+    review = Review(store, clock, runner, pipeline, calendar, news, renderer,
+                    config, agents, valuation, gates, cards, learning, companies)
+    analysis = Analysis(clock, feed, broker, config, gates, review)
+    adoptions = Adoptions(clock, feed, broker, executor, reconciler, renderer,
+                          config, valuation, gates, cards)
+    approvals = Approvals(clock, feed, broker, executor, reconciler,
+                          config, watch, breakers, gates, cards, adoptions)
+    armed = ArmedPlans(clock, broker, cards, approvals)
+    watch.watchers.append(armed)
     briefing = Briefing(store, clock, feed, runner, pipeline, calendar, news,
                         config, agents, valuation, books)
-    uptime = Uptime(store, clock, feed, executor, config, gates, analysis)
+    uptime = Uptime(store, clock, feed, executor, config, gates, review)
     monitor = Monitor(store, clock, feed, reconciler, runner, calendar, news, outages, liveness,
                       config, reconciliation, companies, uptime)
     # fmt: on
@@ -110,14 +124,17 @@ def assemble(
         calendar=calendar,
         news=news,
         renderer=renderer,
-        scanner=Scanner(store, clock, feed, config, valuation, gates, shadows, analysis),
-        alerts=Alerts(store, feed, config, analysis),
+        scanner=Scanner(store, clock, feed, calendar, config, valuation, gates, shadows, analysis),
+        alerts=Alerts(store, clock, feed, config, analysis),
         analysis=analysis,
+        cards=cards,
         approvals=approvals,
-        autonomy=Autonomy(store, clock, calendar, liveness, config, approvals),
+        edits=Edits(store, clock, feed, broker, renderer, config, gates, cards, adoptions),
+        adoptions=adoptions,
+        autonomy=Autonomy(store, clock, calendar, liveness, config, cards, approvals),
         liveness=liveness,
         gates=gates,
-        positions=Positions(store, feed, executor, config, valuation, breakers, gates, approvals),
+        positions=Positions(store, feed, executor, config, valuation, breakers, gates, cards),
         valuation=valuation,
         breakers=breakers,
         reconciliation=reconciliation,
@@ -132,4 +149,11 @@ def assemble(
         uptime=uptime,
     )
     warnings = EventWarnings(store, clock, calendar, news, config)
-    return Service(desk, store, executor, reconciler, runner, pipeline, shadows, companies, warnings, watch)
+    return Service(
+        desk, store, executor, reconciler, runner, pipeline, shadows, companies, warnings, watch, armed
+    )
+
+
+def _traded_pairs(config: Config, cards: Cards) -> tuple[Pair, ...]:
+    """A perpetual that is about to be adopted is no mismatch, so such a card does not count."""
+    return (*config.settings.pairs, *(card.pair for card in cards.open() if not card.adoption))

@@ -124,9 +124,9 @@ def _exchange_jobs(service: Service, feed: "ExchangeFeed", clock: SystemClock) -
         await service.executor.on_price(pair, quote)
 
     async def watch() -> None:
-        open_pairs = [position.pair for position in await desk.positions.active()]
+        urgent = {p.pair for p in await desk.positions.active()} | {card.pair for card in desk.cards.armed()}
         pairs = {*config.settings.pairs, *service.price_watch.pairs()}
-        feed.watch(pairs, config.settings.timeframe, on_price, open_pairs)
+        feed.watch(pairs, config.settings.timeframe, on_price, urgent)
 
     async def keep_time() -> None:
         jump, offset = clock.host_jump, clock.offset

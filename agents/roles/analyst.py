@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from agents.roles.case import Case
+from agents.roles.case import Case, entry_line
 from agents.runtime.answers import Answer, Fraction, Phrase, Prose
 from agents.runtime.runner import Agent
 from market.text import rounded
@@ -36,8 +36,10 @@ def prompt(case: Case) -> str:
     candles = "; ".join(" ".join(map(rounded, row[1:5])) for row in recent.rows)
     flagged = None
     if case.idea:
-        source = "proposed from outside the desk" if case.fixed else case.view.signal
+        source = "proposed from outside the desk" if case.fixed else case.signal
         flagged = f"Candidate: {case.idea.side}, {source}."
+        if case.idea.wait:
+            flagged += f" It enters {entry_line(case.idea)}: judge the trade from there."
     return case.prompt(
         "analyst",
         case.levels_line(),

@@ -12,7 +12,7 @@ from market.news.calendar import Outlook
 from market.news.feeds import Digest
 from market.pairs import Instrument, Pair
 from market.text import plain, rounded, sanitize
-from trading.model.plan import Denial, Plan, Sizing
+from trading.model.plan import Denial, Plan, Sizing, WaitKind
 from trading.risk.portfolio import Limits, Portfolio
 
 _DEPTHS = {
@@ -42,6 +42,7 @@ class Case:
     size: Callable[[Plan], Sizing | Denial]
     outlook: Outlook
     policy: Policy
+    signal: str = ""
     lessons: Mapping[str, Sequence[str]] = field(default_factory=dict)
     background: Sequence[str] = ()
     news: Digest = field(default_factory=Digest)
@@ -83,5 +84,10 @@ class Case:
 
 def plan_line(plan: Plan) -> str:
     target = ", ".join(plain(target.price) for target in plan.exits.targets) or "none"
-    entry, stop = plain(plan.entry), plain(plan.exits.stop)
-    return f"{plan.side} ({plan.setup}) at {entry}, stop {stop}, target {target}"
+    return f"{plan.side} ({plan.setup}) {entry_line(plan)}, stop {plain(plan.exits.stop)}, target {target}"
+
+
+def entry_line(plan: Plan) -> str:
+    if plan.wait and plan.wait.kind is WaitKind.ZONE:
+        return "only once price is within {} to {}".format(*map(plain, plan.zone))
+    return f"{'only once price reaches' if plan.wait else 'at'} {plain(plan.entry)}"

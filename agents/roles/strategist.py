@@ -11,7 +11,7 @@ from market.pairs import Side, exact
 from market.text import plain
 from trading.model.plan import Plan
 from trading.risk.sizing import unsound_levels
-from trading.strategies.swing import plan_from_levels, with_runner
+from trading.strategies.swing import plan_from_levels, with_runner, with_tolerance
 
 FARTHEST_ENTRY_ATR = 3
 FARTHEST_TARGET_ATR = 30
@@ -21,8 +21,8 @@ You are the strategist on a crypto swing-trading desk. Turn the analyst's view i
 bias neutral and repeat the price in every level.
 The stop goes where the idea is proved wrong: beyond the structure, and at least 1.5 ATR away so that noise \
 does not reach it. The target is a price that this trend can reach, at least twice the stop distance; never \
-tighten the stop to improve that ratio. Entry is immediate, so the zone must hold the current price unless \
-you mean to wait. Levels are plain prices. Code sizes the trade, and on your own plans sells a third \
+tighten the stop to improve that ratio. A zone that holds the current price enters now; any other is waited \
+for, up to three days. Levels are plain prices. Code sizes the trade, and on your own plans sells a third \
 at the target and trails the rest."""
 
 
@@ -41,7 +41,7 @@ class Strategy(Answer):
         setup = case.idea.setup if case.idea else "discretionary"
         side, zone = Side(self.bias), (self.entry_low, self.entry_high)
         plan = plan_from_levels(case.instrument, side, setup, case.price, self.stop, self.target, zone)
-        return with_runner(plan, case.instrument)
+        return with_runner(with_tolerance(plan, case.instrument, case.price), case.instrument)
 
 
 @dataclass(frozen=True)

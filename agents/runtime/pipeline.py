@@ -17,7 +17,7 @@ from agents.runtime.sentiment_scores import Reading, SentimentScores, brief_for
 from market.news.feeds import Digest
 from market.pairs import ONE, ZERO, Pair, Side, exact
 from trading.model.plan import Denial, Plan, Sizing
-from trading.model.proposal import Opinion, ProposalState, Stance
+from trading.model.proposal import Opinion, ProposalState, Restriction, Stance
 from trading.strategies.swing import default_plan
 
 PANEL = ("analyst", "strategist", "risk", "compliance", "decision")
@@ -30,13 +30,13 @@ Chart = Callable[[], Awaitable[bytes | None]]
 
 @dataclass
 class Advice:
-    """PENDING means that nobody objected. `blocked_from` is when Compliance's next restriction begins."""
+    """PENDING means that nobody objected. `restrictions` are those of Compliance that have yet to begin."""
 
     plan: Plan | None
     state: ProposalState = ProposalState.PENDING
     denial: Denial | None = None
     share: Decimal = ONE
-    blocked_from: datetime | None = None
+    restrictions: tuple[Restriction, ...] = ()
     opinions: list[Opinion] = field(default_factory=list)
 
     def stop(self, state: ProposalState, denial: Denial) -> None:
@@ -124,20 +124,18 @@ class Pipeline:
         await asyncio.wait([scoring], timeout=0 if advice.denial else SENTIMENT_GRACE_SECONDS)
         reading = scoring.result() if scoring.done() else Failed("it answered too late", "")
         sentiment = advice.note_sentiment(reading)
+        if clearance:
+            ahead = (each for each in clearance.restrictions(case.pair) if each.start > case.now)
+            advice.restrictions = tuple(Restriction(each.event, each.start, each.end) for each in ahead)
         if advice.denial:
             return
-        if clearance:
-            starts = (each.start for each in clearance.restrictions(case.pair) if each.start > case.now)
-            advice.blocked_from = min(starts, default=None)
 
         await self._plan(strategist.Brief(case, observation, sentiment), advice)
         if advice.denial or advice.plan is None:
             advice.stop(ProposalState.HELD, Denial("signal", "No setup on the latest candle"))
             return
         on_plan(advice.plan)
-        if not advice.plan.admits(case.price):
-            advice.stop(ProposalState.WAITING, Denial("zone", "Price is outside the entry zone"))
-        elif isinstance(sizing := case.size(advice.plan), Denial):
+        if isinstance(sizing := case.size(advice.plan), Denial):
             advice.stop(ProposalState.BLOCKED, sizing)
         else:
             await self._judge(case, advice.plan, sizing, advice)
@@ -188,7 +186,8 @@ class Pipeline:
 
 
 def _subject(case: Case) -> object:
-    return case.view.closed_at, case.idea and case.idea.side, case.fixed, case.policy
+    awaited = case.idea and case.idea.wait and case.idea.zone
+    return case.view.closed_at, case.idea and case.idea.side, awaited, case.fixed, case.policy
 
 
 def _opinion(

@@ -4,10 +4,13 @@ from dataclasses import dataclass
 
 from bot.desk.agents import Agents
 from bot.desk.config import Config
+from bot.desk.entries.adoption import Adoptions
 from bot.desk.entries.alerts import Alerts
 from bot.desk.entries.analysis import Analysis
 from bot.desk.entries.approvals import Approvals
 from bot.desk.entries.autonomy import Autonomy, PollLiveness
+from bot.desk.entries.cards import Cards
+from bot.desk.entries.edits import Edits
 from bot.desk.entries.gates import Gates
 from bot.desk.entries.scanner import Scanner
 from bot.desk.health.monitor import Monitor
@@ -46,7 +49,10 @@ class Desk:
     scanner: Scanner
     alerts: Alerts
     analysis: Analysis
+    cards: Cards
     approvals: Approvals
+    edits: Edits
+    adoptions: Adoptions
     autonomy: Autonomy
     liveness: PollLiveness
     gates: Gates

@@ -9,13 +9,16 @@ from trading.model.position import Position
 
 
 def exit_levels(exits: Exits) -> dict[str, Decimal]:
-    if len(exits.targets) == 1:
+    if len(exits.targets) == 1 and not exits.reached:
         return {"Stop": exits.stop, "Target": exits.targets[0].price}
-    return {"Stop": exits.stop} | {f"TP {n}": target.price for n, target in enumerate(exits.targets, 1)}
+    numbered = enumerate(exits.targets, len(exits.reached) + 1)
+    return {"Stop": exits.stop} | {f"TP {number}": target.price for number, target in numbered}
 
 
 def plan_levels(plan: Plan | None) -> dict[str, Decimal]:
-    return {"Entry": plan.entry} | exit_levels(plan.exits) if plan else {}
+    if plan is None:
+        return {}
+    return {"Entry": plan.entry} | exit_levels(plan.exits) | ({"Now": plan.wait.price} if plan.wait else {})
 
 
 def position_levels(position: Position) -> dict[str, Decimal]:

@@ -5,6 +5,7 @@ from decimal import Decimal
 
 from bot.desk.config import Config
 from bot.desk.entries.analysis import Analysis
+from market.clock import Clock
 from market.currencies import QUOTES, same_money
 from market.data.feed import Feed
 from market.errors import Unavailable
@@ -14,6 +15,7 @@ from storage.store import Store
 from trading.model.notices import Button, Notice, Urgency
 from trading.model.plan import Denial
 from trading.model.proposal import Origin
+from trading.model.terms import Level, Rung, Terms
 
 _VERBS = {Side.LONG: "buy", Side.SHORT: "sell", None: "exit"}
 
@@ -32,6 +34,7 @@ class Alert:
 @dataclass
 class Alerts:
     _store: Store
+    _clock: Clock
     _feed: Feed
     _config: Config
     _analysis: Analysis
@@ -68,13 +71,17 @@ class Alerts:
             return Denial("side", "there is no position to close")
         if alert.side not in alert.pair.sides:
             return Denial("side", "there is no position to close, and spot cannot be shorted")
+        candle = self._config.settings.timeframe.floor(self._clock.now())
         latest = await self._store.proposals.latest(alert.pair)
-        if latest and latest.pending and latest.plan and latest.plan.side is alert.side:
+        fresh = (
+            latest and latest.pending and latest.created_at >= candle
+        )  # a later candle's alert replaces it
+        if latest and fresh and latest.plan and latest.plan.side is alert.side:
             return Denial("card", f"#{latest.id} is still waiting for you")
+        targets = (Rung(Level(alert.target)),) if alert.target else None
+        terms = Terms(stop=Level(alert.stop) if alert.stop else None, targets=targets)
         try:
-            card = await self._analysis.propose(
-                alert.pair, alert.side, alert.stop, alert.target, Origin.OUTSIDE, unread=alert.unread
-            )
+            card = await self._analysis.propose(alert.pair, alert.side, terms, Origin.OUTSIDE, alert.unread)
         except Unavailable as error:
             return Denial("no data", str(error))
         return card if isinstance(card, Denial) else None

@@ -8,7 +8,8 @@ from datetime import datetime, timedelta
 
 from agents.runtime.pipeline import PANEL
 from bot.desk.config import Config
-from bot.desk.entries.approvals import Approvals
+from bot.desk.entries.approvals import Approvals, NotNow
+from bot.desk.entries.cards import Cards
 from market.clock import Clock, start_of_day
 from market.errors import Unavailable
 from market.news.calendar import Calendar
@@ -37,6 +38,7 @@ class Autonomy:
     _calendar: Calendar
     _liveness: PollLiveness
     _config: Config
+    _cards: Cards
     _approvals: Approvals
 
     async def offer(self, card: Proposal) -> Proposal:
@@ -56,7 +58,7 @@ class Autonomy:
 
     async def close_windows(self) -> None:
         for listed in await self._store.proposals.in_veto_window():
-            async with self._approvals.window_lock:
+            async with self._cards.window_lock:
                 card = await self._store.proposals.get(listed.id)
                 if card and card.posted_at and card.veto_seconds:
                     await self._close(card, card.posted_at, timedelta(seconds=card.veto_seconds))
@@ -64,9 +66,9 @@ class Autonomy:
     async def _close(self, card: Proposal, opened: datetime, length: timedelta) -> None:
         liveness, closes = self._liveness, opened + length
         if not liveness.since or liveness.since > opened or self._clock.now() > closes + OVERDUE:
-            await self._approvals.withdraw_window(card, "a veto might not have reached me")
+            await self._cards.withdraw_window(card, "a veto might not have reached me")
         elif why := await self._objection(card):
-            await self._approvals.withdraw_window(card, why)
+            await self._cards.withdraw_window(card, why)
         elif liveness.until and liveness.until >= closes:
             await self._enter(card)
 
@@ -74,7 +76,10 @@ class Autonomy:
         try:
             decided = await self._approvals.approve(card.id, card.token, by=AUTONOMY)
         except Unavailable:
-            await self._approvals.withdraw_window(card, "there was no fresh price")
+            await self._cards.withdraw_window(card, "there was no fresh price")
+            return
+        except NotNow as refusal:
+            await self._cards.withdraw_window(card, refusal.denial.reason)
             return
         if decided and decided.decided_by == AUTONOMY and decided.denial:
             text = f"🚫 #{card.id} {card.pair} was not entered\n{decided.denial.reason}"
@@ -90,6 +95,10 @@ class Autonomy:
             return "you changed it"
         if card.origin is Origin.OUTSIDE:
             return "the idea came from outside"
+        if card.adoption or card.addition:
+            return "it changes what you hold"
+        if card.plan and card.plan.wait:
+            return "it would enter later, with no veto"
         if decision is None or not passed.issuperset(PANEL):
             return "not all five agents passed it"
         if (decision.confidence or 0) < settings.autonomy_min_confidence:

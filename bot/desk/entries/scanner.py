@@ -2,7 +2,8 @@
 
 import asyncio
 import logging
-from dataclasses import dataclass
+from collections.abc import Awaitable
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from bot.desk.config import Config
@@ -14,17 +15,27 @@ from market.analysis.study import View
 from market.clock import EPOCH, Clock
 from market.data.feed import Feed
 from market.errors import Unavailable
+from market.news.calendar import Calendar
 from market.pairs import Pair
+from market.text import counted
+from storage.state import DeferredSignal
 from storage.store import Store
+from trading.model.notices import Button, Notice, Urgency
 from trading.model.plan import Denial
-from trading.model.proposal import Origin, ProposalState, Scan
-from trading.risk.gates import FREE_SLOT
+from trading.model.position import Source
+from trading.model.proposal import Origin, Proposal, ProposalState, Scan, card_life
+from trading.risk.gates import BLACKOUT, FREE_SLOT
 from trading.strategies.swing import rank
 
 log = logging.getLogger("cycles")
 
 RETRY = timedelta(seconds=10)
 NO_DATA, NO_SIGNAL, CARD = "no data", "no signal", "card"
+MOST_CARDS = 6  # at one close, unless more slots are free. Weaker signals are named, with a button each
+_MOST_NAMED = 8
+_LATE = timedelta(hours=3)  # a blackout can outlast a short candle's card
+_ANSWERED = ProposalState.APPROVED, ProposalState.ARMED, ProposalState.VETOED, ProposalState.CANCELLED
+_WEAKER = Denial(FREE_SLOT, "Stronger signals got the cards")
 
 
 @dataclass
@@ -32,6 +43,7 @@ class Scanner:
     _store: Store
     _clock: Clock
     _feed: Feed
+    _calendar: Calendar
     _config: Config
     _valuation: Valuation
     _gates: Gates
@@ -39,7 +51,13 @@ class Scanner:
     _analysis: Analysis
 
     async def scan(self) -> None:
-        """May be called at any time: it does nothing until a pair has a new close."""
+        """May be called at any time: it does nothing until a pair has a new close, or a blackout ends."""
+        await self._scan_closes()
+        if not self._calendar.outlook().blackout(self._clock.now()):
+            for deferred in self._store.deferred_signals.all():
+                await self._offer_deferred(deferred)
+
+    async def _scan_closes(self) -> None:
         now, latest = self._clock.now(), await self._store.scans.latest()
         close = self._config.settings.timeframe.floor(now)
         due = [pair for pair in self._config.settings.pairs if self._is_due(latest.get(pair), close)]
@@ -50,10 +68,14 @@ class Scanner:
         outcomes = {pair: look for pair, look in looks.items() if isinstance(look, Denial)}
         outcomes |= {view.pair: denial for view in views if (denial := await self._pre_check(view))}
         outcomes |= await self._analyse_best([view for view in views if view.pair not in outcomes])
-        for view in views:
-            first_look = view.pair not in latest or latest[view.pair].candle < close
-            if view.signal and first_look and (rule := outcomes[view.pair].rule) not in (CARD, NO_DATA):
-                await self._shadows.book_signal(view, rule)
+        new = [v for v in views if v.signal and (v.pair not in latest or latest[v.pair].candle < close)]
+        for view in new:
+            if (outcome := outcomes[view.pair]).rule == BLACKOUT:
+                await self._store.deferred_signals.put(DeferredSignal(view.pair, view.closed_at))
+                outcomes[view.pair] = replace(outcome, reason=f"{outcome.reason}. The signal is offered then")
+            elif outcome.rule not in (CARD, NO_DATA):
+                await self._shadows.book_signal(view, outcome.rule)
+        await self._tell_weaker([view.pair for view in new if outcomes[view.pair] is _WEAKER])
 
         await self._store.scans.record(
             Scan(pair, EPOCH if outcome.rule == NO_DATA else close, now, outcome)
@@ -90,33 +112,77 @@ class Scanner:
         if view.signal is None and self._config.settings.analyze == "on_signal":
             return Denial(NO_SIGNAL, view.near_miss)
         card = await self._store.proposals.latest(view.pair)
-        if card and card.pending and self._clock.now() < card.expires_at:
-            return Denial(CARD, f"Card #{card.id} is waiting for you")
-        answered = (ProposalState.APPROVED, ProposalState.VETOED)
-        if card and card.state in answered and card.created_at >= view.closed_at:
-            return Denial(CARD, f"Card #{card.id} was {card.state} on this candle")
+        if card and card.origin.source is Source.STRATEGY:
+            on_this_candle = card.created_at >= view.closed_at
+            if card.pending and (on_this_candle or not view.signal):  # a newer signal's card replaces it
+                return Denial(CARD, f"Card #{card.id} is waiting for you")
+            if card.state in _ANSWERED and on_this_candle:
+                return Denial(CARD, f"Card #{card.id} was {card.state} on this candle")
         return await self._gates.entry_denial(view.pair, await self._valuation.portfolio())
 
     async def _analyse_best(self, candidates: list[View]) -> dict[Pair, Denial]:
-        """One analysis at a time for each free slot, until the slot has a card to approve."""
+        """A card holds no slot, so signals get more cards than there are slots. Quiet candles do not."""
         queue = sorted(candidates, key=lambda view: (view.signal is None, -rank(view)))
-        outcomes = {view.pair: Denial(FREE_SLOT, "Stronger signals took the free slots") for view in queue}
-
-        async def fill_slot() -> None:
-            while queue:
-                view = queue.pop(0)
-                origin = Origin.SIGNAL if view.signal else Origin.SCHEDULE
-                try:
-                    card = await self._analysis.analyse(view.pair, origin)
-                except Unavailable as error:
-                    card = Denial(NO_DATA, f"No data: {error}")
-                outcomes[view.pair] = card if isinstance(card, Denial) else Denial(CARD, f"Card #{card.id}")
-                if not isinstance(card, Denial) and card.pending:
-                    return
-
+        outcomes, begun = dict.fromkeys((view.pair for view in queue), _WEAKER), 0
         free = self._config.settings.max_positions - len(await self._store.ledger.active())
-        await asyncio.gather(*(fill_slot() for _ in range(min(free, len(queue)))))
+
+        async def work() -> None:
+            nonlocal begun  # the cards made, and the analyses that may yet make one
+            while queue and begun < (max(free, MOST_CARDS) if queue[0].signal else free):
+                view, begun = queue.pop(0), begun + 1
+                origin = Origin.SIGNAL if view.signal else Origin.SCHEDULE
+                card = await _outcome(self._analysis.analyse(view.pair, origin))
+                outcomes[view.pair] = _as_scanned(card)
+                begun -= isinstance(card, Denial) or not card.pending
+
+        await asyncio.gather(*(work() for _ in range(min(free, len(queue)))))
         return outcomes
+
+    async def _tell_weaker(self, pairs: list[Pair]) -> None:
+        if pairs:
+            names = ", ".join(pair.base for pair in pairs)
+            text = f"📡 {counted(len(pairs), 'more signal')}, with weaker trends\n{names}"
+            buttons = tuple(Button(f"Analyse {pair.base}", f"analyze {pair}") for pair in pairs[:_MOST_NAMED])
+            await self._store.outbox.post(Notice("signals", text, None, Urgency.SILENT, buttons))
+
+    async def _offer_deferred(self, deferred: DeferredSignal) -> None:
+        """It is dropped once its card would have expired, or the pair has had a card since."""
+        pair, now, timeframe = deferred.pair, self._clock.now(), self._config.settings.timeframe
+        last = (await self._store.scans.latest()).get(pair)
+        if last and last.outcome.rule == NO_DATA and abs(now - last.at) < RETRY:
+            return
+        card = await self._store.proposals.latest(pair)
+        superseded = card and card.origin.source is Source.STRATEGY and card.created_at >= deferred.candle
+        wanted = pair in self._config.settings.pairs and now < deferred.candle + max(
+            card_life(timeframe), _LATE
+        )
+        if wanted and not superseded:
+            outcome = _as_scanned(await _outcome(self._analyse_late(deferred)))
+            await self._store.scans.record([Scan(pair, timeframe.floor(now), now, outcome)])
+            if outcome.rule in (NO_DATA, BLACKOUT):
+                return
+        await self._store.deferred_signals.remove(deferred)
+
+    async def _analyse_late(self, deferred: DeferredSignal) -> Proposal | Denial:
+        then = (await self._feed.view(deferred.pair, self._config.settings.timeframe)).study.view(
+            deferred.candle
+        )
+        if then.signal is None:  # the timeframe has been changed
+            return Denial(NO_SIGNAL, then.near_miss)
+        if isinstance(card := await self._analysis.analyse_late(then), Denial) and card.rule != BLACKOUT:
+            await self._shadows.book_signal(then, card.rule)
+        return card
+
+
+async def _outcome(analysis: Awaitable[Proposal | Denial]) -> Proposal | Denial:
+    try:
+        return await analysis
+    except Unavailable as error:
+        return Denial(NO_DATA, f"No data: {error}")
+
+
+def _as_scanned(card: Proposal | Denial) -> Denial:
+    return card if isinstance(card, Denial) else Denial(CARD, f"Card #{card.id}")
 
 
 def _in_brief(outcome: Denial) -> str:

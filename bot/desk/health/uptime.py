@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from bot.desk.config import Config
-from bot.desk.entries.analysis import Analysis
 from bot.desk.entries.gates import Gates
+from bot.desk.entries.review import Review
 from market.clock import Clock
 from market.data.feed import Feed
 from market.errors import Unavailable
@@ -42,7 +42,7 @@ class Uptime:
     _executor: Executor
     _config: Config
     _gates: Gates
-    _analysis: Analysis
+    _review: Review
 
     async def begin_run(self) -> Absence:
         """Call it before any job has had the chance to change what was left."""
@@ -70,11 +70,13 @@ class Uptime:
                 pnl = money(position.pnl, position.pair.quote, signed=True)
                 lines.append(f"#{position.id} {position.pair} closed meanwhile: {pnl}")
         cards = [await self._store.proposals.get(number) for number in absence.cards]
-        waiting = sum(bool(card and now < card.expires_at) for card in cards)
+        waiting = sum(bool(card and card.pending and now < card.expires_at) for card in cards)
         if expired := len(cards) - waiting:
-            lines.append(f"{counted(expired, 'card')} expired meanwhile")
+            lines.append(f"{counted(expired, 'card')} ended meanwhile")
         if waiting:
             lines.append(f"{counted(waiting, 'card')} still waiting for you")
+        if armed := self._armed():
+            lines.append(f"{counted(armed, 'plan')} still armed: /orders")
         if absence.since:
             lines.append(counted(len(active), "open position") if active else "No open positions")
             lines += _unprotected(active)
@@ -117,8 +119,10 @@ class Uptime:
             else:
                 lines.append("Paper stops are settled from the missed candles at the next start.")
             lines.append("Targets, trailing and deadlines wait for a restart.")
-        if self._analysis.under_way:
-            lines.append(f"Analysis cut short: {', '.join(map(str, sorted(self._analysis.under_way)))}")
+        if armed := self._armed():
+            lines.append(f"{counted(armed, 'armed plan')} cannot fire until a restart.")
+        if self._review.under_way:
+            lines.append(f"Analysis cut short: {', '.join(map(str, sorted(self._review.under_way)))}")
         urgency = Urgency.ALERT if active and live else Urgency.SILENT
         return Notice("stopped", "\n".join(lines), urgency=urgency)
 
@@ -127,6 +131,9 @@ class Uptime:
             await self.note_alive()
             await self._store.state.update(replace(self._store.state.now, running=False))
             await self._store.outbox.record("stopped", why)
+
+    def _armed(self) -> int:
+        return sum(card.armed for card in self._store.proposals.open.values())
 
     async def _unlisted_pairs(self) -> list[str]:
         """A misspelt or delisted pair would otherwise just never give a card."""

@@ -54,9 +54,9 @@ class BreakerWatch:
                 state = state.exited(position, limits)
         return replace(state, followed=frozenset(active)).marked(equity, self._clock.now(), limits)
 
-    async def follow(self, position_id: int, equity: Decimal) -> None:
+    async def follow(self, position_id: int) -> None:
         """Its exit will be counted once, however soon it comes and whether or not the bot is up."""
-        state = self._stored() or await self.at_equity(equity)
+        state = self._stored() or await self.current()
         await self._store.breakers.put(replace(state, followed=state.followed | {position_id}))
 
     async def _record(self, lifting: Lock | None = None) -> None:

@@ -7,25 +7,31 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 
 from bot.desk.config import Config
-from bot.desk.entries.approvals import Approvals
+from bot.desk.entries.cards import Cards
 from bot.desk.entries.gates import Gates
 from bot.desk.levels import stop_text
 from bot.desk.positions.breakers import BreakerWatch
 from bot.desk.positions.valuation import Valuation
 from market.data.feed import Feed
 from market.errors import UserError
-from market.pairs import ONE, ZERO
+from market.pairs import ZERO
 from market.text import money, plain
 from storage.store import Store
 from trading.execution.executor import Executor
-from trading.model.exits import CloseReason, Exits, Target, Trail, trailed
+from trading.model.exits import CloseReason, Exits, Trail, trailed
 from trading.model.plan import Denial
 from trading.model.position import Position, Stage
+from trading.model.terms import Terms
 from trading.risk.portfolio import Exposure, Portfolio
-from trading.risk.sizing import FARTHEST_STOP, outside_band, risk_allowances, unsound_distance
-from trading.strategies.swing import with_targets
+from trading.risk.sizing import (
+    FARTHEST_STOP,
+    outside_band,
+    risk_allowances,
+    unsound_distance,
+    unsound_targets,
+)
+from trading.strategies.drafting import Scale, retargeted
 
-HALF = Decimal("0.5")
 FARTHEST_TARGET = 10  # times the price, either way: what one digit too many or too few comes to
 
 
@@ -38,28 +44,28 @@ class Positions:
     _valuation: Valuation
     _breakers: BreakerWatch
     _gates: Gates
-    _approvals: Approvals
+    _cards: Cards
 
     async def close(self, position_id: int, reason: CloseReason = CloseReason.MANUAL) -> Position | None:
         """The position afterwards, or None if it had closed. Coins that may be the owner's are not sold."""
         return await self._executor.change(position_id, lambda p: p if p.hands_off else p.selling(reason))
 
-    async def close_half(self, position_id: int, of: Decimal) -> Position | None:
-        """`of` is the quantity that the owner saw, so that the same request cannot halve it twice."""
+    async def close_part(self, position_id: int, share: Decimal, of: Decimal) -> Position | None:
+        """`of` is the quantity that the owner saw, so that the same request cannot sell a part twice."""
 
         def change(position: Position) -> Position:
             if position.sellable_qty != of:
                 left = f"{plain(position.sellable_qty)} {position.pair.base}"
-                raise UserError(f"#{position.id} is already down to {left}. Nothing more was closed.")
-            return halved(position)
+                raise UserError(f"#{position.id} is at {left} now. Nothing more was closed.")
+            return reduced(position, share)
 
         return await self._executor.change(position_id, change)
 
     async def panic(self) -> list[Position]:
-        """Pauses, withdraws the cards and closes everything. Gives the positions that are not closed yet."""
+        """Pauses, withdraws cards and armed plans, and closes everything. Gives what is not closed yet."""
         # In this order, an approval under way either loses its card or has its position closed.
         await self._gates.pause("by /panic")
-        await self._approvals.void_cards(Denial("panic", "Withdrawn by your panic stop"))
+        await self._cards.withdraw_all(Denial("panic", "Withdrawn by your panic stop"))
         after = await asyncio.gather(*(self.close(p.id, CloseReason.PANIC) for p in await self.active()))
         return [position for position in after if position and position.active]
 
@@ -109,32 +115,23 @@ class Positions:
 
         return await self._change_exits(seen, f"stop to break-even, {plain(stop)}", raised)
 
-    async def move_target(self, seen: Position, target: Decimal | None) -> Position:
-        """None takes the target away and lets the position run."""
-        if target is not None:
-            price, target = await self.price_of(seen), seen.instrument.price(target)
-            if target <= 0 or seen.side.has_reached(price, target):
-                raise UserError(
-                    f"A {seen.side}'s target goes {seen.side.winning_way} the price, now {plain(price)}.\n"
-                    f"To leave now: /close {seen.id}"
-                )
-            if not price / FARTHEST_TARGET < target < price * FARTHEST_TARGET:
-                raise UserError(
-                    f"{plain(target)} looks like a slip: the price is {plain(price)}.\n"
-                    f"To have no target: /tp {seen.id} off"
-                )
+    async def move_targets(self, seen: Position, terms: Terms) -> Position:
+        """No targets let the position run. A percentage is from the price, and R from the entry."""
+        price = await self.price_of(seen) if terms.targets else seen.last_price
 
         def moved(position: Position) -> Exits:
-            targets = position.exits.targets
+            exits, plan = position.exits, position.plan
             # One that was taken off comes back with its share, unless that share has been sold meanwhile.
             sold = any(order.reason is CloseReason.TARGET and order.fills for order in position.orders)
-            if not targets and not sold:
-                targets = position.plan.exits.targets[:1]
-            share = targets[0].share if targets else ONE
-            targets = (Target(target, share), *targets[1:]) if target else ()
-            return with_targets(position.exits, targets, position.plan, position.instrument)
+            if not (exits.targets or sold) and len(plan.exits.targets) == 1:
+                exits = replace(exits, targets=plan.exits.targets)
+            scale = Scale(price, position.price_at_entry, plan.stop_distance)
+            exits = retargeted(exits, terms, scale, plan, position.instrument)
+            if terms.targets:
+                _require_sound_targets(position, exits, price)
+            return exits if terms.fixed_stop is None else replace(exits, fixed_stop=terms.fixed_stop)
 
-        return await self._change_exits(seen, f"target {plain(target) if target else 'off'}", moved)
+        return await self._change_exits(seen, "other targets" if terms.targets != () else "target off", moved)
 
     async def trail(self, seen: Position, distance: Decimal | None) -> Position:
         """The stop follows price at this distance from now on. None leaves it where it is."""
@@ -174,17 +171,16 @@ class Positions:
     def _too_wide(
         self, position: Position, stop: Decimal, portfolio: Portfolio, halt: str | None
     ) -> str | None:
-        if (position.entry - stop) * position.side.sign > position.entry * FARTHEST_STOP:
+        if ((entry := position.price_at_entry) - stop) * position.side.sign > entry * FARTHEST_STOP:
             return f"A stop may be at most {FARTHEST_STOP:.0%} from the entry"
         if not position.instrument.can_exit(position.sellable_qty, stop):
             return "At that stop the position would be under the exchange's minimum"
-        risk = -position.pnl_if_sold(stop)
+        risk = position.loss_at(stop)
         if risk <= Exposure.of(position).risk:
             return None
         if halt:
             return f"No risk can be added while the {halt} breaker holds; see /locks"
-        elsewhere = tuple(exposure for exposure in portfolio.exposures if exposure.pair != position.pair)
-        others = replace(portfolio, exposures=elsewhere)
+        others = portfolio.without(position.pair)
         alike = self._gates.moving_with(position.pair, others)
         allowances = risk_allowances(position.side, others, self._config.settings.limits, alike)
         rule = min(allowances, key=allowances.__getitem__)
@@ -195,15 +191,26 @@ class Positions:
         return None
 
 
-def halved(position: Position) -> Position:
-    """With a sale of half of it pending. Raises `UserError` if there can be none."""
-    after = _manageable(position).selling(CloseReason.MANUAL, HALF)
+def reduced(position: Position, share: Decimal) -> Position:
+    """With a sale of that share of it pending. Raises `UserError` if there can be none."""
+    after = _manageable(position).selling(CloseReason.MANUAL, share)
     if position.pending_sale:
         raise UserError(f"Part of #{position.id} is being closed already.")
     if after.selling_all:
-        too_small = f"#{position.id} is too small to halve under the exchange's minimum"
+        too_small = (
+            f"#{position.id} is too small to split at {plain(share * 100)}% under the exchange's minimum"
+        )
         raise UserError(f"{too_small}. /close closes it all.")
     return after
+
+
+def _require_sound_targets(position: Position, exits: Exits, price: Decimal) -> None:
+    if denial := unsound_targets(exits, position.side, price, "the price, now"):
+        raise UserError(f"{denial.reason}.\nTo leave now: /close {position.id}")
+    for target in exits.targets:
+        if not price / FARTHEST_TARGET < target.price < price * FARTHEST_TARGET:
+            slip = f"{plain(target.price)} looks like a slip: the price is {plain(price)}."
+            raise UserError(f"{slip}\nTo have no target: /tp {position.id} off")
 
 
 def _manageable(position: Position) -> Position:

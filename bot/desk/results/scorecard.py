@@ -1,5 +1,6 @@
 """Sets the signals, the agents, the owner and holding side by side."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from decimal import Decimal
@@ -12,6 +13,7 @@ from market.pairs import ZERO
 from market.runtime.worker import in_background
 from storage.store import Store
 from trading.analytics.evidence import Estimate, Sample, mean_of
+from trading.analytics.performance import ClosedTrade
 from trading.analytics.scorecard import Arm, Scores
 from trading.broker import Broker
 from trading.model.pnl import SLIPPAGE
@@ -36,6 +38,7 @@ class Comparison:
     records: list[TrackRecord]
     holding: BuyAndHold | None
     agents_add: Estimate
+    overrides: Arm  # what the owner took over an objection
 
 
 @dataclass
@@ -56,7 +59,9 @@ class Scorecard:
         statement = replace(statement, since=min(statement.since, scores.began or statement.since))
         added = scores.advice.after(statement.model_cost if statement.in_dollars else ZERO)
         records = await in_background(_track_records, statement, scores)
-        return Comparison(statement, records, await self._holding_after_costs(statement.since), added)
+        overrides = _arm(await self._store.reports.overrides(self._config.currency))
+        holding = await self._holding_after_costs(statement.since)
+        return Comparison(statement, records, holding, added, overrides)
 
     async def _holding_after_costs(self, since: datetime) -> BuyAndHold | None:
         """Bought and sold at the costs that the track records pay."""
@@ -71,15 +76,18 @@ class Scorecard:
         return replace(holding, growth=[first, *after_costs])
 
 
-def _track_records(statement: Statement, scores: Scores) -> list[TrackRecord]:
-    known = (trade for trade in statement.trades if not trade.estimated)
-    traded = Arm(
-        [(trade.closed_at, trade.pnl) for trade in statement.trades],
+def _arm(trades: Sequence[ClosedTrade]) -> Arm:
+    known = (trade for trade in trades if not trade.estimated)
+    return Arm(
+        [(trade.closed_at, trade.pnl) for trade in trades],
         mean_of([Sample(trade.closed_at.toordinal(), float(trade.r_multiple)) for trade in known]),
     )
+
+
+def _track_records(statement: Statement, scores: Scores) -> list[TrackRecord]:
     arms = (
         ("Signals alone", scores.signals_alone, replace(statement, bill=[])),
         ("With the agents", scores.with_agents, statement),
-        ("Agents and you", traded, statement),
+        ("Agents and you", _arm(statement.trades), statement),
     )
     return [TrackRecord(name, billed.curve_of(arm.results), arm.expectancy) for name, arm, billed in arms]

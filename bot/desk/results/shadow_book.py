@@ -17,20 +17,31 @@ from market.pairs import ZERO, Instrument, Pair, exact
 from storage.shadow_book import Leg, RunningShadow
 from storage.store import Store
 from trading.analytics.scorecard import SPEAKERS
-from trading.analytics.shadow_book import RUNNING, Course, EntryFeatures, ShadowResult, ShadowTrade
+from trading.analytics.shadow_book import (
+    NEVER_ENTERED,
+    RUNNING,
+    Course,
+    EntryFeatures,
+    ShadowResult,
+    ShadowTrade,
+)
 from trading.broker import Broker
 from trading.model.plan import Plan, Sizing
+from trading.model.position import Source
 from trading.model.proposal import OWNER, Origin, Proposal, ProposalState, Stance
 from trading.risk.portfolio import Portfolio
 from trading.risk.sizing import size, unsound_levels
-from trading.simulation.simulated_trade import enter, follow
+from trading.simulation.simulated_trade import SimulatedTrade, enter, follow
+from trading.simulation.waiting_trade import WaitingTrade, wait_for_entry
 from trading.strategies.swing import default_plan
 
 _PATIENCE = timedelta(days=30)  # without candles; a delisted pair must not keep its slot for ever
+Trade = SimulatedTrade | WaitingTrade
 _STOPPERS = {
     ProposalState.EXPIRED: "expiry",
+    ProposalState.VOID: "expiry",
+    ProposalState.REPLACED: "expiry",
     ProposalState.FAILED: "failure",
-    ProposalState.WAITING: "strategist",
 }
 
 
@@ -76,29 +87,36 @@ class ShadowTracker:
             await self._book(ShadowTrade(now, str(view.pair), at_entry, rule), instrument, signal=plan)
 
     async def _book_card(self, card: Proposal) -> None:
-        # Agents are judged on their advice, whatever the owner made of it. A waiting plan has no entry.
-        plan = card.idea if card.state is ProposalState.WAITING else card.advised
+        plan = card.advised  # agents are judged on their advice, whatever the owner made of it
         decision = card.opinion("decision")
         spoke = [said for name in SPEAKERS if (said := card.opinion(name)) and said.stance is Stance.FOR]
-        tapped = card.decided_by == OWNER and card.state is ProposalState.APPROVED
+        tapped = card.armed_at or (card.decided_by == OWNER and card.state is ProposalState.APPROVED)
         shadow = ShadowTrade(
             at=card.created_at,
             pair=str(card.pair),
             features=features(card),
-            stopped_by=_STOPPERS.get(card.state) or (card.denial.rule if card.denial else ""),
+            stopped_by=_stopper(card),
             card=card.id,
             passed_by=(*(opinion.agent for opinion in spoke), *(["owner"] if tapped else [])),
             offered=card.sizing is not None,
-            own=card.origin in (Origin.OWNER, Origin.OUTSIDE),
+            own=card.origin.source is not Source.STRATEGY,
             share=card.share,
             confidence=decision.confidence if decision in spoke and decision else None,
             model=spoke[-1].model if spoke else "",
         )
         instrument = await self._broker.instrument(card.pair)
         signal = card.idea if card.origin is Origin.SIGNAL else None
-        await self._book(shadow, instrument, signal=signal, plan=plan and _entered_at(card.price, plan))
+        await self._book(
+            shadow, instrument, card.armed_at, signal=signal, plan=plan and _entered_at(card.price, plan)
+        )
 
-    async def _book(self, shadow: ShadowTrade, instrument: Instrument, **plans: Plan | None) -> None:
+    async def _book(
+        self,
+        shadow: ShadowTrade,
+        instrument: Instrument,
+        armed_at: datetime | None = None,
+        **plans: Plan | None,
+    ) -> None:
         limits = replace(self._config.settings.limits, min_reward_risk=ZERO)
         legs = []
         for plan in dict.fromkeys(plans.values()):
@@ -106,8 +124,8 @@ class ShadowTracker:
                 sizing = size(plan, instrument, Portfolio(limits.capital, limits.capital), limits)
                 courses = tuple(name for name, same in plans.items() if same == plan)
                 stake = sizing.loss if isinstance(sizing, Sizing) else ZERO
-                legs.append(Leg(courses, enter(plan, instrument, shadow.at), stake))
-        await self._store.shadows.add(_with_results(shadow, legs), tuple(legs))
+                legs.append(Leg(courses, _begun(plan, instrument, shadow.at, armed_at), stake))
+        await self._store.shadows.add(_with_results(shadow, [(leg, leg.trade) for leg in legs]), tuple(legs))
 
     async def _follow(self, pair: Pair, rows: list[RunningShadow]) -> list[RunningShadow]:
         """The rows that have changed."""
@@ -118,15 +136,31 @@ class ShadowTracker:
         return list(map(_given_up, rows)) if self._clock.now() - since > _PATIENCE else []
 
 
+def _stopper(card: Proposal) -> str:
+    """An objection counts as its agent's veto, whatever the owner then did."""
+    if card.objection:
+        return card.objection.rule
+    return _STOPPERS.get(card.state) or (card.denial.rule if card.denial else "")
+
+
 def _entered_at(price: Decimal, plan: Plan) -> Plan:
     """A plan that price has run away from starts at the edge of its zone, where nobody could have bought."""
-    return plan if plan.admits(price) else replace(plan, entry=price)
+    return plan if plan.wait or plan.admits(price) else replace(plan, entry=price)
+
+
+def _begun(plan: Plan, instrument: Instrument, at: datetime, armed_at: datetime | None) -> Trade:
+    if plan.wait:
+        return WaitingTrade(plan, instrument, at, (armed_at or at) + plan.wait.valid)
+    return enter(plan, instrument, at)
 
 
 def _followed(row: RunningShadow, candles: Candles) -> RunningShadow:
-    legs = [replace(leg, trade=follow(leg.trade, candles)) for leg in row.legs]
-    running = tuple(leg for leg in legs if leg.trade.position.active)
-    return RunningShadow(row.id, _with_results(row.shadow, legs), running)
+    def onward(trade: Trade) -> Trade | None:
+        return wait_for_entry(trade, candles) if isinstance(trade, WaitingTrade) else follow(trade, candles)
+
+    legs = [(leg, onward(leg.trade)) for leg in row.legs]
+    running = (replace(leg, trade=trade) for leg, trade in legs if trade and _course(leg, trade) == RUNNING)
+    return RunningShadow(row.id, _with_results(row.shadow, legs), tuple(running))
 
 
 def _given_up(row: RunningShadow) -> RunningShadow:
@@ -134,12 +168,16 @@ def _given_up(row: RunningShadow) -> RunningShadow:
     return RunningShadow(row.id, replace(row.shadow, signal=signal, plan=plan), ())
 
 
-def _with_results(shadow: ShadowTrade, legs: list[Leg]) -> ShadowTrade:
+def _with_results(shadow: ShadowTrade, legs: list[tuple[Leg, Trade | None]]) -> ShadowTrade:
     courses: dict[str, Course] = {"signal": shadow.signal, "plan": shadow.plan}
-    for leg in legs:
-        position, until = leg.trade.position, leg.trade.until
-        course: Course = RUNNING
-        if not position.active:
-            course = ShadowResult(float(position.r_multiple), leg.stake, until)
-        courses |= dict.fromkeys(leg.courses, course)
+    for leg, trade in legs:
+        courses |= dict.fromkeys(leg.courses, _course(leg, trade))
     return replace(shadow, signal=courses["signal"], plan=courses["plan"])
+
+
+def _course(leg: Leg, trade: Trade | None) -> Course:
+    if trade is None:
+        return NEVER_ENTERED
+    if isinstance(trade, WaitingTrade) or trade.position.active:
+        return RUNNING
+    return ShadowResult(float(trade.position.r_multiple), leg.stake, trade.until)

@@ -74,6 +74,7 @@ class Briefing:
         pairs = dict.fromkeys([*(position.pair for position in positions), *self._config.settings.pairs])
         views = dict(zip(pairs, await asyncio.gather(*(self._view(pair) for pair in pairs)), strict=True))
         missed, settings = await self._missed(now), self._config.settings
+        open_cards = list(self._store.proposals.open.values())
         facts = [
             f"☀️ Briefing · {now.astimezone(settings.timezone):%a %d %b} · {settings.label}",
             *await self._results(now),
@@ -81,6 +82,8 @@ class Briefing:
             *_section("📈 Markets", [_market_line(pair, view) for pair, view in views.items()]),
             *_section("📅 Next 24 hours", list(self._events(now))),
             *_section("📰 News", await self._news_lines(positions)),
+            *_section("📨 Waiting for you", [self._card_line(card) for card in open_cards if card.pending]),
+            *_section("⏳ Armed", [self._card_line(card) for card in open_cards if card.armed]),
             *_section("📭 Cards that you missed", [self._card_line(card) for card in missed]),
         ]
         exits = {p.id: "the daily trend is against it" for p in positions if _against_trend(p, views[p.pair])}
@@ -102,9 +105,8 @@ class Briefing:
             *("", f"Models this month: {dollars(month.spent)} of {dollars(month.cap)}"),
         ]
         buttons = [Button(f"Close #{key}", f"closing {key}") for key in exits]
-        free = set(self._config.settings.pairs) - {position.pair for position in positions}
-        again = (card.pair for card in missed if card.pair in free)
-        buttons += [Button(f"🔄 Analyse {pair.base}", f"analyze {pair}") for pair in dict.fromkeys(again)]
+        again = {card.pair: card for card in missed if all(p.pair != card.pair for p in positions)}.values()
+        buttons += [Button(f"🔄 Analyse {card.pair.base}", f"again {card.id} {card.token}") for card in again]
         return Notice("briefing", "\n".join(lines), buttons=tuple(buttons[:_LISTED]))
 
     async def _view(self, pair: Pair) -> View | None:
@@ -154,8 +156,11 @@ class Briefing:
         ]
 
     async def _missed(self, now: datetime) -> list[Proposal]:
-        expired = await self._store.history.since(ProposalState.EXPIRED, now - DAY.span)
-        return [card for card_id in expired if (card := await self._store.proposals.get(card_id))]
+        """Those that have run out unanswered in the past day. A card lives a day at most."""
+        expired = await self._store.history.since(ProposalState.EXPIRED, now - 2 * DAY.span)
+        cards = [card for card_id in expired if (card := await self._store.proposals.get(card_id))]
+        unseen = (card for card in cards if not (card.armed_at or card.objection or card.adoption))
+        return [card for card in unseen if card.expires_at > now - DAY.span]
 
     def _card_line(self, card: Proposal) -> str:
         assert card.plan  # it was once pending

@@ -106,7 +106,7 @@ async def test_an_expired_idea_of_the_owners_is_reviewed_again_as_it_was(idle_ch
 async def signal_position(idle_chat, *card_edits):
     chat = await idle_chat.start(history=signal_then(100))
     await chat.tick()
-    advised = (await chat.desk.approvals.get(1)).advised.exits
+    advised = (await chat.desk.cards.get(1)).advised.exits
     for edit in card_edits:
         await chat.send(edit.format(first=advised.targets[0].price))
     await chat.find("LONG SOL")[0].tap("Approve")

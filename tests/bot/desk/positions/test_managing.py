@@ -6,7 +6,7 @@ from decimal import Decimal
 import pytest
 
 from tests.harness import BTC, SOL
-from trading.model.exits import Target
+from trading.model.ladder import Target
 from trading.model.order import ExecutionReport, OrderStatus, Role
 from trading.simulation.paper import PaperBroker
 

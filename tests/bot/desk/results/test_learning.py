@@ -105,7 +105,7 @@ async def test_a_signal_seen_late_is_followed_from_the_price_that_could_be_had(i
 async def test_the_owners_ideas_and_withdrawn_cards_are_not_misattributed(idle_chat):
     chat = await idle_chat.start(agents=True, history=signal_then(97, 90, 90))
     await chat.send("/trade SOL long stop 95 target 110")
-    await chat.desk.approvals.void_cards(Denial("paused", "Paused"))
+    await chat.desk.cards.withdraw_all(Denial("paused", "Paused"))
     await chat.tick(days=1)
     assert "owner" not in (await chat.service.store.shadows.of_card(1)).passed_by
     assert "No trade has ended\n\nAgents and you" in (await chat.send("/scorecard")).text

@@ -1,0 +1,160 @@
+"""Puts coins, or a perpetual, that the owner already holds under the desk's guard. No limit refuses that."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from decimal import Decimal
+
+from bot.desk.config import Config
+from bot.desk.entries.cards import Cards
+from bot.desk.entries.gates import Gates
+from bot.desk.levels import plan_levels
+from bot.desk.positions.valuation import Valuation
+from market.charts.renderer import Renderer
+from market.clock import Clock
+from market.data.feed import Feed
+from market.errors import Unavailable, UserError
+from market.pairs import ZERO, Instrument, Pair, Quote, Side
+from market.text import money, plain
+from trading.broker import Broker
+from trading.execution.executor import Claim, Executor
+from trading.execution.reconciliation.holding import Holding
+from trading.execution.reconciliation.reconciler import Reconciler
+from trading.model.plan import Denial, Plan
+from trading.model.position import Entry
+from trading.model.proposal import Addition, Adoption, Origin, Proposal, ProposalState, card_life
+from trading.model.terms import Terms
+from trading.risk.sizing import sized, unsound_levels, with_merged_targets
+from trading.strategies.drafting import drafted
+
+
+@dataclass
+class Adoptions:
+    _clock: Clock
+    _feed: Feed
+    _broker: Broker
+    _executor: Executor
+    _reconciler: Reconciler
+    _renderer: Renderer
+    _config: Config
+    _valuation: Valuation
+    _gates: Gates
+    _cards: Cards
+
+    async def side_of(self, pair: Pair, said: Side | None) -> Side:
+        """The account knows which way a perpetual is held."""
+        holding = await self._reconciler.holding(pair) if pair.perpetual and not said else None
+        return said or (holding.side if holding else Side.LONG)
+
+    async def offer(
+        self, pair: Pair, side: Side, quantity: Decimal | None, paid: Decimal | None, terms: Terms
+    ) -> Proposal | Denial:
+        """Without a quantity, all that is free. No target is assumed, as the owner may never mean to sell."""
+        instrument, held = await self._broker.instrument(pair), await self._gates.position_in(pair)
+        holding, view, settings = await self._reconciler.holding(pair), None, self._config.settings
+        quantity = _quantity(instrument, holding, side, quantity)
+        with suppress(Unavailable):  # a coin that is too new for a chart can still have a stop
+            view = await self._feed.view(pair, settings.timeframe)
+        if not (view or terms.stop or held):
+            raise UserError(f"{pair} has too few candles for a default stop. Give one.")
+        if held and held.side is not side:
+            raise UserError(f"#{held.id} is {held.side} in {pair}, so a {side} cannot join it.")
+        price, now = (await self._feed.quote(pair)).exit(side), self._clock.now()
+        terms = terms if held or terms.targets else replace(terms, targets=())
+        atr = view.atr if view else 0
+        plan = drafted(instrument, side, "adopted", terms, atr, price, now, held.exits if held else None)
+        draft = Proposal(
+            pair=pair,
+            timeframe=str(settings.timeframe),
+            origin=Origin.ADOPTION,
+            created_at=now,
+            expires_at=now + card_life(settings.timeframe),
+            price=price,
+            headline=f"Your own {'position' if pair.perpetual else 'coins'}, handed to the desk",
+            regime=view.regime if view else "unknown",
+            readings={},
+            state=ProposalState.PENDING,
+            idea=plan,
+            defaulted=() if terms.stop or held else ("stop",),
+            addition=Addition(held.id, held.exits) if held else None,
+            adoption=Adoption(quantity, paid, holding.orders if holding else ZERO),
+        )
+        if isinstance(card := await self.priced(draft, plan, instrument), Denial):
+            return card
+        picture = await self._renderer.chart(view, plan_levels(plan), settings.timezone) if view else None
+        return await self._cards.post(card, picture)
+
+    async def priced(self, card: Proposal, plan: Plan, instrument: Instrument) -> Proposal | Denial:
+        assert card.adoption
+        held, quantity = await self._gates.added_to(card), card.adoption.quantity
+        whole = quantity + (held.sellable_qty if held else ZERO)
+        if denial := unsound_levels(plan, instrument):
+            return denial
+        if not instrument.can_exit(whole, plan.exits.stop):
+            return Denial("minimum", f"At that stop, {plain(whole)} {plan.pair.base} is too little to sell")
+        portfolio, limits = await self._valuation.portfolio(), self._config.settings.limits
+        sizing = with_merged_targets(plan, instrument, sized(plan, instrument, quantity, adopted=True), whole)
+        loss = sizing.loss + (held.loss_at(plan.exits.stop) if held else ZERO)
+        basis, open_risk = portfolio.basis(limits), portfolio.without(plan.pair).open_risk + max(ZERO, loss)
+        sizing = replace(sizing, whole_loss=loss if held else None)
+        if basis:
+            sizing = replace(sizing, risk_share=sizing.loss / basis, open_risk_after=open_risk / basis)
+        passed = self._limits_passed(loss, open_risk, basis, len(portfolio.without(plan.pair).exposures) + 1)
+        return replace(card, plan=plan, sizing=sizing, blocked_now=next(passed, ""))
+
+    async def take(self, card: Proposal, instrument: Instrument, quote: Quote, claim: Claim) -> None:
+        """Reads the account once more. A `UserError` leaves the card open."""
+        assert card.plan and card.adoption
+        held, side = await self._gates.position_in(card.pair), card.plan.side
+        if (held.id if held else card.id) != card.position_id:
+            raise UserError(f"A position in {card.pair} has been opened since. Send /adopt again.")
+        _quantity(instrument, await self._reconciler.holding(card.pair), side, card.adoption.quantity)
+        plan = card.joining(card.plan.entered(quote.exit(side), self._clock.now()), held)
+        sizing = sized(plan, instrument, card.adoption.quantity, adopted=True)
+        entry = replace(Entry.of(plan, sizing, card.id, held), adopted=True)
+        paid = card.adoption.paid or plan.entry
+        if not await self._executor.adopt(card.position_id, entry, instrument, claim, paid) and held:
+            raise UserError(f"#{held.id} has an order under way. Try again in a moment.")
+
+    def _limits_passed(
+        self, loss: Decimal, open_risk: Decimal, basis: Decimal, positions: int
+    ) -> Iterator[str]:
+        limits, currency = self._config.settings.limits, self._config.currency
+        if loss > (most := basis * limits.risk_per_trade):
+            yield f"It risks more than your {money(most, currency)} a trade"
+        if open_risk >= (most := basis * limits.open_risk):
+            yield f"Open risk would be over your {money(most, currency)}"
+        if positions >= limits.positions:
+            yield "Every slot would be in use"
+
+
+def _quantity(
+    instrument: Instrument, holding: Holding | None, side: Side, quantity: Decimal | None
+) -> Decimal:
+    """How much to adopt. A paper desk has no `holding`, and takes the owner's word."""
+    pair, base = instrument.pair, instrument.pair.base
+    if holding is None:
+        if quantity is None:
+            raise UserError(f"On paper there is no account to read. Give the amount: /adopt {base.lower()} 2")
+        return _at_least_a_step(instrument, quantity)
+    free = instrument.quantity(holding.free)
+    locked = (
+        "" if pair.perpetual or not holding.orders else f" Your own orders hold {plain(holding.orders)} more."
+    )
+    if free <= 0:
+        raise UserError(f"The account has no free {pair if pair.perpetual else base} to adopt.{locked}")
+    if side is not holding.side:
+        raise UserError(f"The account is {holding.side} in {pair}, not {side}.")
+    if quantity is not None and pair.perpetual and quantity != free:
+        raise UserError(
+            f"A perpetual is one net position, so it is adopted whole. It is {plain(free)} {base}."
+        )
+    if quantity is not None and instrument.quantity(quantity) > free:
+        raise UserError(f"Only {plain(free)} {base} is free, not {plain(quantity)}.{locked}")
+    return _at_least_a_step(instrument, quantity or free)
+
+
+def _at_least_a_step(instrument: Instrument, quantity: Decimal) -> Decimal:
+    if quantity < instrument.step:
+        raise UserError(f"{instrument.pair.base} is traded in steps of {plain(instrument.step)}.")
+    return instrument.quantity(quantity)

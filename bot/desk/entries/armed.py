@@ -1,0 +1,106 @@
+"""Watches prices for the open cards: voids those whose trade is over, and fires the armed ones."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+
+from bot.desk.entries.approvals import BUSY, WAITED_OUT, Approvals
+from bot.desk.entries.cards import Cards
+from market.candles import Bar
+from market.clock import EPOCH, Clock
+from market.errors import Unavailable
+from market.pairs import Pair, Quote
+from market.text import plain
+from trading.broker import Broker, OutcomeUnknown
+from trading.execution.reconciliation.account_cache import elapsed
+from trading.model.order import Order, Role
+from trading.model.plan import Denial, Plan
+from trading.model.proposal import Proposal, ProposalState
+from trading.risk.gates import ZONE, voided
+
+_RETRY = timedelta(seconds=3)  # for a plan that is held back while its price keeps streaming in
+_SENT_BEFORE = Denial("void", "The exchange has its entry already, from before a backup was restored")
+
+
+@dataclass
+class ArmedPlans:
+    _clock: Clock
+    _broker: Broker
+    _cards: Cards
+    _approvals: Approvals
+    _firing: set[int] = field(default_factory=set)
+    _held_back_at: dict[int, datetime] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        # These were armed before this start, so they may have come from a backup.
+        self._unchecked = {card.id for card in self._cards.armed()}
+
+    async def prepare(self) -> None:
+        """Makes ahead of time the requests that firing would wait for."""
+        armed = {card.id: card for card in self._cards.armed()}
+        self._held_back_at = {key: at for key, at in self._held_back_at.items() if key in armed}
+        for card in self._cards.open():
+            if card.plan and (denial := await self._approvals.outlived(card, card.plan)):
+                await self._cards.decide(card, ProposalState.VOID, "", denial)
+        for card in armed.values():
+            with suppress(Unavailable):
+                await self._broker.instrument(card.pair)
+                await self._rule_out_earlier_entry(card)
+
+    def waiting(self) -> Mapping[Pair, datetime]:
+        newest_first = sorted(self._cards.open(), key=lambda card: card.priced_at, reverse=True)
+        return {card.pair: card.priced_at for card in newest_first}
+
+    async def on_price(self, pair: Pair, quote: Quote) -> None:
+        for card, plan in self._open(pair):
+            price = quote.entry(plan.side)
+            if quote.at >= card.priced_at and (denial := voided(plan, quote.mark)):
+                await self._cards.decide(card, ProposalState.VOID, "", denial)
+            elif card.armed and plan.admits(price):
+                await self._fire(card)
+            elif card.armed and plan.overshot(price) and ZONE not in card.told:
+                low, high = map(plain, plan.zone)
+                past = f"Price jumped to {plain(price)}, past {low} to {high}, and would have to come back"
+                await self._cards.tell_held_back(card, Denial(ZONE, past))
+
+    async def on_missed(self, pair: Pair, bars: Sequence[Bar]) -> None:
+        for card, plan in self._open(pair):
+            later = (bar for bar in bars if bar.opened_at >= card.priced_at)
+            if denial := next(filter(None, (voided(plan, bar.low, bar.high) for bar in later)), None):
+                await self._cards.decide(card, ProposalState.VOID, "", denial)
+
+    def _open(self, pair: Pair) -> list[tuple[Proposal, Plan]]:
+        return [(card, card.plan) for card in self._cards.open() if card.pair == pair and card.plan]
+
+    async def _fire(self, card: Proposal) -> None:
+        now = self._clock.now()
+        if card.id in self._firing or not elapsed(self._held_back_at.get(card.id, EPOCH), _RETRY, now):
+            return
+        self._firing.add(card.id)
+        try:
+            await self._rule_out_earlier_entry(card)
+            denial = await self._approvals.fire(card)
+        except Unavailable as error:
+            denial = Denial("no data", f"It cannot be checked, as {error}")
+        finally:
+            self._firing.remove(card.id)
+        if denial and denial.rule != ZONE:
+            self._held_back_at[card.id] = now
+        if denial and denial.rule not in (*WAITED_OUT, BUSY.rule):
+            await self._cards.tell_held_back(card, denial)
+
+    async def _rule_out_earlier_entry(self, card: Proposal) -> None:
+        """Restored books may show a plan as armed that has fired since. Its order's id is known ahead."""
+        if card.id not in self._unchecked or not (card.plan and card.sizing):
+            return
+        terms = card.sizing.quantity, card.sizing.limit_price, card.armed_at or card.created_at
+        try:
+            sent = await self._broker.look_up(
+                Order(card.client_id, card.pair, card.plan.side, Role.ENTRY, *terms)
+            )
+        except OutcomeUnknown as error:
+            raise Unavailable(str(error)) from error
+        if sent:
+            await self._cards.decide(card, ProposalState.VOID, "", _SENT_BEFORE)
+        self._unchecked.discard(card.id)

@@ -1,0 +1,127 @@
+"""The cards, and their passage from one state to the next. Of two changes at once, one wins."""
+
+import asyncio
+from dataclasses import dataclass, field, replace
+
+from market.clock import Clock
+from market.pairs import Pair
+from storage.store import Store
+from trading.model.notices import Button, Notice, Urgency
+from trading.model.plan import Denial
+from trading.model.position import Source
+from trading.model.proposal import AUTONOMY, OPEN_STATES, OWNER, Proposal, ProposalState
+
+_ARMED_ENDINGS = {ProposalState.EXPIRED: "⌛ Order expired", ProposalState.VOID: "⚪ Order void"}
+
+
+@dataclass
+class Cards:
+    _store: Store
+    _clock: Clock
+    # Held while a window is acted on, so that a late edit is never told that it stopped the entry.
+    window_lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    async def get(self, card_id: int) -> Proposal | None:
+        return await self._store.proposals.get(card_id)
+
+    async def find(self, card_id: int, token: str) -> Proposal | None:
+        """The card that a button names, or None if the button is out of date."""
+        card = await self.get(card_id)
+        return card if card and card.token == token else None
+
+    async def latest(self, pair: Pair) -> Proposal | None:
+        return await self._store.proposals.latest(pair)
+
+    async def pending(self) -> list[Proposal]:
+        return await self._store.proposals.in_state(ProposalState.PENDING)
+
+    def open(self) -> list[Proposal]:
+        """Pending or armed. It never waits."""
+        return list(self._store.proposals.open.values())
+
+    def armed(self) -> list[Proposal]:
+        return [card for card in self.open() if card.armed]
+
+    async def post(self, card: Proposal, picture: bytes | None) -> Proposal:
+        """A pending one takes the place of any older card for the same plan."""
+        text = f"{card.pair} {card.state}: {card.denial.reason if card.denial else card.headline}"
+        async with self._store.transaction():
+            card = await self._store.proposals.save(card)
+            for older in self.open():
+                if card.pending and older.pending and _same_plan(older, card):
+                    newer = Denial("replaced", f"Card #{card.id} takes its place")
+                    await self.decide(older, ProposalState.REPLACED, "", newer)
+            urgency = Urgency.NORMAL if card.pending else Urgency.SILENT
+            await self._store.outbox.post(Notice("card", text, card.id, urgency), picture)
+        return card
+
+    async def decide(
+        self, seen: Proposal, state: ProposalState, by: str, denial: Denial | None = None
+    ) -> bool:
+        """False if another change got there first, or the card ran out meanwhile. `seen` gives the plan."""
+        async with self._store.transaction():
+            before = await self.find(seen.id, seen.token)
+            if before is None or not before.is_open or before.state is not seen.state:
+                return False
+            card = replace(before, plan=seen.plan, sizing=seen.sizing)
+            card = await self._store.proposals.save(card.decided(state, by, self._clock.now(), denial))
+            cause = f": {card.denial.reason}" if card.denial else f" by {'you' if by == OWNER else by}"
+            news = "Its price came" if before.armed and not card.denial else card.state.capitalize() + cause
+            await self._store.outbox.post(Notice("card changed", news, card.id))
+            if before.armed and card.denial and (headline := _ARMED_ENDINGS.get(card.state)):
+                text = f"{headline}: #{card.id} {card.pair}\n{card.denial.reason}. Nothing was traded."
+                again = Button("🔄 Analyse afresh", f"again {card.id} {card.token}")
+                await self._store.outbox.post(Notice("order ended", text, card.id, buttons=(again,)))
+            return card.state is not ProposalState.EXPIRED
+
+    async def dismiss(self, card_id: int, token: str) -> Proposal | None:
+        """The owner's veto of a pending card, or their cancel of an armed one."""
+        async with self._store.transaction():
+            if card := await self.find(card_id, token):
+                state = ProposalState.CANCELLED if card.armed else ProposalState.VETOED
+                await self.decide(card, state, OWNER, Denial(OWNER, f"You {state} it"))
+        return card and await self.get(card_id)
+
+    async def withdraw_all(self, denial: Denial) -> None:
+        async with self._store.transaction():
+            for card in await self._store.proposals.in_state(*OPEN_STATES):
+                state = ProposalState.CANCELLED if card.armed else ProposalState.REFUSED
+                await self.decide(card, state, OWNER, denial)
+
+    async def expire(self) -> None:
+        for card in await self._store.proposals.in_state(*OPEN_STATES):
+            if card.has_expired(self._clock.now()):
+                await self.decide(card, ProposalState.EXPIRED, "")
+
+    async def tell_held_back(self, seen: Proposal, denial: Denial) -> None:
+        """Once for each rule that keeps an armed plan from firing."""
+        async with self._store.transaction():
+            card = await self.find(seen.id, seen.token)
+            if card is None or not card.armed or denial.rule in card.told:
+                return
+            await self._store.proposals.save(replace(card, told=(*card.told, denial.rule)))
+            lines = f"⏸ Order held back: #{card.id} {card.pair}", f"{denial.reason}.", "It stays armed."
+            buttons = Button("Cancel it", f"veto {card.id} {card.token}"), Button("Orders", "orders")
+            await self._store.outbox.post(Notice("held back", "\n".join(lines), card.id, buttons=buttons))
+
+    async def withdraw_window(self, card: Proposal, why: str) -> None:
+        """The card now waits for a tap. Call it with `window_lock` held."""
+        async with self._store.transaction():
+            current = await self.get(card.id)
+            if current is None or not current.veto_seconds:  # it had none, or the owner has just answered
+                return
+            await self._store.proposals.save(replace(current, veto_seconds=None, needs_tap=why))
+            await self._store.outbox.post(Notice("card changed", "The veto window was withdrawn", card.id))
+            text = f"✋ #{card.id} {card.pair} needs your tap\nNot entered automatically: {why}."
+            await self._store.outbox.post(Notice(AUTONOMY, text, card.id))
+
+
+def _same_plan(older: Proposal, newer: Proposal) -> bool:
+    """The owner may want both a dip and a breakout in one pair. The desk's own later view is its view."""
+    one, other, source = older.plan, newer.plan, newer.origin.source
+    if not (one and other) or (one.pair, one.side, older.origin.source) != (other.pair, other.side, source):
+        return False
+    overlap = one.zone[0] <= other.zone[1] and other.zone[0] <= one.zone[1]
+    return (
+        source is Source.STRATEGY or not (one.wait or other.wait) or bool(one.wait and other.wait and overlap)
+    )
