@@ -29,7 +29,7 @@ class Ambiguous(UserError):
 
 def pair_named(config: Config, feed: Feed, word: str, side: Side = Side.LONG) -> Pair:
     """Give `side` where it is known: only a perpetual can be shorted, which settles which is meant."""
-    found = _matching(feed, config.settings.pairs, word)
+    found = pairs_meant(feed, config.settings.pairs, word)
     if not found:
         pairs = ", ".join(map(str, config.settings.pairs))
         raise UserError(f"{sanitize(word, 30)} is not on the desk. It trades {pairs}.")
@@ -41,15 +41,15 @@ def pair_named(config: Config, feed: Feed, word: str, side: Side = Side.LONG) ->
 
 async def pair_watched(desk: Desk, word: str) -> Pair:
     """Also one that was taken off the list while its position is open."""
-    held = _matching(desk.feed, [position.pair for position in await desk.positions.active()], word)
-    if held and not _matching(desk.feed, desk.config.settings.pairs, word):
+    held = pairs_meant(desk.feed, [position.pair for position in await desk.positions.active()], word)
+    if held and not pairs_meant(desk.feed, desk.config.settings.pairs, word):
         return held[0]
     return pair_named(desk.config, desk.feed, word)
 
 
 async def position_named(feed: Feed, positions: Positions, word: str) -> Position:
     active = await positions.active()
-    number, pairs = id_typed(word), _matching(feed, [position.pair for position in active], word)
+    number, pairs = id_typed(word), pairs_meant(feed, [position.pair for position in active], word)
     found = [position for position in active if position.id == number or position.pair in pairs]
     if not found and number and await positions.get(number):
         raise UserError(f"#{number} has ended. /why {number} tells how.")
@@ -95,9 +95,13 @@ def choose_pair(config: Config, command: str) -> Reply:
     return Reply(["Which pair?"], in_rows(buttons))
 
 
-def _matching(feed: Feed, pairs: Sequence[Pair], word: str) -> list[Pair]:
+def pairs_meant(feed: Feed, pairs: Sequence[Pair], word: str) -> list[Pair]:
     return find_pairs(word, pairs, feed.listed_pairs())
 
 
 def _market(pair: Pair) -> str:
     return "perp" if pair.perpetual else "spot"
+
+
+async def pair_listed(desk: Desk, word: str, side: Side = Side.LONG) -> Pair:
+    return pair_named(desk.config, desk.feed, word, side)

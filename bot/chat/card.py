@@ -1,24 +1,22 @@
 """The card, and its details."""
 
 from collections.abc import Iterator
-from decimal import Decimal
 from textwrap import shorten
 
 from agents.runtime.pipeline import PANEL
 from agents.runtime.policy import AGENTS
+from bot.chat.plan_lines import entry_words, exit_terms, level_lines, size_lines, waiting_terms
 from bot.chat.replies import Bold, Mono, Reply
 from bot.desk.config import Config
 from bot.desk.levels import exit_levels
 from market.analysis.study import WARM_UP
 from market.news.calendar import MARGIN, Calendar
-from market.numbers import unmistakable
-from market.pairs import ONE, Instrument, Side
-from market.text import dollars, money, plain, rounded, sanitize
-from trading.model.exits import Exits
+from market.pairs import Side
+from market.text import dollars, duration, plain, sanitize
 from trading.model.notices import Button
 from trading.model.plan import Plan, Sizing
-from trading.model.position import Position, Stage
-from trading.model.proposal import AUTONOMY, Opinion, Proposal, ProposalState, Stance
+from trading.model.position import Position
+from trading.model.proposal import AUTONOMY, Adoption, Opinion, Proposal, ProposalState, Stance
 
 _TITLES = {
     ProposalState.VETOED: "❌ VETOED",
@@ -27,7 +25,9 @@ _TITLES = {
     ProposalState.BLOCKED: "🚫 BLOCKED",
     ProposalState.REJECTED: "🚫 REJECTED",
     ProposalState.HELD: "⚪ HOLD",
-    ProposalState.WAITING: "⏳ WAITING",
+    ProposalState.CANCELLED: "❌ CANCELLED",
+    ProposalState.VOID: "⚪ VOID",
+    ProposalState.REPLACED: "↪️ REPLACED",
     ProposalState.FAILED: "⚠️ ANALYSIS FAILED",
 }
 _STANCES = {Stance.FOR: "✅", Stance.AGAINST: "❌", Stance.SKIPPED: "⏭", Stance.FAILED: "⚠️"}
@@ -39,31 +39,40 @@ _READINGS = {
     "volume_ratio": "Volume to average",
 }
 _LONGEST_CAUSE = 100  # a caption holds 1,024 characters; Details has the rest
-_OFFERS = (("-0.5", "1.5"), ("-0.75", "2.5"), ("-1.25", "4"))  # stops and targets, in stop distances
 _WORTH_ANOTHER_LOOK = (
     ProposalState.EXPIRED,
     ProposalState.REFUSED,
-    ProposalState.WAITING,
+    ProposalState.VOID,
+    ProposalState.CANCELLED,
     ProposalState.FAILED,
 )
 
 
 def card_reply(calendar: Calendar, config: Config, card: Proposal, position: Position | None = None) -> Reply:
-    """With `position`, it shows the trade as it was entered."""
-    plan, sizing = (position.plan, position.entries[0].sizing) if position else (card.plan, card.sizing)
-    if card.state not in (ProposalState.PENDING, ProposalState.APPROVED):
+    """With the `position` that it opened or added to, it shows the trade as it was entered."""
+    entered = (
+        next(((e, o) for e, o in position.entry_orders if e.proposal == card.id), None) if position else None
+    )
+    plan, sizing = (entered[0].plan, entered[0].sizing) if entered else (card.plan, card.sizing)
+    if not (card.is_open or card.state is ProposalState.APPROVED):
         sizing = None  # a size that was never traded would read like a position
-    headline = "The agents' own idea, with no signal" if plan and not card.idea else card.headline
-    lines = [Bold(f"{_title(card)} {card.pair} · {card.timeframe} · {config.settings.label}"), headline]
-    lines += _autonomy_note(card)
+    lines: list[str] = [Bold(f"{_title(card)} {card.pair} · {card.timeframe} · {config.settings.label}")]
+    lines += [*_subtitle(config, card), *_autonomy_note(card)]
     if card.denial:
         lines += ["", sanitize(card.denial.reason, 190)]
+    elif card.objection:
+        lines += ["", f"👎 {sanitize(card.objection.reason, 190)}"]
     if plan:
-        lines += ["", *_levels(card, plan)]
-    if plan and sizing:
-        lines += [*exit_terms(config, plan.exits), *_size(plan, sizing)]
-    lines += ["", *_verdicts(calendar, config, card, sizing), _footer(config, card, position)]
-    return Reply(lines, _buttons(card))
+        lines += ["", *_plan_lines(config, card, plan, sizing)]
+    lines += [
+        "",
+        *(_adoption_notes(card, card.adoption) if card.adoption else _verdicts(calendar, config, card)),
+    ]
+    if sizing and not (plan and plan.wait) and (sizing.open_risk_after or not card.adoption):
+        allowed = plain(config.settings.max_open_risk_pct)
+        lines.append(f"Open risk after this: {sizing.open_risk_after:.1%} of {allowed}%")
+    unfilled = entered is not None and entered[1].settled and not entered[1].fills
+    return Reply([*lines, *_panel(card), _footer(config, card, unfilled)], _buttons(card, unfilled))
 
 
 def details_reply(card: Proposal) -> Reply:
@@ -90,88 +99,70 @@ def details_reply(card: Proposal) -> Reply:
     return Reply(lines)
 
 
-def edit_reply(card: Proposal, plan: Plan, instrument: Instrument) -> Reply:
-    """Other stops and targets for a pending card, at multiples of its stop distance."""
-
-    def offer(level: str, distances: str) -> Button:
-        price = instrument.price(plan.entry + plan.side.sign * plan.stop_distance * Decimal(distances))
-        label = f"{level.capitalize()} {price / plan.entry - 1:+.1%}"
-        return Button(label, f"edit {card.id} {card.token} {level} {unmistakable(price)}")
-
-    lines = [
-        Bold(f"✏️ Edit card #{card.id} · {card.pair}"),
-        *level_lines(plan.exits, plan.entry, named="Entry"),
-        "Pick a level and it is sized again. Or type your own:",
-        f"/sl {card.id} PRICE or /tp {card.id} PRICE",
-    ]
-    return Reply(lines, [[offer("stop", stop), offer("target", target)] for stop, target in _OFFERS])
-
-
-def level_lines(exits: Exits, price: Decimal | None, *, named: str = "") -> Iterator[str]:
-    """The stop and the target with their distance from `price`, which heads them if it is `named`."""
-    levels = ({named: price} if named and price else {}) | exit_levels(exits)
-    places = max(len(plain(level).partition(".")[2]) for level in levels.values())
-    width = max(len(f"{level:.{places}f}") for level in levels.values())
-    for name, level in levels.items():
-        away = f" {level / price - 1:>+7.1%}" if price and name != named else ""
-        yield Mono(f"{name:<7}{level:>{width}.{places}f}{away}")
-
-
-def exit_terms(config: Config, exits: Exits) -> Iterator[str]:
-    for number, target in enumerate(exits.targets, 1):
-        if target.share < ONE:
-            name = f"TP {number}" if len(exits.targets) > 1 else "the target"
-            yield f"Closes {plain(target.share * 100)}% at {name}"
-    if trail := exits.active_trail:
-        yield f"The stop trails {plain(trail.distance)} behind"
-    elif (trail := exits.trail) and exits.targets and exits.targets[-1].share < ONE:
-        share = trail.distance / exits.targets[-1].price
-        yield f"The rest trails {rounded(trail.distance, 3)} behind ({share:.1%})"
-    if exits.deadline is not None:
-        yield f"Closes by {config.local(exits.deadline)}"
-
-
-def stakes(sizing: Sizing, currency: str) -> str:
-    if sizing.gain is None:
-        return f"Lose {money(sizing.loss, currency)} at most; no target"
-    win = "make" if sizing.secured is None else "be up"  # on paper only, while the rest is still open
-    loss, gain = money(sizing.loss, currency), money(sizing.gain, currency)
-    return f"Lose {loss} or {win} {gain} · {sizing.reward_risk:.1f} to 1"
-
-
 def _title(card: Proposal) -> str:
     if card.state in _TITLES or card.plan is None:
         return _TITLES.get(card.state, "…")
-    icon = "✅" if card.state is ProposalState.APPROVED else "🟢" if card.plan.side is Side.LONG else "🔴"
-    return f"{icon} {card.plan.side.upper()}"
+    what = (
+        "ADOPT"
+        if card.adoption
+        else f"ADD {card.plan.side.upper()}"
+        if card.addition
+        else card.plan.side.upper()
+    )
+    if card.armed:
+        return f"⏳ ARMED {what}"
+    if not card.pending:
+        return f"✅ {what}"
+    icon = "🛡" if card.adoption else "⚠️" if card.objection else "🟢" if card.plan.side is Side.LONG else "🔴"
+    return f"{icon} {what}"
 
 
-def _levels(card: Proposal, plan: Plan) -> Iterator[str]:
+def _subtitle(config: Config, card: Proposal) -> Iterator[str]:
+    yield "The agents' own idea, with no signal" if card.plan and not card.idea else card.headline
+    if card.signal_at:
+        yield f"Offered late: it dates from {config.local(card.signal_at)}"
+    if card.addition:
+        yield f"Adds to #{card.position_id}, all under one stop"
+
+
+def _plan_lines(config: Config, card: Proposal, plan: Plan, sizing: Sizing | None) -> Iterator[str]:
     if card.state in _TITLES:
         yield f"The plan: {plan.side}"
-    yield from level_lines(plan.exits, plan.entry, named="Entry")
-    if card.state is ProposalState.WAITING:
-        yield f"Zone {plain(plan.zone[0])} to {plain(plan.zone[1])} · now {plain(card.price)}"
+    if plan.wait:
+        yield entry_words(plan) + (f" (now {plain(plan.wait.price)})" if card.pending else "")
+    real = plan.with_targets(sizing.merged_targets) if sizing and sizing.merged_targets else plan
+    yield from level_lines(real.exits, plan.entry, named="Now" if card.adoption else "Entry")
     first, now = exit_levels((card.idea or plan).exits), exit_levels(plan.exits)
     if usual := [name for name in card.defaulted if now.get(name.title()) == first.get(name.title())]:
         yield f"Default {' and '.join(usual)}, as none was given"
     if card.unread:
         yield f"⚠️ Not read: {sanitize(', '.join(card.unread), _LONGEST_CAUSE)}"
+    if sizing is None:
+        return
+    if real != plan:
+        yield "Parts too small to sell are merged"
+    if card.addition and card.addition.exits.stop != plan.exits.stop:
+        yield f"Its stop moves from {plain(card.addition.exits.stop)} once this is in"
+    yield from (*exit_terms(config, real.exits), *waiting_terms(plan))
+    if plan.wait and card.pending:
+        yield f"Once approved, waits up to {duration(plan.wait.valid)}"
+    yield from size_lines(real, sizing, adopted=card.adoption is not None)
 
 
-def _size(plan: Plan, sizing: Sizing) -> Iterator[str]:
-    verb = "Buy" if plan.side is Side.LONG else "Short"
-    cost = money(sizing.cost, plan.pair.quote)
-    yield f"{verb} {plain(sizing.quantity)} {plan.pair.base} for {cost} {plan.pair.quote}"
-    yield stakes(sizing, plan.pair.quote)
-    if sizing.secured is not None and sizing.secured > 0:
-        yield f"The stop then guards {money(sizing.secured, plan.pair.quote)} of it"
-    elif sizing.secured is not None:
-        yield f"It could then still end at {money(sizing.secured, plan.pair.quote)}"
+def _adoption_notes(card: Proposal, adoption: Adoption) -> Iterator[str]:
+    start = f"your entry, {plain(adoption.paid)}" if adoption.paid else "the adoption"
+    yield f"Its result counts from {start}"
+    if card.pair.perpetual:
+        yield "⚠️ Its leverage stays as it is, so it may be liquidated before the stop"
+    if adoption.under_orders:
+        theirs = f"Your own orders for {plain(adoption.under_orders)} {card.pair.base}"
+        yield f"{theirs} stay in place" if card.pair.perpetual else f"{theirs} are left alone"
+    if card.blocked_now:
+        yield f"⚠️ {card.blocked_now}, so new entries will be blocked"
 
 
-def _verdicts(calendar: Calendar, config: Config, card: Proposal, sizing: Sizing | None) -> Iterator[str]:
-    risk, decision = card.opinion("risk"), card.opinion("decision")
+def _verdicts(calendar: Calendar, config: Config, card: Proposal) -> Iterator[str]:
+    risk = card.opinion("risk")
     if card.state is ProposalState.BLOCKED:
         yield "Risk verdict: blocked by a limit"
     elif card.state is ProposalState.REFUSED:
@@ -184,10 +175,12 @@ def _verdicts(calendar: Calendar, config: Config, card: Proposal, sizing: Sizing
     if card.edited and not card.signals_only:
         yield "✏️ Edited since the agents saw it"
     yield from _outside_warnings(calendar, config, card)
-    if sizing:
-        allowed = plain(config.settings.max_open_risk_pct)
-        yield f"Open risk after this: {sizing.open_risk_after:.1%} of {allowed}%"
+    if card.blocked_now and card.pending:
+        yield f"⏸ For now: {sanitize(card.blocked_now, _LONGEST_CAUSE)}"
 
+
+def _panel(card: Proposal) -> Iterator[str]:
+    decision = card.opinion("decision")
     causes = dict.fromkeys(o.detail for o in card.opinions if o.stance is Stance.SKIPPED)
     skipped = shorten("; ".join(causes), _LONGEST_CAUSE, placeholder="…")
     if card.signals_only:
@@ -214,35 +207,48 @@ def _outside_warnings(calendar: Calendar, config: Config, card: Proposal) -> Ite
         yield f"⚠️ Missing {card.missing_candles} of the last {WARM_UP} candles"
     if (compliance := card.opinion("compliance")) and compliance.warnings:
         yield "⚠️ Some news is unavailable"
+    if card.book_unknown:
+        yield "⚠️ Order book unknown"
     ahead = calendar.outlook().between(card.created_at + MARGIN, card.expires_at + MARGIN)
-    if ahead and card.pending:  # or it would promise more time than it has
+    if (
+        ahead and card.pending and not (card.plan and card.plan.wait)
+    ):  # or it would promise more time than it has
         yield f"⚠️ Blackout from {config.local(ahead[0].at - MARGIN)}: {sanitize(ahead[0].title, 24)}"
 
 
-def _footer(config: Config, card: Proposal, position: Position | None) -> str:
+def _footer(config: Config, card: Proposal, unfilled: bool) -> str:
     parts = [f"#{card.id}"]
     if not card.signals_only:
         parts.append(f"cost {dollars(card.cost)}")
     if card.pending:
         parts.append(f"expires {config.local(card.expires_at)}")
+    elif card.armed:
+        parts.append(f"waits until {config.local(card.expires_at)}")
     elif card.state is ProposalState.APPROVED and card.decided_at:
-        parts.append(f"approved {config.local(card.decided_at)}")
-    if position and position.stage is Stage.UNFILLED:
+        parts.append(f"{'fired' if card.armed_at else 'approved'} {config.local(card.decided_at)}")
+    if unfilled:
         parts.append("not filled")
     return " · ".join(parts)
 
 
-def _buttons(card: Proposal) -> list[list[Button]]:
-    claim = f"{card.id} {card.token}"
-    details = Button("Details", f"details {claim}")
+def _buttons(card: Proposal, unfilled: bool) -> list[list[Button]]:
+    def button(label: str, command: str) -> Button:
+        return Button(label, f"{command} {card.id} {card.token}")
+
+    details, edit = [] if card.adoption else [button("Details", "details")], button("✏️ Edit", "edit")
+    half, veto = [] if card.adoption else [button("½ Half size", "half")], button("❌ Veto", "veto")
+    if card.pending and card.objection:
+        return [[button("⚠️ Take it anyway", "approve"), veto], [*half, edit, *details]]
     if card.pending:
-        choices = (("✅ Approve", "approve"), ("½ Half size", "half"), ("❌ Veto", "veto"))
-        answers = [Button(label, f"{command} {claim}") for label, command in choices]
-        return [answers, [Button("✏️ Edit", f"edit {claim}"), details]]
-    if card.state is ProposalState.APPROVED:
-        return [[Button("Manage", f"position {card.id}"), details]]
-    again = [Button("🔄 Analyse afresh", f"again {claim}")] if card.state in _WORTH_ANOTHER_LOOK else []
-    return [[*again, details]]
+        return [[button("✅ Approve", "approve"), *half, veto], [edit, *details]]
+    if card.armed:
+        return [[button("❌ Cancel", "veto"), edit, *details]]
+    if card.state is ProposalState.APPROVED and not unfilled:
+        return [[Button("Manage", f"position {card.position_id}"), *details]]
+    if card.adoption:
+        return []
+    again = [button("🔄 Analyse afresh", "again")] if unfilled or card.state in _WORTH_ANOTHER_LOOK else []
+    return [[*again, *details]]
 
 
 def _autonomy_note(card: Proposal) -> list[str]:

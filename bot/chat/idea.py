@@ -1,71 +1,81 @@
-"""Reads the owner's own trade, in any order of words."""
+"""Sorts the words of a typed trade, in any order, into its pair, its side and its terms."""
 
 import re
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from datetime import timedelta
-from decimal import Decimal
+from dataclasses import dataclass
 
-from bot.chat.arguments import price_for, price_typed
-from market.clock import Clock
-from market.data.feed import Feed
+from bot.chat.terms import Typed
 from market.errors import UserError
-from market.numbers import Number, read_number, words_of
-from market.pairs import ONE, Instrument, Pair, Side
+from market.numbers import words_of
+from market.pairs import Pair, Side
 from market.symbols import names_in, resolve
 from market.text import sanitize
-from trading.model.exits import Exits, Trail
-from trading.model.plan import Plan
 
 EXAMPLE = (
     "/trade SOL long stop 95 target 110",
     "You may add any of these:",
+    "at 98 · wait for a dip, or at 96-98",
+    "above 104 · wait for a breakout",
+    "valid 2d · wait that long (usually 3d)",
+    "targets 110 115 3R · a ladder",
+    "risk 0.5% or size 200 · your own size",
     "take 50% · close half at the target",
     "trail 3% · the stop follows price",
     "deadline 2d · close after 2 days",
 )
-LONGEST_DEADLINE = timedelta(days=365)
 
 _MOST_WORDS = 30
 _SIDES = {"long": Side.LONG, "buy": Side.LONG, "short": Side.SHORT, "sell": Side.SHORT}
 _KEYWORDS = {
+    "at": ("at", "@", "entry", "zone", "limit", "from", "between"),
+    "above": ("above", "over"),
+    "below": ("below", "under"),
+    "now": ("now", "market"),
+    "valid": ("valid",),
     "stop": ("stop", "sl", "stoploss"),
-    "target": ("target", "tp"),
+    "target": ("target", "targets", "tp", "tps"),
+    **{f"target {number}": (f"tp{number}",) for number in range(1, 10)},
     "take": ("take",),
     "trail": ("trail", "trailing"),
     "deadline": ("deadline", "for", "within"),
+    "steps": ("steps",),
+    "risk": ("risk", "risking"),
+    "size": ("size",),
 }
 _TERMS = {word: term for term, words in _KEYWORDS.items() for word in words}
-_FILLERS = {"a", "and", "at", "@", "of", "rest", "the", "then", "with"}
+_LISTS = "at", "target"
+_PREPOSITIONS = {"at", "@", "above", "below", "over", "under", "from", "between", "zone", "for"}
+_FILLERS = {"a", "and", "of", "rest", "the", "then", "to", "with", "-", "–", "/"}
+_NUMERIC = re.compile(r"[-+−(]?[$€£]?[\d.,][\d.,'_ \-–—/$€£kr%]*(?: ?usd[tc]?)?\)?", re.IGNORECASE)
 _PHRASES = (
-    (r"\btake[\s-]?profit\b", "target"),
+    (r"\btake[\s-]?profits?\b", "target"),
     (r"\bstop[\s-]loss\b", "stop"),
     (r"\btrailing\s+stop\b", "trail"),
-    (r"\b(stop|sl|target|tp|take|trail|deadline)[=:]", r"\1 "),
-    (r"(?<=\d)\s+(?=(?:minutes?|mins?|hours?|days?|weeks?)\b)", ""),
-    (r"[,;](?=[\sa-z]|$)|(?<=[\dk%])[.!](?=\s|$)|@(?=\d)", " "),
+    (r"\b(?:fixed\s+stop|no\s+break[\s-]?even|no\s+steps)\b", "steps off"),
+    (r"\b(stop|sl|targets?|tp\d?|take|trail|deadline|entry|valid|risk|size)[=:]", r"\1 "),
+    (r"(?<=\d)\s+(?=(?:minutes?|mins?|hours?|days?|weeks?|r)\b)", ""),
+    (r"@(?=\d)", " @ "),
+    (r"(?<=\S)\(", " ("),
+    (r"[,;](?=[\sa-z]|$)|(?<=[\dk%])[.!](?=\s|$)|(?<=[kr%]),", " , "),
 )
-_UNITS = {"m": timedelta(minutes=1), "h": timedelta(hours=1), "d": timedelta(days=1), "w": timedelta(weeks=1)}
-_SPAN = re.compile(r"([0-9]{1,6})(m|mins?|minutes?|h|hours?|d|days?|w|weeks?)")
 
 
 @dataclass(frozen=True)
 class Idea:
-    """As typed. `terms` maps stop, target, take, trail and deadline to their words."""
+    """As typed. `amount` is a number that belongs to no term."""
 
     pair: str
     side: Side | None
-    terms: dict[str, str]
+    terms: Typed
+    amount: str | None = None
 
 
-def idea_typed(text: str, listed: Collection[Pair]) -> Idea:
+def idea_typed(text: str, listed: Collection[Pair], *, with_amount: bool = False) -> Idea:
     """`listed` is what the exchange trades, since a coin may be called TAKE, LONG or A."""
-    for phrase, word in _PHRASES:
-        text = re.sub(phrase, word, text, flags=re.IGNORECASE)
-    words = words_of(text)
+    words = _words(text)
     try:
-        return _idea(words)
+        return _idea(words, with_amount)
     except UserError:
         # Try again with the coin taken from a word that was read as something else.
         for index, word in enumerate(words[:_MOST_WORDS]):
@@ -74,88 +84,91 @@ def idea_typed(text: str, listed: Collection[Pair]) -> Idea:
             is_keyword = coin.lower() in (*_SIDES, *_TERMS, *_FILLERS) and not is_value
             if (amount or is_keyword) and resolve(coin, listed):
                 with suppress(UserError):
-                    return _idea([*words[:index], *filter(None, [amount]), *words[index + 1 :]], coin)
+                    rest = [*words[:index], *filter(None, [amount]), *words[index + 1 :]]
+                    return _idea(rest, with_amount, coin)
         raise
 
 
-def _idea(typed: list[str], *coin: str) -> Idea:
-    words = (word for word in typed if word.lower() not in _FILLERS)
-    sides, others, terms = set[Side](), list(coin), dict[str, str]()
-    for word in words:
+def terms_typed(text: str, pair: Pair) -> Typed:
+    """For a trade whose pair and side are known."""
+    sides, others, terms = _sorted(_words(text), pair.base)
+    if sides or others:
+        raise UserError(
+            f"What is {sanitize([*others, *sides][0], 30)}? Write it like: stop 95 targets 110 115"
+        )
+    return terms
+
+
+def _words(text: str) -> list[str]:
+    for phrase, word in _PHRASES:
+        text = re.sub(phrase, word, text, flags=re.IGNORECASE)
+    return [word for word in words_of(text) if word != "," and word.lower() not in _FILLERS]
+
+
+def _idea(words: list[str], with_amount: bool, *coin: str) -> Idea:
+    # In `sol size 2 sol`, the second is a unit.
+    named = [word.upper() for word in (*coin, *words) if word.isalpha() or "/" in word]
+    coins = [name.partition("/")[0] for name in named]
+    sides, others, terms = _sorted(words, next((name for name in coins if coins.count(name) > 1), None))
+    if len(sides) > 1:
+        raise _unreadable("Long or short?")
+    amounts = [word for word in others if with_amount and _NUMERIC.fullmatch(word)][:1]
+    if len(names := names_in(" ".join(word for word in (*coin, *others) if word not in amounts))) != 1:
+        raise _unreadable(f"What is {sanitize(names[1], 30)}?" if names else "Which pair?")
+    return Idea(names[0], next(iter(sides), None), terms, *amounts)
+
+
+def _sorted(words: list[str], unit: str | None) -> tuple[set[Side], list[str], Typed]:
+    """The sides, the other words, and the terms. `unit` is the coin, where it may follow a size."""
+    sides, others, terms, ahead = set[Side](), list[str](), dict[str, list[str]](), words[::-1]
+    while ahead:
+        word = ahead.pop()
         if side := _SIDES.get(word.lower()):
             sides.add(side)
         elif (term := _TERMS.get(word.lower())) is None:
             others.append(word)
+        elif word.lower() in ("at", "@") and not (ahead and _NUMERIC.fullmatch(ahead[-1])):
+            continue  # "at market", or "take half at the target 110"
         elif term in terms:
-            raise _unreadable(f"The {term} is given twice.")
-        elif (value := next(words, None)) is None or value.lower() in (*_TERMS, *_SIDES):
-            raise _unreadable(f"The {term} needs a value.")
+            raise _unreadable(f"The {_named(term)} is given twice.")
         else:
-            terms[term] = value
-    if len(sides) > 1:
-        raise _unreadable("Long or short?")
-    if len(names := names_in(" ".join(others))) != 1:
-        raise _unreadable(f"What is {sanitize(names[1], 30)}?" if names else "Which pair?")
-    return Idea(names[0], next(iter(sides), None), terms)
+            terms[term] = [] if term == "now" else _values(term, ahead)
+            if term == "size" and ahead and ahead[-1].upper() == unit:
+                terms[term][0] += f" {ahead.pop()}"
+    return sides, others, _as_one_ladder(terms)
 
 
-async def level_typed(feed: Feed, pair: Pair, word: str, direction: int) -> Decimal:
-    """A price, or a percentage up (1) or down (-1) from the live one."""
-    if not _is_percent(word):
-        return await price_for(feed, pair, word)
-    if (percent := _percent(word)).sign not in (0, direction):
-        way = "above" if direction > 0 else "below"
-        raise UserError(f"That level lies {way} the price, not at {sanitize(word, 30)}.")
-    return (await feed.quote(pair)).bid * (1 + direction * percent.sizes[0] / 100)
+def _values(term: str, ahead: list[str]) -> list[str]:
+    """Takes the words of one term from the end of `ahead`."""
+    # In "stop below 95" the preposition says nothing, but in "entry below 95" it is the entry's kind.
+    while ahead and ahead[-1].lower() in _PREPOSITIONS:
+        if (way := _TERMS[ahead.pop().lower()]) in ("above", "below") and term == "at":
+            ahead.append(way)
+            return []
+    if not ahead or ahead[-1].lower() in (*_TERMS, *_SIDES):
+        if term == "at" and ahead and _TERMS.get(ahead[-1].lower()) == "now":
+            return []
+        raise _unreadable(f"The {_named(term)} needs a value.")
+    values = [ahead.pop()]
+    while term.startswith(_LISTS) and ahead and _NUMERIC.fullmatch(ahead[-1]):
+        values.append(ahead.pop())
+    return values
 
 
-def distance_typed(word: str, price: Decimal, currency: str) -> Decimal:
-    """`3%` of the price, or `2.5` in the quote currency."""
-    return price * _fraction(word) if _is_percent(word) else price_typed(word, price / 30, currency)
+def _as_one_ladder(terms: dict[str, list[str]]) -> Typed:
+    """`tp1 110 tp2 115` is a whole ladder. One such word alone names one target."""
+    terms = {name: words for name, words in terms.items() if words or name == "now"}
+    numbered = sorted(name for name in terms if name.startswith("target "))
+    if len(numbered) + ("target" in terms) < 2:
+        return terms
+    if numbered != [f"target {number}" for number in range(1, len(numbered) + 1)] or "target" in terms:
+        raise UserError("Change one target at a time, or write the whole ladder: targets 110 115 120")
+    ladder = [word for name in numbered for word in terms.pop(name)]
+    return terms | {"target": ladder}
 
 
-def with_terms(clock: Clock, instrument: Instrument, terms: dict[str, str], plan: Plan) -> Plan:
-    """With `take`, the rest trails from the target on, by default at the stop's distance."""
-    take = _share(terms["take"]) if "take" in terms else ONE
-    trail = plan.stop_distance if take < ONE else None
-    if "trail" in terms:
-        trail = instrument.price(distance_typed(terms["trail"], plan.entry, plan.pair.quote))
-    deadline = clock.now() + _span(terms["deadline"]) if "deadline" in terms else None
-    targets = (replace(plan.exits.targets[0], share=take),)
-    follows = None if trail is None else Trail(trail, started=take == ONE)
-    return replace(plan, exits=Exits(plan.exits.stop, targets, follows, deadline))
-
-
-def _is_percent(word: str) -> bool:
-    return word.endswith(("%", "％"))
-
-
-def _percent(word: str, *, signed: bool = True) -> Number:
-    number = read_number(word)
-    if number is None or number.unit != "%" or number.spaced or (number.sign and not signed):
-        raise UserError(f"{sanitize(word, 30)} is not a percentage. Write it like 2.5%.")
-    return number
-
-
-def _fraction(word: str) -> Decimal:
-    return _percent(word, signed=False).sizes[0] / 100
-
-
-def _share(word: str) -> Decimal:
-    share = _fraction({"half": "50%", "all": "100%"}.get(word.lower(), word))
-    if not 0 < share <= ONE:
-        raise UserError("Take more than 0% and at most 100% at the target.")
-    return share
-
-
-def _span(word: str) -> timedelta:
-    if re.fullmatch("([1-9]|1[0-2])M", word):
-        raise UserError(f"{word} could be months or minutes. Write it like {word[:-1]}min or 30d.")
-    match = _SPAN.fullmatch(word.lower())
-    span = int(match[1]) * _UNITS[match[2][0]] if match else None
-    if span and span <= LONGEST_DEADLINE:
-        return span
-    raise UserError(f"{sanitize(word, 30)} is not a deadline. Write it like 90m, 12h or 3d, up to a year.")
+def _named(term: str) -> str:
+    return {"at": "entry", "above": "entry", "below": "entry", "valid": "time to wait"}.get(term, term)
 
 
 def _unreadable(problem: str) -> UserError:

@@ -95,7 +95,7 @@ async def deliver(
 async def _carry(desk: Desk, channel: Channel, message: OutboxMessage) -> None:
     """A card is posted once and redrawn after that. Other news of it replies to it."""
     notice = message.notice
-    card = await desk.approvals.get(notice.card) if notice.card else None
+    card = await desk.cards.get(notice.card) if notice.card else None
     shown = desk.notices.card_message(card) if card else None
     if card and notice.kind == "card":
         if not (shown and await _redrew(desk, channel, card, shown, message.picture, edited=True)):
@@ -151,7 +151,7 @@ async def _redrew(
 
 
 async def _render(desk: Desk, card: Proposal) -> Reply:
-    return card_reply(desk.calendar, desk.config, card, await desk.positions.get(card.id))
+    return card_reply(desk.calendar, desk.config, card, await desk.positions.get(card.position_id))
 
 
 def _reply(desk: Desk, message: OutboxMessage) -> Reply:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from bot.chat.card import exit_terms, level_lines
+from bot.chat.plan_lines import exit_terms, level_lines
 from bot.chat.replies import Bold, Reply, in_place
 from bot.desk.desk import Desk
 from market.text import duration, money, plain, rounded
@@ -15,7 +15,7 @@ def name(position: Position) -> str:
 
 
 def position_lines(desk: Desk, position: Position) -> Iterator[str]:
-    yield Bold(f"#{position.id} {position.side.upper()} {position.pair}")
+    yield Bold(f"#{position.id} {position.side.upper()} {position.pair}" + " · adopted" * position.adopted)
     if position.stage is Stage.OPENING:
         yield "⏳ The entry is not confirmed yet"
         return
@@ -27,7 +27,7 @@ def position_lines(desk: Desk, position: Position) -> Iterator[str]:
         pnl = position.expected_pnl(price)
         icon = "🟢" if pnl >= 0 else "🔴"
         amount = money(pnl, position.pair.quote, signed=True)
-        yield f"{icon} {amount} ({pnl / position.planned_loss:+.2f}R) at {plain(price)}"
+        yield f"{icon} {amount} ({position.in_r(pnl):+.2f}R) at {plain(price)}"
     else:
         yield "🚨 Untradable: its value is unknown" if position.untradable else "⚠️ No fresh price"
     stop = position.resting_stop
@@ -47,7 +47,7 @@ def position_lines(desk: Desk, position: Position) -> Iterator[str]:
 def position_reply(desk: Desk, position: Position, *, replaces: bool, alone: bool, news: str = "") -> Reply:
     """`news` heads it, after a change. When it is `alone`, there is no list to go back to."""
     rows = (
-        (("Close", "closing"), ("Close half", "halving")),
+        (("Close", "closing"), ("Close half", "reducing")),
         (("Break-even", "breakeven"), ("Trail", "trail")),
         (("Move stop", "sl"), ("Move target", "tp")),
     )
@@ -56,6 +56,8 @@ def position_reply(desk: Desk, position: Position, *, replaces: bool, alone: boo
         buttons = [[Button("Settle", "settle")]]
     if position.untradable:
         buttons = [[Button("Write off", f"writeoff {position.id}")]]
+    if position.adopted and not (position.hands_off or position.untradable):
+        buttons.append([Button("Release", f"release {position.id}")])
     chart = Button("📈 Chart", f"position_chart {position.id}")
     back = [] if alone else [in_place("‹ All", "positions")]
     buttons.append([*back, chart, in_place("🔄 Refresh", f"position {position.id}")])

@@ -2,7 +2,7 @@
 
 from bot.chat.commands.desk import agents, logs, models, pairs, settings, status
 from bot.chat.commands.results import ask, books, lessons, profit, scorecard, why
-from bot.chat.commands.trading import cards, chart, entries, positions, settle
+from bot.chat.commands.trading import cards, chart, edits, entries, ideas, positions, settle
 from bot.chat.commands.world import briefing, filing, news
 from bot.chat.replies import Bold, Command, Reply, Request
 from bot.desk.desk import Desk
@@ -30,7 +30,15 @@ async def start(desk: Desk, request: Request) -> Reply:
 
 SECTIONS = {
     "The desk": (*status.COMMANDS, Command("start", start, "Say hello"), Command("help", help_, "This list")),
-    "Trading": (*cards.COMMANDS, *chart.COMMANDS, *positions.COMMANDS, *entries.COMMANDS, *settle.COMMANDS),
+    "Trading": (
+        *ideas.COMMANDS,
+        *edits.COMMANDS,
+        *cards.COMMANDS,
+        *chart.COMMANDS,
+        *positions.COMMANDS,
+        *entries.COMMANDS,
+        *settle.COMMANDS,
+    ),
     "Results": (*profit.COMMANDS, *books.COMMANDS, *scorecard.COMMANDS, *why.COMMANDS, *ask.COMMANDS),
     "The world": (*news.COMMANDS, *filing.COMMANDS, *briefing.COMMANDS),
     "Agents": (*agents.COMMANDS, *models.COMMANDS, *lessons.COMMANDS),

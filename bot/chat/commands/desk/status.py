@@ -22,7 +22,8 @@ _LISTED = 3
 async def status(desk: Desk, request: Request) -> Reply:
     settings, portfolio = desk.config.settings, await desk.valuation.portfolio()
     at_risk, state = portfolio.share_at_risk(settings.limits), await desk.breakers.at_equity(portfolio.equity)
-    pending, positions = await desk.approvals.pending(), await desk.positions.active()
+    pending, positions = await desk.cards.pending(), await desk.positions.active()
+    armed = desk.cards.armed()
     next_scan = settings.timeframe.floor(desk.clock.now()) + settings.timeframe.span
     every = settings.reanalyze_seconds
     between = f", and every {duration(timedelta(seconds=every))}" if every else ""
@@ -32,7 +33,7 @@ async def status(desk: Desk, request: Request) -> Reply:
         Mono(f"Today     {money(state.today, settings.currency, signed=True)}"),
         Mono(f"Open risk {at_risk:.1%} of {plain(settings.max_open_risk_pct)}%"),
         Mono(f"Positions {len(positions)} of {settings.max_positions}"),
-        Mono(f"Cards     {len(pending)} pending"),
+        Mono(f"Cards     {len(pending)} pending" + (f", {len(armed)} armed" if armed else "")),
         Mono(f"Next scan {desk.config.local(next_scan)}{between}"),
     ]
     attention = [
@@ -46,6 +47,7 @@ async def status(desk: Desk, request: Request) -> Reply:
     if attention:
         lines += ["", *attention]
     screens = [Button("Positions", "positions"), Button("Profit", "profit"), Button("Why", "why")]
+    screens += [Button("Orders", "orders")] if armed else []
     screens += [Button("🔒 Locks", "locks")] if state.locks else []
     return refreshable(request, [*lines, "", *await desk.monitor.summary()], [screens])
 

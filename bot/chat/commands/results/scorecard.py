@@ -9,7 +9,7 @@ from bot.desk.config import Config
 from bot.desk.desk import Desk
 from bot.desk.results.scorecard import Comparison
 from market.errors import UserError
-from market.pairs import exact
+from market.pairs import ZERO, exact
 from market.text import counted, dollars, money
 from trading.analytics.evidence import FEWEST, Estimate
 from trading.analytics.scorecard import Scores
@@ -62,6 +62,13 @@ def _overview(config: Config, compared: Comparison) -> Iterator[str]:
     for record in compared.records:
         yield from ("", Bold(f"{record.name}: {money(record.net, currency, signed=True)} {currency}"))
         yield _figure(record.expectancy, "trade")
+    if compared.overrides.results:
+        net = sum((pnl for _, pnl in compared.overrides.results), ZERO)
+        yield from (
+            "",
+            Bold(f"Overriding {'earned' if net >= 0 else 'cost'} {money(abs(net), currency)} {currency}"),
+        )
+        yield _figure(compared.overrides.expectancy, "trade")
     if compared.holding:
         gain = compared.holding.growth[-1][1] - 1
         pnl = money(exact(gain) * statement.start, currency, signed=True)

@@ -7,12 +7,12 @@ from operator import itemgetter
 
 from agents.runtime.policy import AGENTS
 from bot.chat.arguments import id_typed, pair_watched
-from bot.chat.card import stakes
 from bot.chat.paging import Page
+from bot.chat.plan_lines import stakes
 from bot.chat.replies import Bold, Command, Reply, Request, in_rows
 from bot.desk.config import Config
 from bot.desk.desk import Desk
-from bot.desk.entries.approvals import Approvals
+from bot.desk.entries.cards import Cards
 from bot.desk.entries.scanner import CARD
 from bot.desk.results.books import Books
 from market.errors import UserError
@@ -45,7 +45,7 @@ async def _every_pair(desk: Desk, request: Request) -> Reply:
     pairs, cards = page.of(desk.config.settings.pairs), list[Button]()
     for pair in pairs:
         if scan := latest.get(pair):
-            outcome = await _outcome(desk.approvals, scan, cards)
+            outcome = await _outcome(desk.cards, scan, cards)
             lines += ["", Bold(f"{pair} · {desk.config.local(scan.at)}"), outcome]
         else:
             lines += ["", Bold(str(pair)), "Not looked at yet"]
@@ -58,19 +58,19 @@ async def _one_pair(desk: Desk, request: Request, pair: Pair) -> Reply:
     page, cards = Page(request, len(scans), 8), list[Button]()
     lines: list[str] = [Bold(f"{pair} · each look, newest first")]
     for scan in page.of(scans):
-        outcome = await _outcome(desk.approvals, scan, cards)
+        outcome = await _outcome(desk.cards, scan, cards)
         lines += ["", Bold(f"{desk.config.local(scan.at)} · {scan.outcome.rule}"), outcome]
     if not scans:
         lines.append("Not looked at yet")
-    if card := await desk.approvals.latest(pair):
+    if card := await desk.cards.latest(pair):
         cards.append(Button(f"Why #{card.id}", f"why {card.id}"))
     return page.reply(lines, in_rows(list(dict.fromkeys(cards))))
 
 
-async def _outcome(approvals: Approvals, scan: Scan, buttons: list[Button]) -> str:
+async def _outcome(cards: Cards, scan: Scan, buttons: list[Button]) -> str:
     """A scan that made a card is told by what has become of the card, which gets a button."""
     number = re.search(r"#(\d+)", scan.outcome.reason) if scan.outcome.rule == CARD else None
-    card = await approvals.get(int(number[1])) if number else None
+    card = await cards.get(int(number[1])) if number else None
     if card is None:
         return sanitize(scan.outcome.reason, 220)
     buttons.append(Button(f"Why #{card.id}", f"why {card.id}"))
@@ -79,7 +79,7 @@ async def _outcome(approvals: Approvals, scan: Scan, buttons: list[Button]) -> s
 
 
 async def _story(desk: Desk, request: Request, number: int) -> Reply:
-    if (card := await desk.approvals.get(number)) is None:
+    if (card := await desk.cards.get(number)) is None:
         raise UserError(f"There is no card or trade #{number}. /trades and /positions list them.")
     position = await desk.positions.get(number)
     steps = [*_analysis(desk.config, card), *await _events(desk.books, desk.config, card, position)]
@@ -104,12 +104,12 @@ def _analysis(config: Config, card: Proposal) -> Iterator[Step]:
         yield _plan("Plan", plan)
     if card.plan and card.edited:
         yield _plan("As you edited it", card.plan)
-    if sizing := card.sizing:
+    if (sizing := card.sizing) and (plan := card.plan):
         yield [
             Bold(f"Size offered: {plain(sizing.quantity)} {card.pair.base}"),
             f"Tightest limit: {sizing.bound_by}",
             *([f"Risk cut it to {card.share:.0%}"] if card.share < 1 else []),
-            stakes(sizing, card.pair.quote),
+            stakes(sizing, plan),
         ]
 
 

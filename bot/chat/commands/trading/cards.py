@@ -1,124 +1,107 @@
-"""Asking for a card, and answering one."""
+"""Answering a card, and the armed plans."""
 
-from dataclasses import replace
 from decimal import Decimal
 from functools import partial
 
-from bot.chat.arguments import choose_pair, id_typed, pair_named
-from bot.chat.card import details_reply, edit_reply
-from bot.chat.idea import EXAMPLE, idea_typed, level_typed, with_terms
-from bot.chat.replies import Bold, Command, Reply, Request, in_rows, toast
+from bot.chat.arguments import id_typed
+from bot.chat.card import details_reply
+from bot.chat.paging import Page
+from bot.chat.plan_lines import entry_words
+from bot.chat.replies import Bold, Command, Reply, Request, in_place, in_rows, toast
 from bot.desk.desk import Desk
-from bot.desk.entries.analysis import Analysis
-from bot.desk.entries.approvals import Approvals
-from market.data.feed import Feed
-from market.pairs import ONE, Side
-from market.symbols import names_in
+from bot.desk.entries.approvals import MOST_ARMED, Approvals, NotNow
+from bot.desk.entries.cards import Cards
+from market.pairs import ONE
+from market.text import duration, money, plain
 from trading.model.notices import Button
-from trading.model.plan import Denial
-from trading.model.proposal import Origin, Proposal, ProposalState
-from trading.risk.gates import NO_ROOM
+from trading.model.proposal import Proposal, ProposalState
 
-_UNKNOWN_CARD = "That button is out of date. Use the card's newest ones."
-
-
-async def analyze(desk: Desk, request: Request) -> Reply | None:
-    if not (names := names_in(request.text)):
-        return choose_pair(desk.config, "analyze")
-    pair = pair_named(desk.config, desk.feed, names[0])
-    return _unless_posted(await desk.analysis.analyse(pair, Origin.REQUEST))
-
-
-async def again(analysis: Analysis, approvals: Approvals, request: Request) -> Reply | None:
-    card = await approvals.find(*_claim(request))
-    return _unless_posted(await analysis.propose_again(card)) if card else toast(_UNKNOWN_CARD)
-
-
-async def trade(desk: Desk, request: Request) -> Reply | None:
-    if not request.words:
-        lines = [Bold("Your own trade"), *EXAMPLE, "", "Or pick a pair for the usual levels:"]
-        return replace(choose_pair(desk.config, "trade"), lines=lines)
-    idea = idea_typed(request.text, (*desk.config.settings.pairs, *desk.feed.listed_pairs()))
-    pair = pair_named(desk.config, desk.feed, idea.pair, idea.side or Side.LONG)
-    if idea.side is None and pair.perpetual:
-        if idea.terms:
-            return Reply([f"Long or short? Add one of the two to /{request.line}"])
-        sides = [Button(side.capitalize(), f"trade {pair} {side}") for side in pair.sides]
-        return Reply([f"{pair}: long or short?"], in_rows(sides))
-    side = idea.side or Side.LONG
-    stop, target = [
-        await level_typed(desk.feed, pair, idea.terms[name], direction) if name in idea.terms else None
-        for name, direction in (("stop", -side.sign), ("target", side.sign))
-    ]
-    shape = partial(with_terms, desk.clock, await desk.feed.instrument(pair), idea.terms)
-    return _unless_posted(await desk.analysis.propose(pair, side, stop, target, Origin.OWNER, shape=shape))
-
-
-def _unless_posted(outcome: Proposal | Denial) -> Reply | None:
-    if not isinstance(outcome, Denial):
-        return None
-    onward = [Button("Positions", "positions")] if outcome.rule in NO_ROOM else []
-    return Reply([f"🚫 {outcome.reason}."], in_rows(onward))
+UNKNOWN_CARD = "That button is out of date. Use the card's newest ones."
+_HALF = Decimal("0.5")
 
 
 async def approve(approvals: Approvals, request: Request, share: Decimal = ONE) -> Reply:
-    return _outcome(await approvals.approve(*_claim(request), share))
+    try:
+        return outcome(await approvals.approve(*claim(request), share, wait=request.words[2:] == ["wait"]))
+    except NotNow as refusal:
+        lines, plan = str(refusal).splitlines(), refusal.instead
+        if not (plan and plan.wait):
+            return Reply(lines)
+        offer = f"Armed, it would wait up to {duration(plan.wait.valid)}, at no more risk than it shows:"
+        arm = Button("⏳ Arm it", f"{request.name} {' '.join(request.words[:2])} wait")
+        return Reply([*lines, "", offer, entry_words(plan)], [[arm]])
 
 
-async def veto(approvals: Approvals, request: Request) -> Reply:
-    return _outcome(await approvals.veto(*_claim(request)))
+async def veto(cards: Cards, request: Request) -> Reply:
+    return outcome(await cards.dismiss(*claim(request)))
 
 
-async def details(approvals: Approvals, request: Request) -> Reply:
-    card = await approvals.find(*_claim(request))
-    return details_reply(card) if card else toast(_UNKNOWN_CARD)
+async def details(cards: Cards, request: Request) -> Reply:
+    card = await cards.find(*claim(request))
+    return details_reply(card) if card else toast(UNKNOWN_CARD)
 
 
-async def edit(approvals: Approvals, feed: Feed, request: Request) -> Reply:
-    """Offers other levels, or takes the one that was chosen."""
-    card = await approvals.find(*_claim(request))
-    if card is None or not card.pending or not (plan := card.plan):
-        return _outcome(card)
-    card = await approvals.begin_edit(card)
-    match request.words[2:]:
-        case ["stop" | "target" as level, word]:
-            return replace(await edit_level(approvals, feed, card, level, word), replaces=True)
-    return edit_reply(card, plan, await feed.instrument(card.pair))
+async def orders(desk: Desk, request: Request) -> Reply:
+    if not (armed := desk.cards.armed()):
+        lines = [
+            "No plan is armed.",
+            "One waits for its price, as in:",
+            "/trade sol at 98 stop 95 target 110",
+        ]
+        return Reply(lines, replaces=request.redraws)
+    page = Page(request, len(armed), size=5)
+    lines = [Bold(f"{len(armed)} of {MOST_ARMED} plans armed · {desk.config.settings.label}")]
+    if why := desk.gates.paused:
+        lines.append(f"⏸ None fires while entries are paused {why}. /resume")
+    lines += [line for card in page.of(armed) for line in ("", *_order_lines(desk, card))]
+    buttons = [in_place(f"Cancel #{c.id} {c.pair.base}", f"cancel {c.id} {c.token}") for c in page.of(armed)]
+    return page.reply(lines, in_rows(buttons, 2))
 
 
-async def edit_level(approvals: Approvals, feed: Feed, card: Proposal, level: str, word: str) -> Reply:
-    assert card.plan  # every pending card has one
-    direction = card.plan.side.sign * (-1 if level == "stop" else 1)
-    await approvals.edit(card, level, await level_typed(feed, card.pair, word, direction))
-    done = f"✏️ Card #{card.id} is sized again for its new {level}, and waits for your answer."
-    return Reply([done], silent=True)
+async def cancel(desk: Desk, request: Request) -> Reply:
+    card = await desk.cards.dismiss(*claim(request))
+    if card and card.state is ProposalState.APPROVED:
+        manage = Button("Manage", f"position {card.position_id}")
+        return Reply([f"Too late to cancel: #{card.id} has fired."], [[manage]])
+    return await orders(desk, Request(tapped=True, name="orders", page=request.page))
 
 
-def _claim(request: Request) -> tuple[int, str]:
+def _order_lines(desk: Desk, card: Proposal) -> list[str]:
+    assert card.plan
+    assert card.sizing
+    plan, quote = card.plan, desk.feed.last_quote(card.pair)
+    adds = f" · adds to #{card.position_id}" if card.addition else ""
+    price = quote.entry(plan.side) if quote else None
+    targets = ", ".join(plain(target.price) for target in plan.exits.targets) or "none"
+    return [
+        Bold(f"#{card.id} {plan.side.upper()} {card.pair}{adds}"),
+        entry_words(plan),
+        f"Now {plain(price)}, {abs(plan.entry / price - 1):.1%} away" if price else "⚠️ No fresh price",
+        f"Stop {plain(plan.exits.stop)} · target{'s' * (len(plan.exits.targets) > 1)} {targets}",
+        f"Risks {money(card.sizing.loss, card.pair.quote)} · until {desk.config.local(card.expires_at)}",
+        *([f"⏸ Has been held back: {', '.join(card.told)}"] if card.told else []),
+    ]
+
+
+def claim(request: Request) -> tuple[int, str]:
+    """The number and the token of the card that a button names."""
     number, token = [*request.words, "", ""][:2]
     return id_typed(number) or 0, token
 
 
-def _outcome(card: Proposal | None) -> Reply:
+def outcome(card: Proposal | None) -> Reply:
     if card is None:
-        return toast(_UNKNOWN_CARD)
-    cause = f". {card.denial.reason}" if card.denial and card.state is not ProposalState.VETOED else ""
+        return toast(UNKNOWN_CARD)
+    by_owner = card.state in (ProposalState.VETOED, ProposalState.CANCELLED)
+    cause = f". {card.denial.reason}" if card.denial and not by_owner else ""
     return toast(f"#{card.id} {card.state}{cause}")
 
 
 COMMANDS = (
-    Command("analyze", analyze, "Analyse a pair now", "PAIR", trades=True),
-    Command(
-        "trade",
-        trade,
-        "Review and size your own idea",
-        "PAIR long|short stop PRICE target PRICE",
-        trades=True,
-    ),
+    Command("orders", orders, "Armed plans that wait for their price"),
     Command("approve", approve),
-    Command("half", partial(approve, share=Decimal("0.5"))),
+    Command("half", partial(approve, share=_HALF)),
     Command("veto", veto),
-    Command("again", again),
-    Command("edit", edit),
+    Command("cancel", cancel),
     Command("details", details),
 )

@@ -9,6 +9,7 @@ from bot.chat.paging import Page
 from bot.chat.replies import Bold, Command, Mono, Reply, Request, in_place, toast
 from bot.desk.config import Config
 from bot.desk.desk import Desk
+from bot.desk.entries.cards import Cards
 from bot.desk.entries.gates import Gates
 from bot.desk.positions.breakers import BreakerWatch
 from bot.desk.positions.manage import Positions
@@ -25,10 +26,15 @@ _LIFTING = {
 }
 
 
-async def pause(gates: Gates, request: Request) -> Reply:
+async def pause(gates: Gates, cards: Cards, request: Request) -> Reply:
     await gates.pause("by you")
+    held = (
+        [f"{counted(len(armed), 'armed plan')} will not fire meanwhile."] if (armed := cards.armed()) else []
+    )
     one = ["To drop one pair instead: /pairs remove"] if request.words else []
-    return Reply([Bold("⏸ Entries paused in every pair"), "Stops and targets go on. /resume lifts it.", *one])
+    return Reply(
+        [Bold("⏸ Entries paused in every pair"), "Stops and targets go on. /resume lifts it.", *held, *one]
+    )
 
 
 async def resume(breakers: BreakerWatch, gates: Gates) -> Reply:
@@ -91,10 +97,12 @@ def _key(lock: Lock) -> str:
 
 
 async def panic(desk: Desk) -> Reply:
-    active, pending = await desk.positions.active(), await desk.approvals.pending()
+    active, pending = await desk.positions.active(), await desk.cards.pending()
     lines: list[str] = [Bold(f"🚨 Close everything? · {desk.config.settings.label}")]
     lines += [f"Closes {counted(len(active), 'position')} at market."] if active else []
+    lines += ["That sells your adopted coins too."] if any(position.adopted for position in active) else []
     lines += [f"Withdraws {counted(len(pending), 'card')}."] if pending else []
+    lines += [f"Cancels {counted(len(armed), 'armed plan')}."] if (armed := desk.cards.armed()) else []
     lines.append("Pauses entries until /resume.")
     yes = Button("🚨 Yes, close all", f"panic_now {to_ms(desk.clock.now())}")
     return Reply(lines, [[yes, Button("Cancel", "panic_cancel")]])

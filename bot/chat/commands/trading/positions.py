@@ -9,29 +9,29 @@ from dataclasses import replace
 from decimal import Decimal
 from functools import partial
 
-from bot.chat.arguments import Ambiguous, id_typed, pair_named, position_named
-from bot.chat.card import edit_reply
-from bot.chat.commands.trading.cards import edit_level
-from bot.chat.idea import distance_typed, level_typed
+from bot.chat.arguments import id_typed, pairs_meant, position_named
+from bot.chat.commands.trading.edits import card_named, edit_card, which_target
+from bot.chat.idea import terms_typed
 from bot.chat.paging import Page
 from bot.chat.position import name, position_lines, position_reply
 from bot.chat.replies import Bold, Command, Reply, Request, in_place, in_rows
+from bot.chat.terms import OFF, Reader, is_share, share_typed
 from bot.desk.desk import Desk
-from bot.desk.entries.approvals import Approvals
+from bot.desk.entries.cards import Cards
 from bot.desk.levels import position_levels, stop_text
 from bot.desk.positions import manage
 from bot.desk.positions.manage import Positions
 from market.data.feed import Feed
-from market.errors import UserError
+from market.errors import Unavailable, UserError
 from market.numbers import read_number, unmistakable, words_of
-from market.pairs import ZERO
+from market.pairs import ONE, ZERO
 from market.text import counted, money, plain, rounded
 from trading.model.notices import Button
 from trading.model.position import Position
 from trading.model.proposal import Proposal
+from trading.strategies.drafting import Scale
 
 _NONE_OPEN = Reply(["No open positions.", "/analyze or /trade makes a card."])
-_OFF = ("off", "none")
 _OFFERS = {"stop": (1, 2, 3, 5), "target": (2, 5, 10, 20), "trail": (1, 2, 3, 5)}  # percent of the price
 
 
@@ -64,20 +64,24 @@ async def chart(desk: Desk, request: Request) -> Reply:
 
 
 async def close(desk: Desk, request: Request) -> Reply | None:
-    match request.text.lower().split():
+    match re.sub(r"\s+(?=%)|\bof\b", "", request.text.lower()).split():
         case []:
             return await _choose(desk.positions, request, "Close which, at market?")
-        case ["half" | "50%"]:
-            return await _choose(desk.positions, request, "Close half of which?", "halving {}")
         case ["all"]:
             if not (chosen := await desk.positions.active()):
                 return _NONE_OPEN
-        case [word, "half" | "50%"] | ["half" | "50%", word]:
-            return await ask_to_halve(desk, replace(request, text=word))
+        case [share] if is_share(share):
+            return await _choose(desk.positions, request, f"Close {share} of which?", f"close {{}} {share}")
+        case [word, share] if is_share(share) and word != "all":
+            if share_typed(share) < ONE:
+                return await ask_to_reduce(desk, replace(request, text=f"{word} {share}"))
+            chosen = [await position_named(desk.feed, desk.positions, word)]
+        case [share, word] if is_share(share) and not is_share(word):
+            return await close(desk, replace(request, text=f"{word} {share}"))
         case [_]:
             chosen = [await _named(desk.feed, desk.positions, request)]
         case _:
-            raise UserError("Write /close 3, /close sol half or /close all.")
+            raise UserError("Write /close 3, /close sol 25% or /close all.")
     after = await asyncio.gather(*(desk.positions.close(position.id) for position in chosen))
     if waiting := [position for position in after if position and position.active]:
         return Reply(not_closed_yet(waiting), replaces=request.redraws)
@@ -108,60 +112,96 @@ async def ask_to_close(desk: Desk, request: Request) -> Reply:
     return _ask(desk, request, position, "Close it all at market?", [yes])
 
 
-async def ask_to_halve(desk: Desk, request: Request) -> Reply:
+async def ask_to_reduce(desk: Desk, request: Request) -> Reply:
     """Also for a typed command: the button names the quantity, and so cannot be obeyed twice."""
     position = await _named(desk.feed, desk.positions, request)
-    sale = manage.halved(position).pending_sale
-    half = sale.from_qty - sale.target_qty if sale else ZERO
-    question = f"Close {plain(half)} {position.pair.base} at market?"
-    yes = ("Yes, close half", f"halve {position.id} {plain(position.sellable_qty)}")
-    return _ask(desk, request, position, question, [yes])
+    share = share_typed([*request.words, "half"][1])
+    sale, percent = manage.reduced(position, share).pending_sale, f"{plain(share * 100)}%"
+    question = (
+        f"Close {plain(sale.from_qty - sale.target_qty if sale else ZERO)} {position.pair.base} at market?"
+    )
+    label = f"Yes, close {'half' if percent == '50%' else percent}"
+    return _ask(
+        desk,
+        request,
+        position,
+        question,
+        [(label, f"reduce {position.id} {percent} {plain(position.sellable_qty)}")],
+    )
 
 
-async def halve(desk: Desk, request: Request) -> Reply:
+async def reduce(desk: Desk, request: Request) -> Reply:
     position = await _named(desk.feed, desk.positions, request)
-    if not re.fullmatch(r"[0-9]+(\.[0-9]+)?", quantity := request.words[-1]):
+    if len(request.words) != 3 or not re.fullmatch(r"[0-9]+(\.[0-9]+)?", quantity := request.words[2]):
         raise UserError("That button is damaged. Open /positions again.")
-    after = await desk.positions.close_half(position.id, of=Decimal(quantity))
+    after = await desk.positions.close_part(position.id, share_typed(request.words[1]), of=Decimal(quantity))
     return await _screen(desk, request, after or position)
 
 
 async def move(desk: Desk, request: Request, level: str) -> Reply:
-    """`/sl` and `/tp`, for a position or a pending card."""
+    """`/sl` and `/tp`, for a position or an open card."""
     words = _tidied(request)
-    seen = words.pop() if request.tapped and len(words) == 3 else None  # the stop that the button showed
-    if len(words) > 2:
-        raise UserError(f"Write it like /{request.name} sol 97.5")
-    if not words or (len(words) == 1 and await _is_level(desk.approvals, words[0])):
+    # A button also carries the stop that it showed.
+    seen = words.pop() if request.tapped and level == "stop" and len(words) == 3 else None
+    if len(words) > 2 and level == "stop":
+        raise UserError("Write it like /sl sol 97.5")
+    if not words or (len(words) == 1 and await _is_level(desk.cards, words[0])):
         question = " to ".join((f"Move which {level}", *words))
         command = " ".join((request.name, "{}", *("".join(word.split()) for word in words)))
-        return await _choose(desk.positions, request, f"{question}?", command, await desk.approvals.pending())
-    word = "".join(words[1:])
-    if (card := await _pending_named(desk, words[0])) and (plan := card.plan):
-        card = await desk.approvals.begin_edit(card)
-        instrument = await desk.feed.instrument(card.pair)
-        if not word:
-            return edit_reply(card, plan, instrument)
-        return await edit_level(desk.approvals, desk.feed, card, level, word)
+        return await _choose(desk.positions, request, f"{question}?", command, desk.cards.open())
+    said = " ".join(words[1:])
+    terms = said if not said or re.match(r"tp\d|targets|steps", said) else f"{level} {said}"
+    held = pairs_meant(desk.feed, [position.pair for position in await desk.positions.active()], words[0])
+    if not held and (card := card_named(desk, words[0])):
+        return await edit_card(desk, card, terms)
     position = await position_named(desk.feed, desk.positions, words[0])
-    direction = position.side.sign * (-1 if level == "stop" else 1)
-    if not word:
+    if not said:
+        direction = position.side.sign * (-1 if level == "stop" else 1)
         return await _offer_levels(desk, request, position, level, direction)
-    if level == "stop" and word in ("be", "breakeven", "break-even", "even"):
-        return await break_even(desk, request)
-    if level == "stop" and word in _OFF:
-        raise UserError(f"A position always has a stop. To leave now: /close {position.id}")
     if level == "target":
-        target = None if word in _OFF else await level_typed(desk.feed, position.pair, word, direction)
-        after = await desk.positions.move_target(position, target)
-        return await _screen(desk, request, after, "🎯 Target moved" if target else "🎯 Target removed")
-    stop = position.instrument.price(await level_typed(desk.feed, position.pair, word, direction))
+        return await _move_targets(desk, request, position, terms)
+    return await _move_stop(desk, request, position, said, seen)
+
+
+async def _move_targets(desk: Desk, request: Request, position: Position, text: str) -> Reply:
+    typed = terms_typed(text, position.pair)
+    if not all(name.startswith(("target", "steps")) for name in typed):
+        raise UserError(f"Write it like /tp {position.id} 110 115 120, or /tp {position.id} tp2 116")
+    terms = (await _reader(desk, position)).terms(typed)
+    if question := which_target(position.exits, terms, f"tp {position.id}"):
+        return question
+    after = await desk.positions.move_targets(position, terms)
+    news = (
+        "Target removed"
+        if terms.targets == ()
+        else "Targets changed"
+        if after.exits.targets[1:]
+        else "Target moved"
+    )
+    return await _screen(desk, request, after, f"🎯 {news}")
+
+
+async def _move_stop(desk: Desk, request: Request, position: Position, word: str, seen: str | None) -> Reply:
+    if word in ("be", "breakeven", "break-even", "even"):
+        return await break_even(desk, request)
+    if word in OFF:
+        raise UserError(f"A position always has a stop. To leave now: /close {position.id}")
+    price = await desk.positions.price_of(position)
+    level = Reader(position.pair, position.side, price).level(word, -position.side.sign)
+    stop = position.instrument.price(Scale(price, price, ZERO).level(level, -position.side.sign))
     now = plain(position.exits.stop)
     if request.tapped and seen != now and manage.widens(position, stop):  # an old button could lose a gain
         yes = ("Yes, widen it", f"sl {position.id} {unmistakable(stop)} {now}")
         question = f"Widen the stop from {stop_text(position)} to {plain(stop)}?"
         return _ask(desk, request, position, question, [yes])
     return await _stop_moved(desk, request, await desk.positions.move_stop(position, stop), stop)
+
+
+async def _reader(desk: Desk, position: Position) -> Reader:
+    """Some changes need no price, so they go ahead without one."""
+    with suppress(Unavailable):
+        return Reader(position.pair, position.side, await desk.positions.price_of(position))
+    return Reader(position.pair, position.side, None)
 
 
 async def break_even(desk: Desk, request: Request) -> Reply:
@@ -181,8 +221,9 @@ async def trail(desk: Desk, request: Request) -> Reply:
         question = f"How far behind the price? Or type /trail {position.id} 2.5%"
         return _ask(desk, request, position, question, offers)
     distance = None
-    if word not in _OFF:
-        distance = distance_typed(word, await desk.positions.price_of(position), position.pair.quote)
+    if word not in OFF:
+        price = await desk.positions.price_of(position)
+        distance = Reader(position.pair, position.side, price).distance(word).distance_from(price)
     after = await desk.positions.trail(position, distance)
     news = "↗️ The stop now follows price" if distance else "The stop stays put"
     if after.resting_stop != after.exits.stop:
@@ -202,7 +243,8 @@ async def _offer_levels(
         for each, share in zip(levels, shares, strict=True)
     ]
     offers += [("No target", f"{command} off")] if level == "target" and position.exits.targets else []
-    return _ask(desk, request, position, f"Where to? Or type /{command} {rounded(levels[1])}", offers)
+    ladder = f", or a ladder: /{command} {' '.join(map(rounded, levels[:3]))}" if level == "target" else ""
+    return _ask(desk, request, position, f"Where to? Or type /{command} {rounded(levels[1])}{ladder}", offers)
 
 
 def _ask(
@@ -249,39 +291,32 @@ def _tidied(request: Request) -> list[str]:
     return words[:1] + [word for word in words[1:] if word not in ("to", "at", "@", "by")]
 
 
-async def _is_level(approvals: Approvals, word: str) -> bool:
+async def _is_level(cards: Cards, word: str) -> bool:
     """A number that no card has ever had."""
     number = id_typed(word)
-    return bool(read_number(word)) and not (number and await approvals.get(number))
+    return bool(read_number(word)) and not (number and await cards.get(number))
 
 
 async def _named(feed: Feed, positions: Positions, request: Request) -> Position:
     return await position_named(feed, positions, "".join(request.words[:1]))
 
 
-async def _pending_named(desk: Desk, word: str) -> Proposal | None:
-    """By its number, or by a pair in which no position is open."""
-    cards, pair = await desk.approvals.pending(), None
-    with suppress(UserError):
-        pair = pair_named(desk.config, desk.feed, word)
-    if any(position.pair == pair for position in await desk.positions.active()):
-        return None
-    found = [card for card in cards if card.id == id_typed(word) or card.pair == pair]
-    if len(found) > 1:
-        raise Ambiguous(word, {f"card #{card.id}": str(card.id) for card in found})
-    return found[0] if found else None
-
-
 COMMANDS = (
     Command("positions", list_positions, "Open positions, with buttons to manage them"),
-    Command("close", close, "Close a position, or half, at market", "ID|PAIR|all [half]", trades=True),
+    Command("close", close, "Close a position, or a share, at market", "ID|PAIR|all [SHARE%]", trades=True),
     Command("sl", partial(move, level="stop"), "Move a stop", "ID|PAIR PRICE", trades=True),
-    Command("tp", partial(move, level="target"), "Move a target", "ID|PAIR PRICE|off", trades=True),
+    Command(
+        "tp",
+        partial(move, level="target"),
+        "Move a target, or set a ladder",
+        "ID|PAIR PRICE...|off",
+        trades=True,
+    ),
     Command("breakeven", break_even, "Move a stop to where nothing is lost", "ID|PAIR", trades=True),
     Command("trail", trail, "Let a stop follow price", "ID|PAIR PERCENT%|off", trades=True),
     Command("position", show),
     Command("position_chart", chart),
     Command("closing", ask_to_close),
-    Command("halving", ask_to_halve),
-    Command("halve", halve),
+    Command("reducing", ask_to_reduce),
+    Command("reduce", reduce),
 )

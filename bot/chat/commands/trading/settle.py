@@ -46,23 +46,25 @@ async def settle(desk: Desk, request: Request) -> Reply:
 async def write_off(feed: Feed, positions: Positions, request: Request) -> Reply | None:
     if not request.words:
         active = await positions.active()
-        buttons = [Button(f"#{p.id} {p.pair.base}", f"writeoff {p.id}") for p in active]
-        return Reply(["Write off which?" if active else "No open positions."], in_rows(buttons))
+        buttons = [Button(f"#{p.id} {p.pair.base}", f"{request.name} {p.id}") for p in active]
+        return Reply(["Stop guarding which?" if active else "No open positions."], in_rows(buttons))
     position = await position_named(feed, positions, request.words[0])
     # The time names the position too, so that a button from a lost database cannot match a newer one.
     seal = f"{position.opened_at:%y%m%d%H%M%S}"
     if request.tapped and request.words[1:] == [seal]:
         await positions.write_off(position.id)
         return None
+    verb, yes = ("Release", "Yes, release it") if position.adopted else ("Write off", "Yes, write it off")
     lines = [
-        Bold(f"Write off #{position.id} {position.pair}?"),
+        Bold(f"{verb} #{position.id} {position.pair}?"),
         f"The desk cancels its stop and no longer guards {plain(position.open_qty)} {position.pair.base}.",
-        "It sells nothing, and this cannot be undone.",
+        "It sells nothing. /adopt can guard them again.",
     ]
-    return Reply(lines, [[Button("Yes, write it off", f"writeoff {position.id} {seal}")]])
+    return Reply(lines, [[Button(yes, f"writeoff {position.id} {seal}")]])
 
 
 COMMANDS = (
     Command("settle", settle, "Check the books against the exchange"),
     Command("writeoff", write_off, "Stop guarding a position, without selling", "ID|PAIR", trades=True),
+    Command("release", write_off, "Take adopted coins back, without selling", "ID|PAIR", trades=True),
 )
