@@ -13,6 +13,7 @@ from ccxt.base import errors
 
 from market.data.transport import RegionRefused, Transport
 from market.errors import Unavailable, UserError
+from market.order_book import Levels, OrderBook
 from market.pairs import Instrument, Pair, exact
 
 __all__ = ["RegionRefused", "errors"]  # passed on to the venues, which do not import ccxt
@@ -150,6 +151,26 @@ def instrument_of(client: Client, pair: Pair) -> Instrument:
         fee=exact(_entry_fee(client, market)),
         band=_band(market),
     )
+
+
+def order_book_of(client: Client, pair: Pair, book: dict[str, Any], asked: int) -> OrderBook:
+    """From ccxt's book, which counts a perpetual in contracts. `asked` is the number of levels."""
+    coins = exact(client.markets[str(pair)]["contractSize"] or 1)
+
+    def levels(side: str) -> Levels:
+        found = tuple((exact(price), exact(size) * coins) for price, size, *_ in book[side])
+        # ccxt gives an empty side for one that is missing from the reply.
+        if not found or not all(n.is_finite() and n > 0 for level in found for n in level):
+            raise ValueError(side)
+        return found
+
+    try:
+        bids, asks = levels("bids"), levels("asks")
+    except (ArithmeticError, TypeError, ValueError) as error:
+        raise Unavailable("the exchange's order book could not be read") from error
+    if bids[0][0] > asks[0][0]:
+        raise Unavailable("the exchange sent an impossible order book")
+    return OrderBook(bids, asks, whole=max(len(bids), len(asks)) < asked)
 
 
 def _entry_fee(client: Client, market: dict[str, Any]) -> float:

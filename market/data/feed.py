@@ -56,7 +56,10 @@ class Feed(Protocol):
         """The finest candles to be had that opened at or after `since`."""
 
     async def bars_since(self, pair: Pair, since: datetime) -> list[Bar]:
-        """Every price since then, oldest first: the candles that end later, with one that still runs."""
+        """Every price since then, oldest first: the candles that end later, with one that still runs.
+
+        They may differ in length, and a long one at either end may overlap the short ones after it.
+        """
 
     async def order_book(self, pair: Pair) -> OrderBook | None:
         """None where the source has none."""

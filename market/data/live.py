@@ -1,4 +1,4 @@
-"""An exchange's prices and candles: streamed, and polled whenever the stream fails or goes quiet."""
+"""The feed of a real exchange. Prices are streamed, and polled whenever the stream fails or goes quiet."""
 
 import asyncio
 import logging
@@ -12,12 +12,13 @@ from typing import Any
 
 from tenacity import AsyncRetrying, retry_if_result, wait_chain, wait_fixed
 
-from market.analysis.study import TREND_BARS, WARM_UP, WINDOW, Study, View
+from market.analysis.study import View
 from market.candles import Bar, Candles
-from market.clock import DAY, MINUTE, TIMEFRAMES, SystemClock, Timeframe, from_ms, to_ms
+from market.clock import SystemClock, Timeframe, from_ms, to_ms
 from market.data.clock_sync import ClockSync
-from market.data.exchange import Client, errors, explain, instrument_of, load_markets
+from market.data.exchange import Client, errors, explain, instrument_of, load_markets, order_book_of
 from market.data.feed import FundingRate, OnPrice
+from market.data.live_candles import ExchangeCandles
 from market.data.pacing import Priority, TokenBucket, hurry
 from market.data.quotes import JumpFilter, quote_from
 from market.errors import Unavailable
@@ -31,16 +32,12 @@ QUIET = timedelta(seconds=3)  # a streamed price older than this is asked for ag
 POLL_SECONDS = 1.0
 SILENT_SECONDS = 30.0  # a stream that says nothing for this long is reconnected
 RECONNECT_SECONDS = (1, 5, 15, 60)
-SETTLING = timedelta(seconds=1)  # the exchange may still add the last trades to a candle this fresh
 RELIST = timedelta(minutes=5)  # how soon the return of a halted pair is noticed
-REFETCH = timedelta(seconds=30)  # between requests for candles that the exchange left out
+FORGET = timedelta(hours=1)  # the last price of a pair that is not watched
 SLOW_ACTION_SECONDS = 20
 _STABLE = timedelta(minutes=2)
-_RECENT_BARS, _MOST_MISSING = 50, 10  # with more of these gone, the indicators describe another market
 _LONGEST_HELD_SPACING = 20  # seconds, which keeps a held pair's price fresh
-_HISTORY_BARS = 290  # what every supported exchange serves in one page
-_LONGEST_PAGE = 1000
-_MOST_PAGES = 4
+_BOOK_LEVELS = 100
 _MOST_POLLS = 3  # to confirm a jump in the price
 _POLLING_SHARE = 0.2  # of the rate limit, for the pairs that we hold and again for the rest
 
@@ -53,17 +50,13 @@ class ExchangeFeed:
         self._filters: defaultdict[Pair, JumpFilter] = defaultdict(JumpFilter)
         self._jumped: defaultdict[Pair, asyncio.Event] = defaultdict(asyncio.Event)
         self._streamed_at: dict[Pair, datetime] = {}
-        self._candles: dict[tuple[Pair, Timeframe], Candles] = {}
-        self._studies: dict[tuple[Pair, Timeframe], Study] = {}
-        self._fetching: defaultdict[tuple[Pair, Timeframe], asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._candles = ExchangeCandles(client, clock, self._candle_page)
         self._watchers: dict[tuple[Pair, Timeframe], asyncio.Task[None]] = {}
         self._held: Collection[Pair] = ()
         self._acting: set[asyncio.Future[None]] = set()
         self._exchange_fault = ""
         self._listed_at = clock.now()
         self._price_faults: dict[Pair, str] = {}
-        self._candle_faults: dict[tuple[Pair, Timeframe], str] = {}
-        self._refetched_at: dict[tuple[Pair, Timeframe], datetime] = {}
         self._action_faults: dict[Pair, str] = {}
         self._acting_since: dict[Pair, float] = {}
         # Binance allows 300 connections in five minutes; these add up to 260. The reserve is for held pairs.
@@ -90,7 +83,7 @@ class ExchangeFeed:
         return (self._exchange_fault or "no price has arrived") if pair in self._held else None
 
     def candle_fault(self, pair: Pair, timeframe: Timeframe) -> str | None:
-        return self._candle_faults.get((pair, timeframe))
+        return self._candles.fault(pair, timeframe)
 
     def listed_pairs(self) -> list[Pair]:
         return listed_in(self._client.markets or ())
@@ -121,60 +114,24 @@ class ExchangeFeed:
         raise Unavailable("the exchange's prices disagree with each other")
 
     async def candles(self, pair: Pair, timeframe: Timeframe) -> Candles:
-        key = pair, timeframe
-        async with self._fetching[key]:
-            known, now = self._candles.get(key), self._clock.now()
-            if not known or now - known.end >= timeframe.span:
-                await asyncio.sleep((timeframe.floor(now) + SETTLING - now).total_seconds())
-                wanted = (now - known.end) // timeframe.span + 2 if known else WINDOW
-                known = await self._extend(pair, timeframe, wanted)
-            incomplete = len(known) < WARM_UP or known.missing(WARM_UP)
-            if incomplete and (key not in self._refetched_at or now - self._refetched_at[key] >= REFETCH):
-                self._refetched_at[key] = now
-                with suppress(Unavailable):
-                    return await self._extend(pair, timeframe, WINDOW)
-            return known
-
-    async def _extend(self, pair: Pair, timeframe: Timeframe, count: int) -> Candles:
-        fetched = await self._fetch(pair, timeframe, min(count, WINDOW))
-        known = self._candles.get((pair, timeframe))
-        # After a long outage the two do not meet, and indicators must not run across the hole.
-        if known and (not fetched or fetched.start <= known.end):
-            fetched = Candles.merged(timeframe, [fetched, known])
-        self._candles[pair, timeframe] = fetched[-WINDOW:]
-        return self._candles[pair, timeframe]
+        return await self._candles.latest(pair, timeframe)
 
     async def view(self, pair: Pair, timeframe: Timeframe) -> View:
-        try:
-            view = await self._view(pair, timeframe)
-        except Unavailable as error:
-            self._candle_faults[pair, timeframe] = str(error)
-            raise
-        self._candle_faults[pair, timeframe] = ""
-        return view
-
-    async def _view(self, pair: Pair, timeframe: Timeframe) -> View:
-        candles = await self.candles(pair, timeframe)
-        if (missing := candles.missing(_RECENT_BARS)) > _MOST_MISSING:
-            raise Unavailable(f"{missing} of the last {_RECENT_BARS} {timeframe} candles are missing")
-        study = self._studies.get((pair, timeframe))
-        if study is None or study.candles is not candles:
-            short = len(candles) * timeframe.span < (TREND_BARS + 2) * DAY.span
-            daily = await self.candles(pair, DAY) if short else None
-            study = self._studies[pair, timeframe] = Study(pair, candles, daily)
-        return study.view(self._clock.now())
+        return await self._candles.view(pair, timeframe)
 
     async def history(self, pair: Pair, since: datetime) -> Candles:
-        gap = self._clock.now() - since
-        offered = self._offered() or [MINUTE]
-        timeframe = next((frame for frame in offered if gap // frame.span < _HISTORY_BARS), offered[-1])
-        return (await self._fetch(pair, timeframe, gap // timeframe.span + 2)).since(since)
+        return await self._candles.history(pair, since)
 
     async def bars_since(self, pair: Pair, since: datetime) -> list[Bar]:
-        return list((await self.history(pair, MINUTE.floor(since))).bars())
+        return await self._candles.bars_since(pair, since)
 
     async def order_book(self, pair: Pair) -> OrderBook | None:
-        return None
+        if not self._client.has.get("fetchOrderBook"):
+            return None
+        await self._load_listed(pair)
+        with hurry(Priority.PATIENT):  # a card is waiting
+            book = await self._ask(self._client.fetch_order_book, str(pair), _BOOK_LEVELS)
+        return order_book_of(self._client, pair, book, _BOOK_LEVELS)
 
     async def funding_rates(self, pair: Pair, since: datetime) -> list[FundingRate]:
         await self._load(pair)
@@ -210,6 +167,7 @@ class ExchangeFeed:
                 del self._watchers[key]
         for key in wanted - self._watchers.keys():
             self._watchers[key] = asyncio.create_task(self._watch(*key, on_price))
+        self._forget_unwatched(pairs)
 
     async def close(self) -> None:
         for watcher in self._watchers.values():
@@ -218,6 +176,13 @@ class ExchangeFeed:
         if self._acting:  # an order on its way is written down before the database closes
             await asyncio.wait(self._acting, timeout=10)
         await self._client.close()
+
+    def _forget_unwatched(self, watched: set[Pair]) -> None:
+        self._candles.trim(watched)
+        long_ago = self._clock.now() - FORGET
+        for pair in [pair for pair in self._quotes.keys() - watched if self._quotes[pair].at < long_ago]:
+            for known in (self._quotes, self._filters, self._jumped, self._streamed_at):
+                known.pop(pair, None)
 
     async def _watch(self, pair: Pair, timeframe: Timeframe, on_price: OnPrice) -> None:
         arrived = asyncio.Event()
@@ -338,10 +303,8 @@ class ExchangeFeed:
         while True:
             for row in await self._client.watch_ohlcv(str(pair), str(timeframe)):
                 # A candle is whole only if this unbroken stream carried it until the next one began.
-                known = self._candles.get((pair, timeframe))
-                if known and running and to_ms(known.end) == running[0] == row[0] - timeframe.ms:
-                    closed = Candles.from_rows(timeframe, [running])
-                    self._candles[pair, timeframe] = known.then(closed)[-WINDOW:]
+                if running and running[0] == row[0] - timeframe.ms:
+                    self._candles.add_streamed(pair, timeframe, running)
                 running = list(row[:6])
 
     async def _poll(self, pair: Pair) -> None:
@@ -380,33 +343,16 @@ class ExchangeFeed:
 
     def _forget_times(self) -> None:
         """Stamped by a wrong clock, old prices would outrank new ones and running candles look closed."""
-        for stamped in (self._quotes, self._filters, self._streamed_at, self._candles, self._refetched_at):
+        for stamped in (self._quotes, self._filters, self._streamed_at):
             stamped.clear()
+        self._candles.forget_times()
 
-    def _offered(self) -> list[Timeframe]:
-        return [frame for frame in TIMEFRAMES if str(frame) in (self._client.timeframes or ())]
-
-    async def _fetch(self, pair: Pair, timeframe: Timeframe, count: int) -> Candles:
-        # An exchange without this timeframe still has one that adds up to it.
-        divisors = [frame for frame in self._offered() if timeframe.minutes % frame.minutes == 0]
-        if (source := max(divisors, default=None)) is None:
-            raise Unavailable(f"{self._client.id} has no {timeframe} candles")
+    async def _candle_page(
+        self, pair: Pair, timeframe: Timeframe, since: int | None, count: int
+    ) -> list[list[float]]:
         await self._load_listed(pair)
-        asked_at, wanted = self._clock.now(), count * timeframe.minutes // source.minutes
-        page = partial(self._ask, self._client.fetch_ohlcv, str(pair), str(source))
-        rows = await page(None, min(wanted + 1, _LONGEST_PAGE))
-        candles = Candles.salvaged(source, [row[:6] for row in rows]).closed_by(asked_at)
-        # Some exchanges cut a page short without saying so. An empty page means that there is no more.
-        for _ in range(_MOST_PAGES - 1):
-            size = min(wanted - len(candles), len(rows))
-            if size <= 0 or not candles:
-                break
-            rows = await page(to_ms(candles.start) - size * source.ms, size)
-            older = Candles.salvaged(source, [row[:6] for row in rows]).closed_by(candles.start)
-            if not older:
-                break
-            candles = older.then(candles)
-        return candles.resample(timeframe)
+        rows = await self._ask(self._client.fetch_ohlcv, str(pair), str(timeframe), since, count)
+        return [row[:6] for row in rows]
 
     async def _load(self, pair: Pair) -> None:
         try:

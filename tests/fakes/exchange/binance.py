@@ -5,10 +5,10 @@ import hmac
 from market.clock import Timeframe
 from market.pairs import exact
 from tests.fakes.exchange.engine import Refused
-from tests.fakes.exchange.wire import CHILD, KEY, SECRET, Routes, check_time, market_named, text
+from tests.fakes.exchange.wire import CHILD, KEY, SECRET, Routes, book_sides, check_time, market_named, text
 
 routes = Routes()
-PUBLIC = {"time", "markets", "ticker", "candles", "rates"}
+PUBLIC = {"time", "markets", "ticker", "book", "candles", "rates"}
 DAY = 86_400_000
 _STATUS = {"open": "NEW", "triggered": "NEW"}
 _TYPES = {(0, 0): "MARKET", (0, 1): "LIMIT", (1, 0): "STOP_LOSS", (1, 1): "STOP_LOSS_LIMIT"}
@@ -121,6 +121,11 @@ def ticker(exchange, request):
     bid, ask, price = map(text, market.ticker)
     last = {"symbol": name(market.pair), "lastPrice": price, "closeTime": exchange.time}
     return last if _futures(request) else last | {"bidPrice": bid, "askPrice": ask}
+
+
+@routes("book", "GET /api/v3/depth", "GET /fapi/v1/depth")
+def book(exchange, request):
+    return {"lastUpdateId": 1} | book_sides(_market(exchange, request), request.params.get("limit", 100))
 
 
 @routes("candles", "GET /api/v3/klines", "GET /fapi/v1/klines")

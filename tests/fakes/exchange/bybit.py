@@ -4,7 +4,7 @@ import hmac
 
 from market.clock import DAY, Timeframe
 from tests.fakes.exchange.engine import Refused
-from tests.fakes.exchange.wire import KEY, SECRET, Routes, check_time, market_named, text
+from tests.fakes.exchange.wire import KEY, SECRET, Routes, book_sides, check_time, market_named, text
 
 routes = Routes()
 WEEK = 7 * DAY.ms
@@ -99,6 +99,12 @@ def ticker(exchange, asked):
     market = _market(exchange, asked)
     prices = dict(zip(("bid1Price", "ask1Price", "lastPrice"), map(text, market.ticker), strict=True))
     return _page([prices | {"symbol": asked["symbol"]}])
+
+
+@routes("book", "GET /v5/market/orderbook")
+def book(exchange, asked):
+    sides = book_sides(_market(exchange, asked), min(int(asked.get("limit", 1)), 200), "ba")
+    return {"s": asked["symbol"], "ts": exchange.time, "u": 1} | sides
 
 
 @routes("candles", "GET /v5/market/kline")

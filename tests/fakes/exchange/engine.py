@@ -54,6 +54,13 @@ class Market:
         true = {"bid": self.bid, "ask": self.ask, "last": self.bid}
         return tuple((true | {name: exact(price) for name, price in self.shown.items()}).values())
 
+    def book(self, levels):
+        """Bids and asks as (price, contracts). Set `depth` to make the book thin, for orders too."""
+        deep = [(self.tick * level, (10**7 / self.bid).quantize(self.step)) for level in range(1000)]
+        rungs = [(exact(away), exact(coins) / self.contract) for away, coins in self.depth or deep]
+        bids = [(self.bid - away, size) for away, size in rungs if away < self.bid]
+        return bids[: int(levels)], [(self.ask + away, size) for away, size in rungs[: int(levels)]]
+
     @property
     def liquidation(self):
         sign = 1 if self.position > 0 else -1

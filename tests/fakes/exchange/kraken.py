@@ -8,7 +8,7 @@ from hmac import digest
 
 from market.clock import Timeframe, from_ms, to_ms
 from tests.fakes.exchange.engine import Refused
-from tests.fakes.exchange.wire import KEY, SECRET, Routes, market_named, text
+from tests.fakes.exchange.wire import KEY, SECRET, Routes, book_sides, market_named, text
 
 routes = Routes()
 PAGE = 50
@@ -121,6 +121,12 @@ def ticker(exchange, asked):
     market = _market(exchange, asked)
     bid, ask, last = map(text, market.ticker)
     return {asked["pair"]: {"a": [ask, "1", "1.000"], "b": [bid, "1", "1.000"], "c": [last, "1"]}}
+
+
+@routes("book", "GET /0/public/Depth")
+def book(exchange, asked):
+    levels = min(int(asked.get("count", 100)), 500)
+    return {asked["pair"]: book_sides(_market(exchange, asked), levels, more=[exchange.time // 1000])}
 
 
 @routes("candles", "GET /0/public/OHLC")

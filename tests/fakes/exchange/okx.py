@@ -6,7 +6,17 @@ from hmac import digest
 
 from market.clock import Timeframe, to_ms
 from tests.fakes.exchange.engine import Refused
-from tests.fakes.exchange.wire import CHILD, KEY, PASSWORD, SECRET, Routes, check_time, market_named, text
+from tests.fakes.exchange.wire import (
+    CHILD,
+    KEY,
+    PASSWORD,
+    SECRET,
+    Routes,
+    book_sides,
+    check_time,
+    market_named,
+    text,
+)
 
 routes = Routes()
 PAGE = 100
@@ -103,6 +113,12 @@ def ticker(exchange, asked):
     market = _market(exchange, asked)
     prices = dict(zip(("bidPx", "askPx", "last"), map(text, market.ticker), strict=True))
     return [prices | {"instType": "SPOT", "instId": asked["instId"], "ts": str(exchange.time)}]
+
+
+@routes("book", "GET /api/v5/market/books")
+def book(exchange, asked):
+    sides = book_sides(_market(exchange, asked), min(int(asked.get("sz", 1)), 400), more=["0", "1"])
+    return [sides | {"ts": str(exchange.time)}]
 
 
 @routes("candles", "GET /api/v5/market/candles", "GET /api/v5/market/history-candles")

@@ -123,7 +123,8 @@ class FakeExchange(Server):
         return None if order is None or self.denies(order) else order
 
     def candles(self, market, timeframe, limit, since=None, until=None):
-        rows = candle_rows(market, timeframe, self.time, running=self.running_candle)
+        oldest = int(since or 0) or (until and int(until) - limit * timeframe.ms)
+        rows = candle_rows(market, timeframe, self.time, running=self.running_candle, since=oldest)
         rows = [row for row in rows if int(since or 0) <= row[0] <= int(until or self.time)]
         limit = min(limit, self.most_candles)
         return rows[:limit] if since else rows[-limit:]

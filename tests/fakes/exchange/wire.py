@@ -48,6 +48,12 @@ def text(number):
     return format(Decimal(str(number or 0)), "f")
 
 
+def book_sides(market, levels, names=("bids", "asks"), more=()):
+    """`more` is what the venue puts after each level's price and size."""
+    sides = ([[text(price), text(size), *more] for price, size in side] for side in market.book(levels))
+    return dict(zip(names, sides, strict=True))
+
+
 def market_named(engine, name, naming, perpetual=False):
     for pair, market in engine.markets.items():
         if naming(pair) == name and pair.perpetual == perpetual:
