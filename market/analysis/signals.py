@@ -32,6 +32,15 @@ class Signal:
         return f"{BREAKOUT_BARS}-bar {'breakout' if long else 'breakdown'} in a daily {trend}"
 
 
+@dataclass(frozen=True)
+class Trigger:
+    """The price that the running candle must get to for a signal. Only its close then decides."""
+
+    setup: Setup
+    level: float
+    rising: bool
+
+
 def signals(
     candles: Candles, series: Indicators, daily_trend: Floats, sides: tuple[Side, ...]
 ) -> dict[int, Signal]:
@@ -60,29 +69,34 @@ def pullbacks(candles: Candles, series: Indicators, side: Side) -> Flags:
     return (low <= ema21) & (earlier(low - ema21) > 0) & (close > ema21) & (ema21 > ema50)
 
 
-def near_miss(candles: Candles, series: Indicators, side: Side, index: int) -> str:
-    """How far a candle that is with the daily trend was from each setup."""
+def near_miss(candles: Candles, series: Indicators, side: Side, index: int) -> tuple[str, list[Trigger]]:
+    """What each setup still needs after a candle that is with the daily trend, in words and as prices."""
     close, high, low = _as_long(candles[index - BREAKOUT_BARS : index + 1], side)
-    edge, ema21, adx = high[:-1].max(), side.sign * series.ema21[index], series.adx[index]
-    name, beyond = ("breakout", "above") if side is Side.LONG else ("breakdown", "below")
+    # For the next candle, this one's high is part of the range, and the oldest is not.
+    edge, ema21, adx = high[1:].max(), side.sign * series.ema21[index], series.adx[index]
+    long, triggers = side is Side.LONG, []
+    name, beyond = ("breakout", "above") if long else ("breakdown", "below")
 
     def level(price: float) -> str:
         return f"{rounded(abs(price))} ({price / close[-1] - 1:+.1%})"
 
-    breakout = f"A {name} needs a close {beyond} {level(edge)}"
-    if close[-1] > edge:
+    if close[-1] > high[:-1].max():
         breakout = f"The {name} began on an earlier candle"
+    else:
+        breakout = f"A {name} needs a close {beyond} {level(edge)}"
+        triggers.append(Trigger(Setup.BREAKOUT, float(abs(edge)), rising=long))
     if adx < TRENDING_ADX:
         need = f"ADX {TRENDING_ADX}, now {int(adx)}"
     elif ema21 <= side.sign * series.ema50[index]:
         need = f"EMA 21 {beyond} EMA 50"
     elif low[-1] > ema21:
         need = f"a touch of {level(ema21)}"
+        triggers.append(Trigger(Setup.PULLBACK, float(abs(ema21)), rising=not long))
     elif close[-1] <= ema21:
-        need = f"a close {beyond} {level(ema21)}"
+        need = f"a close {beyond} {level(ema21)}"  # no trigger: the next touch would be a second one
     else:
         need = "a first touch of EMA 21, not a second"
-    return f"{breakout}. A pullback needs {need}"
+    return f"{breakout}. A pullback needs {need}", triggers
 
 
 def _as_long(candles: Candles, side: Side) -> tuple[Floats, Floats, Floats]:

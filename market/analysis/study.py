@@ -14,7 +14,7 @@ import numpy as np
 
 from market.analysis.indicators import Indicators, average
 from market.analysis.levels import Levels, levels
-from market.analysis.signals import TRENDING_ADX, Signal, near_miss, signals
+from market.analysis.signals import TRENDING_ADX, Signal, Trigger, near_miss, signals
 from market.candles import Candles, Floats
 from market.clock import DAY, Timeframe, from_ms
 from market.errors import Unavailable
@@ -115,15 +115,23 @@ class View:
     @property
     def near_miss(self) -> str:
         """Why this candle has no signal, and how close it came."""
+        return self._near_miss()[0]
+
+    @property
+    def triggers(self) -> list[Trigger]:
+        """The prices at which the next candle could give a signal."""
+        return self._near_miss()[1]
+
+    def _near_miss(self) -> tuple[str, list[Trigger]]:
         trend = self.daily_trend
         if trend is Trend.UNKNOWN:
-            return f"The daily trend is unknown: it takes {TREND_BARS} days of history"
+            return f"The daily trend is unknown: it takes {TREND_BARS} days of history", []
         if trend is Trend.FLAT:
             averages = f"its 20 and {TREND_BARS}-day averages"
-            return f"The daily trend is flat: the last day closed between {averages}"
+            return f"The daily trend is flat: the last day closed between {averages}", []
         side = Side.LONG if trend is Trend.UP else Side.SHORT
         if side not in self.pair.sides:
-            return "The daily trend is down, and spot cannot be shorted"
+            return "The daily trend is down, and spot cannot be shorted", []
         return near_miss(self.study.candles, self.study.indicators, side, self.index)
 
     @property

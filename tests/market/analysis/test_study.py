@@ -177,6 +177,26 @@ def test_a_near_miss_has_the_numbers():
     assert "spot cannot be shorted" in view(line(rising[::-1]), SPOT).near_miss
 
 
+@pytest.mark.parametrize("side", Side)
+def test_a_trigger_is_the_price_at_which_the_next_candle_signals(side):
+    closes, extreme = 200 + side.sign * 0.1 * np.arange(500), 2 if side is Side.LONG else 3
+    rows = line([*closes, closes[-1] - side.sign * 0.2]).rows
+    rows[-1, extreme] = closes[-1] + side.sign * 2  # a wick that widens the range
+    breakout, pullback = view(Candles.from_rows(FOUR_HOURS, rows)).triggers
+    assert (breakout.rising, pullback.rising) == (side is Side.LONG, side is Side.SHORT)
+
+    def signal_after(touch, close):
+        prices = rows[-1, 4], touch, close
+        then = [rows[-1, 0] + FOUR_HOURS.ms, prices[0], max(prices), min(prices), close, 1000]
+        return Study(PERPETUAL, Candles.from_rows(FOUR_HOURS, [*rows, then])).signals.get(len(rows))
+
+    beyond = side.sign * 0.01
+    assert signal_after(breakout.level, breakout.level) is None
+    assert signal_after(breakout.level, breakout.level + beyond) == Signal(Setup.BREAKOUT, side)
+    assert signal_after(pullback.level + beyond, pullback.level + beyond) is None
+    assert signal_after(pullback.level, pullback.level + beyond) == Signal(Setup.PULLBACK, side)
+
+
 def test_no_signal_goes_against_the_daily_trend():
     study = Study(PERPETUAL, simulate(5, FOUR_HOURS, NOW, 3000, 100))
     assert len(set(study.signals.values())) == 4
