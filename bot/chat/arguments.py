@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from decimal import Decimal
+from difflib import get_close_matches
 
 from bot.chat.replies import Reply, in_rows
 from bot.desk.config import Config
@@ -13,7 +14,7 @@ from market.data.feed import Feed
 from market.errors import Unavailable, UserError
 from market.numbers import read_number, unmistakable
 from market.pairs import Pair, Side
-from market.symbols import find_pairs
+from market.symbols import Symbol, find_pairs, read_symbol, resolve
 from market.text import plain, sanitize
 from trading.model.notices import Button
 from trading.model.position import Position
@@ -33,7 +34,10 @@ def pair_named(config: Config, feed: Feed, word: str, side: Side = Side.LONG) ->
     if not found:
         pairs = ", ".join(map(str, config.settings.pairs))
         raise UserError(f"{sanitize(word, 30)} is not on the desk. It trades {pairs}.")
-    found = [pair for pair in found if side in pair.sides] or found
+    return _only(word, [pair for pair in found if side in pair.sides] or found)
+
+
+def _only(word: str, found: Sequence[Pair]) -> Pair:
     if len(found) > 1:
         raise Ambiguous(word, {f"{pair.base} {_market(pair)}": str(pair) for pair in found})
     return found[0]
@@ -104,4 +108,55 @@ def _market(pair: Pair) -> str:
 
 
 async def pair_listed(desk: Desk, word: str, side: Side = Side.LONG) -> Pair:
-    return pair_named(desk.config, desk.feed, word, side)
+    """Any pair that the exchange trades in the desk's currency, and on which `side` can be taken.
+
+    One on the desk's list wins, then one that is held. Any other is spot, unless the word says otherwise,
+    `side` is short or the desk trades only perpetuals.
+    """
+    feed, settings = desk.feed, desk.config.settings
+    for ours in (settings.pairs, [position.pair for position in await desk.positions.active()]):
+        if found := [pair for pair in find_pairs(word, ours, feed.listed_pairs()) if side in pair.sides]:
+            return _only(word, found)
+
+    if (typed := read_symbol(word)) is None and not resolve(word, feed.listed_pairs()):
+        raise UserError(f"{sanitize(word, 30)} is not a pair. Write it like XRP or XRP/{settings.currency}.")
+    usual = side is Side.SHORT or all(pair.perpetual for pair in settings.pairs)
+    listed = await feed.load_pairs(
+        perpetual=usual if not typed or typed.perpetual is None else typed.perpetual
+    )
+    symbols = resolve(word, listed) or [typed or Symbol(word)]
+    symbol = next((each for each in symbols if each.quote in (None, settings.currency)), symbols[0])
+    pair = symbol.like(Pair("", settings.currency, usual))
+    if side not in pair.sides:
+        raise UserError(f"Spot cannot be shorted. Write {pair.base}-perp for the perpetual.")
+    if pair.quote != settings.currency or pair not in listed:
+        raise await _not_listed(desk, word, pair, side)
+    try:
+        await feed.instrument(pair)
+    except Unavailable:
+        raise UserError(f"The exchange has halted {pair}. Try again once it trades.") from None
+    return pair
+
+
+async def _not_listed(desk: Desk, word: str, wanted: Pair, side: Side) -> UserError:
+    """Offers the same coin on another market, or else coins of a like name."""
+    currency, example = desk.config.currency, desk.config.settings.pairs[0].base
+    with suppress(Unavailable):  # some coins have only a perpetual
+        await desk.feed.load_pairs(perpetual=True)
+    # Where a coin has both markets, that of the wanted kind comes last, and so is the one that is kept.
+    listed = sorted(desk.feed.listed_pairs(), key=lambda pair: pair.perpetual == wanted.perpetual)
+    by_coin = {pair.base: pair for pair in listed if pair.quote == currency}
+    why = f"The exchange does not list {sanitize(str(wanted), 50)}."
+    if wanted.quote != currency:
+        why = f"The desk trades in {currency}, not in {wanted.quote}."
+    if wanted.base not in by_coin:
+        scaled = [coin for coin in by_coin if re.fullmatch(rf"1(0+|M){re.escape(wanted.base)}", coin)]
+        coins = [*scaled, *get_close_matches(wanted.base, by_coin, cutoff=0.7)]
+    elif side in by_coin[wanted.base].sides:
+        coins = [wanted.base]
+    else:
+        return UserError(f"Spot cannot be shorted, and the exchange has no {wanted.base} perpetual.")
+    if not (near := [by_coin[coin] for coin in dict.fromkeys(coins) if side in by_coin[coin].sides]):
+        return UserError(f"{why} Name a coin that trades in {currency}, such as {example}.")
+    meanings = {f"{pair.base} {_market(pair)}": f"{pair.base}-{_market(pair)}" for pair in near}
+    return Ambiguous(word, meanings, f"{why} Did you mean {' or '.join(map(str, near))}?")

@@ -100,6 +100,10 @@ class Config:
             await store.state.update(replace(store.state.now, paused=why))
             await store.outbox.post(Notice("pause", text, urgency=Urgency.ALERT))
 
+    def spelt_out(self, pair: Pair) -> str:
+        """For a button's command. Off the desk's list, a spot pair's name could be read as the perpetual."""
+        return str(pair) if pair.perpetual or pair in self.settings.pairs else f"{pair}-spot"
+
     def in_zone(self, moment: datetime) -> datetime:
         return moment.astimezone(self.settings.timezone)
 

@@ -40,6 +40,9 @@ class Feed(Protocol):
     def listed_pairs(self) -> list[Pair]:
         """Every pair in the market list at hand. Never waits."""
 
+    async def load_pairs(self, *, perpetual: bool) -> list[Pair]:
+        """The same, once the list holds that kind of market. Halted pairs are among them."""
+
     async def instrument(self, pair: Pair) -> Instrument: ...
 
     async def quote(self, pair: Pair) -> Quote: ...

@@ -88,6 +88,10 @@ class ExchangeFeed:
     def listed_pairs(self) -> list[Pair]:
         return listed_in(self._client.markets or ())
 
+    async def load_pairs(self, *, perpetual: bool) -> list[Pair]:
+        await self._load(Pair("BTC", "USDT", perpetual))  # any pair of the kind
+        return self.listed_pairs()
+
     async def instrument(self, pair: Pair) -> Instrument:
         await self._load(pair)
         market = self._client.markets.get(str(pair))

@@ -37,6 +37,9 @@ class ReplayFeed:
     def listed_pairs(self) -> list[Pair]:
         return list(self.archive.pairs)
 
+    async def load_pairs(self, *, perpetual: bool) -> list[Pair]:
+        return self.listed_pairs()
+
     async def instrument(self, pair: Pair) -> Instrument:
         self.archive.runs(pair)  # raises for a pair without history
         return self.archive.instrument(pair, self._clock.now())

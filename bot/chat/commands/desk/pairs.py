@@ -41,6 +41,11 @@ async def pairs(desk: Desk, request: Request) -> Reply:
     return await _screen(desk.config, desk.positions, request, f"✅ {done} {', '.join(map(str, named))}")
 
 
+async def addpair(desk: Desk, request: Request) -> Reply:
+    """For a button under a chart, which the answer must not replace."""
+    return await pairs(desk, Request(f"add {request.text}"))
+
+
 async def _screen(config: Config, positions: Positions, request: Request, *news: str) -> Reply:
     watched, in_use = config.settings.pairs, [position.pair for position in await positions.active()]
     lines = [Bold(f"{counted(len(watched), 'pair')} on {config.settings.exchange}"), *news, ""]
@@ -78,4 +83,7 @@ def _to_add(config: Config, feed: Feed, name: str) -> Pair:
     return symbol.like(first)
 
 
-COMMANDS = (Command("pairs", pairs, "See, add and remove pairs", "[add|remove PAIR]", trades=True),)
+COMMANDS = (
+    Command("pairs", pairs, "See, add and remove pairs", "[add|remove PAIR]", trades=True),
+    Command("addpair", addpair),
+)

@@ -2,9 +2,9 @@
 
 from decimal import Decimal
 
-from bot.chat.arguments import choose_pair, pair_watched
+from bot.chat.arguments import choose_pair, pair_listed
 from bot.chat.paging import refreshable
-from bot.chat.replies import Bold, Command, Reply, Request, in_place
+from bot.chat.replies import Bold, Button, Command, Reply, Request, in_place
 from bot.desk.desk import Desk
 from bot.desk.levels import position_levels
 from market.clock import DAY, TIMEFRAMES, Timeframe
@@ -19,7 +19,7 @@ async def chart(desk: Desk, request: Request) -> Reply:
     if not (words := names_in(request.text)):
         return choose_pair(desk.config, "chart")
     coin, *span = reversed(words) if len(words) == 2 and words[0].lower() in map(str, TIMEFRAMES) else words
-    pair = await pair_watched(desk, coin)
+    pair = await pair_listed(desk, coin)
     timeframe = _timeframe("".join(span)) if span else desk.config.settings.timeframe
     view = await desk.feed.view(pair, timeframe)
     position = next((each for each in await desk.positions.active() if each.pair == pair), None)
@@ -45,8 +45,13 @@ async def chart(desk: Desk, request: Request) -> Reply:
         lines.append(f"Signal: {view.signal}")
     if position:
         lines.append(f"The marks are those of #{position.id}, {position.side}")
-    others = [in_place("• " * (each == timeframe) + str(each), f"chart {pair} {each}") for each in _OFFERED]
-    return refreshable(request, lines, [others], picture)
+    name = desk.config.spelt_out(pair)
+    buttons = [
+        [in_place("• " * (each == timeframe) + str(each), f"chart {name} {each}") for each in _OFFERED]
+    ]
+    if pair not in desk.config.settings.pairs:
+        buttons.append([Button(f"➕ Add {pair} to the desk", f"addpair {pair}")])
+    return refreshable(request, lines, buttons, picture)
 
 
 def _timeframe(word: str) -> Timeframe:
