@@ -31,7 +31,7 @@ def core_jobs(service: Service) -> tuple[Job, ...]:
         Job("daily candles", 60, desk.gates.fetch_daily, limit=SLOW),
         Job("card expiry", 5, desk.cards.expire),
         Job("armed plans", 5, service.armed.prepare, limit=SLOW),
-        Job("waiting prices", 1, service.price_watch.check, limit=120, overlaps=True),
+        Job("waiting prices", 1, service.price_watch.check, limit=SLOW, overlaps=True),
         Job("autonomy", 1, desk.autonomy.close_windows, limit=120),
         Job("calendar", 10, desk.calendar.refresh),
         Job("news", 60, desk.news.refresh),

@@ -37,6 +37,7 @@ from bot.desk.world.briefing import Briefing
 from bot.desk.world.companies import WatchList
 from bot.desk.world.event_warnings import EventWarnings
 from bot.desk.world.filings import FilingReader
+from bot.desk.world.price_alerts import PriceAlerts
 from bot.settings.baseline import Baseline
 from market.charts.renderer import Renderer
 from market.clock import Clock
@@ -113,8 +114,10 @@ def assemble(
                         config, agents, valuation, books)
     uptime = Uptime(store, clock, feed, executor, config, gates, review)
     monitor = Monitor(store, clock, feed, reconciler, runner, calendar, news, outages, liveness,
-                      config, reconciliation, companies, uptime)
+                      config, reconciliation, companies, uptime, watch)
     # fmt: on
+    price_alerts = PriceAlerts(store, clock, feed, config, watch)
+    watch.watchers.append(price_alerts)  # last, so that no entry waits for a notice
     desk = Desk(
         config=config,
         notices=Notices(store, clock, liveness),
@@ -144,6 +147,7 @@ def assemble(
         assistant=Assistant(store, clock, runner, config, agents, valuation),
         briefing=briefing,
         filings=filings,
+        price_alerts=price_alerts,
         monitor=monitor,
         outages=outages,
         uptime=uptime,

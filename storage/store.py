@@ -1,6 +1,7 @@
 """All of one account's storage, in one place."""
 
 from market.clock import EPOCH, Clock
+from market.price_alert import PriceAlert
 from storage.calls import Calls
 from storage.db import Database
 from storage.filings import Filings
@@ -44,6 +45,7 @@ class Store:
         self.chat_moves = Records(db, account, "chat_moves", ChatMove)
         self.watched = Records(db, account, "watched_pairs", WatchedPair)
         self.deferred_signals = Records(db, account, "deferred_signals", DeferredSignal)
+        self.price_alerts = Records(db, account, "price_alerts", PriceAlert)
         # These are the owner's, whichever account is in use.
         self.sent_to_owner = SentNotices(db, "")
         self.disabled_agents = Records(db, "", "disabled_agents", DisabledAgent)

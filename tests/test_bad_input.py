@@ -125,7 +125,9 @@ async def test_commands_and_buttons(idle_chat, caplog):
         name = random.choice(list(texts))
         text = random.choice(texts[name])
         line = f"{name} {damaged(random, text) if random.random() < 0.7 else text}"[:4096]
-        for reply in filter(None, (await dispatch(chat.desk, line, tapped=True), nudge(chat.desk, line))):
+        for reply in filter(
+            None, (await dispatch(chat.desk, line, tapped=True), await nudge(chat.desk, line))
+        ):
             assert all(sum(map(len, part)) <= 4096 for part in parts(reply.lines)), line
             learn(texts, (button.command for row in reply.buttons for button in row))
         assert faults(caplog) == [], line

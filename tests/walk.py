@@ -31,10 +31,11 @@ FAULTS = ("met a fault", "database failed", "I don't know that command", "Did yo
 DEEPEST = 4
 # Every command is also sent bare. One that takes arguments must have an example here.
 EXAMPLES = {
+    "alert": ["btc", "btc 5%", "eth above 2900"],
     "analyze": ["sol"],
     "ask": ["how did last week go?"],
     "breakeven": ["coin0"],
-    "chart": ["coin0", "btc 1d"],
+    "chart": ["coin0", "btc 1d", "doge"],
     "close": ["coin0", "coin0 half", "all"],
     "disable": ["analyst"],
     "enable": ["analyst"],
@@ -160,7 +161,7 @@ class Walk:
         self.chat.configure(
             pairs=",".join(map(str, pairs)), max_positions=len(pairs), capital=Decimal(100_000)
         )
-        await self.chat.start(history={BTC: trending(60_000, count=3000)})
+        await self.chat.start(history={BTC: trending(60_000, count=3000), Pair("DOGE", "USDT"): trending()})
         if trades:
             await crowd(self.chat.service, held, trades)
             await shadow(self.chat.service, held, trades)

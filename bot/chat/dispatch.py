@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 from datetime import timedelta
 
-from bot.chat.arguments import Ambiguous, pair_named
+from bot.chat.arguments import Ambiguous, pair_listed
 from bot.chat.commands import COMMANDS
 from bot.chat.commands.world.filing import offer_to_read
 from bot.chat.nearest import suggestion
@@ -61,18 +61,19 @@ def _ask_which(request: Request, ambiguous: Ambiguous) -> Reply:
     return Reply([str(ambiguous)], in_rows(buttons))
 
 
-def nudge(desk: Desk, text: str) -> Reply:
+async def nudge(desk: Desk, text: str) -> Reply:
     """The answer to words that are no command. It never acts on them."""
     if offered := offer_to_read(desk.clock, desk.filings, text):
         return offered
     words, usual = text.split(), [Button("Status", "status"), Button("Help", "help")]
-    if len(names_in(text)) == 1:
-        with suppress(UserError):
-            pair = pair_named(desk.config, desk.feed, text)
-            offers = (("Analyse", "analyze"), ("Chart", "chart"), ("Why no trade?", "why"))
-            buttons = [Button(label, f"{name} {pair}") for label, name in offers]
-            return Reply([f"What about {pair}?"], [buttons])
+    # Before the coins, as an exchange may list one called WHY or NEWS.
     if words and (command := COMMANDS.get(words[0].lower())) and command.summary:
         return Reply(["Commands start with a slash:", command.synopsis], [usual])
+    if len(names_in(text)) == 1:
+        with suppress(UserError, Unavailable):
+            pair = await pair_listed(desk, text)
+            last = ("Why no trade?", "why") if pair in desk.config.settings.pairs else ("Alert", "alert")
+            offers, name = (("Analyse", "analyze"), ("Chart", "chart"), last), desk.config.spelt_out(pair)
+            return Reply([f"What about {pair}?"], [[Button(label, f"{to} {name}") for label, to in offers]])
     asking = ["For a question about the desk, put /ask before it."] if text else []
     return Reply(["I act only on commands and buttons.", *asking], [usual])

@@ -27,6 +27,7 @@ from bot.desk.results.learning import Learning
 from bot.desk.results.scorecard import Scorecard
 from bot.desk.world.briefing import Briefing
 from bot.desk.world.filings import FilingReader
+from bot.desk.world.price_alerts import PriceAlerts
 from market.charts.renderer import Renderer
 from market.clock import Clock
 from market.data.feed import Feed
@@ -69,6 +70,7 @@ class Desk:
     # The world, and the desk's health
     briefing: Briefing
     filings: FilingReader
+    price_alerts: PriceAlerts
     monitor: Monitor
     outages: Outages
     uptime: Uptime

@@ -6,6 +6,18 @@ CREATE TABLE watched_pairs (
     PRIMARY KEY (account, pair)
 );
 
+-- The levels at which the owner wants to be told. A row goes when it rings.
+CREATE TABLE price_alerts (
+    account TEXT NOT NULL,
+    token TEXT NOT NULL,
+    pair TEXT NOT NULL,
+    level TEXT NOT NULL,
+    rising INTEGER NOT NULL,
+    set_at INTEGER NOT NULL,
+    PRIMARY KEY (account, token)
+);
+
+-- Signals that met a blackout, to be offered when it ends.
 CREATE TABLE deferred_signals (
     account TEXT NOT NULL,
     pair TEXT NOT NULL,

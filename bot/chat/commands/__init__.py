@@ -3,7 +3,7 @@
 from bot.chat.commands.desk import agents, logs, models, pairs, settings, status
 from bot.chat.commands.results import ask, books, lessons, profit, scorecard, why
 from bot.chat.commands.trading import cards, chart, edits, entries, ideas, positions, settle
-from bot.chat.commands.world import briefing, filing, news
+from bot.chat.commands.world import alerts, briefing, filing, news
 from bot.chat.replies import Bold, Command, Reply, Request
 from bot.desk.desk import Desk
 
@@ -40,7 +40,7 @@ SECTIONS = {
         *settle.COMMANDS,
     ),
     "Results": (*profit.COMMANDS, *books.COMMANDS, *scorecard.COMMANDS, *why.COMMANDS, *ask.COMMANDS),
-    "The world": (*news.COMMANDS, *filing.COMMANDS, *briefing.COMMANDS),
+    "The world": (*alerts.COMMANDS, *news.COMMANDS, *filing.COMMANDS, *briefing.COMMANDS),
     "Agents": (*agents.COMMANDS, *models.COMMANDS, *lessons.COMMANDS),
     "Upkeep": (*pairs.COMMANDS, *settings.COMMANDS, *logs.COMMANDS),
 }

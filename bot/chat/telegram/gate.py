@@ -66,7 +66,7 @@ class OwnerGate:
             if line and (reply := await self._typing(where, self._run(line, message))):
                 await self._say(where, reply)
             elif not line and (message.text or message.effective_attachment):
-                await self._say(where, nudge(self._desk, message.text or ""))
+                await self._say(where, await nudge(self._desk, message.text or ""))
 
     def _command_line(self, message: Message) -> str:
         """Empty unless it is a command for this bot. Forwarded words are somebody else's, so never one."""

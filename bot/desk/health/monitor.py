@@ -14,6 +14,7 @@ from bot.desk.health.outages import Dependency, DependencyOutage, Outages
 from bot.desk.health.uptime import Uptime
 from bot.desk.health.wording import WORDING, first_few, headline
 from bot.desk.positions.reconciliation import Reconciliation
+from bot.desk.price_watch import PriceWatch
 from bot.desk.world.companies import WatchList
 from market.clock import Clock
 from market.data.feed import Feed
@@ -46,6 +47,7 @@ class Monitor:
     _reconciliation: Reconciliation
     _companies: WatchList
     _uptime: Uptime
+    _price_watch: PriceWatch
 
     async def watch_outages(self) -> None:
         await self._check_market()
@@ -113,7 +115,7 @@ class Monitor:
         positions = await self._store.ledger.active()
         # A position on a halted pair has had its own notice.
         halted = {position.pair for position in positions if position.untradable}
-        pairs = [*(position.pair for position in positions), *settings.pairs]
+        pairs = [*(position.pair for position in positions), *settings.pairs, *self._price_watch.pairs()]
         faults = {str(pair): feed.price_fault(pair) for pair in pairs if pair not in halted}
         self._report(Dependency.PRICES, faults)
 
@@ -184,6 +186,8 @@ class Monitor:
             live = self._config.settings.mode == "live"
             stops = "Stops stay on the exchange." if live else "So do paper stops."
             effect, urgency = f"Targets and trails of {', '.join(waiting)} wait. {stops}", Urgency.ALERT
+        if first.dependency is Dependency.PRICES and subjects & set(map(str, self._price_watch.pairs())):
+            effect += "\nPrice alerts and armed plans wait, and then catch up from the candles."
         icon = "🚨" if urgency is Urgency.ALERT else "⚠️"
         text = f"{icon} {headline(outages)}\nSince {since}: {sanitize(first.cause, 240)}\n{effect}"
         return Notice(f"{first.dependency} lost", text, None, urgency, (Button("Status", "status"),))

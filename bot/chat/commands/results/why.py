@@ -7,6 +7,7 @@ from operator import itemgetter
 
 from agents.runtime.policy import AGENTS
 from bot.chat.arguments import id_typed, pair_watched
+from bot.chat.commands.world.alerts import trigger_buttons
 from bot.chat.paging import Page
 from bot.chat.plan_lines import stakes
 from bot.chat.replies import Bold, Command, Reply, Request, in_rows
@@ -50,7 +51,8 @@ async def _every_pair(desk: Desk, request: Request) -> Reply:
         else:
             lines += ["", Bold(str(pair)), "Not looked at yet"]
     earlier = [Button(f"{pair.base}{' perp' * pair.perpetual} history", f"why {pair}") for pair in pairs]
-    return page.reply(lines, [*in_rows(cards), *in_rows(earlier)])
+    triggers = await trigger_buttons(desk, [latest[pair] for pair in pairs if pair in latest])
+    return page.reply(lines, [*in_rows(cards), *triggers, *in_rows(earlier)])
 
 
 async def _one_pair(desk: Desk, request: Request, pair: Pair) -> Reply:
@@ -64,7 +66,8 @@ async def _one_pair(desk: Desk, request: Request, pair: Pair) -> Reply:
         lines.append("Not looked at yet")
     if card := await desk.cards.latest(pair):
         cards.append(Button(f"Why #{card.id}", f"why {card.id}"))
-    return page.reply(lines, in_rows(list(dict.fromkeys(cards))))
+    triggers = await trigger_buttons(desk, scans[:1])
+    return page.reply(lines, [*triggers, *in_rows(list(dict.fromkeys(cards)))])
 
 
 async def _outcome(cards: Cards, scan: Scan, buttons: list[Button]) -> str:
