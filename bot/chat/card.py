@@ -118,7 +118,10 @@ def _title(card: Proposal) -> str:
 
 
 def _subtitle(config: Config, card: Proposal) -> Iterator[str]:
-    yield "The agents' own idea, with no signal" if card.plan and not card.idea else card.headline
+    if card.sender:
+        yield f"From {card.sender.name}"
+    else:
+        yield "The agents' own idea, with no signal" if card.plan and not card.idea else card.headline
     if card.signal_at:
         yield f"Offered late: it dates from {config.local(card.signal_at)}"
     if card.addition:
@@ -137,6 +140,7 @@ def _plan_lines(config: Config, card: Proposal, plan: Plan, sizing: Sizing | Non
         yield f"Default {' and '.join(usual)}, as none was given"
     if card.unread:
         yield f"⚠️ Not read: {sanitize(', '.join(card.unread), _LONGEST_CAUSE)}"
+    yield from card.notes
     if sizing is None:
         return
     if real != plan:

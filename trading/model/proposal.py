@@ -8,6 +8,7 @@ from enum import StrEnum
 
 from market.clock import DAY, Timeframe
 from market.pairs import ONE, ZERO, Pair
+from trading.model.caller import ADOPTIONS, SWING, TRADINGVIEW, YOUR_IDEAS, Caller
 from trading.model.exits import Exits
 from trading.model.order import client_id_after
 from trading.model.plan import Denial, Plan, SizeRequest, Sizing
@@ -31,12 +32,21 @@ class Origin(StrEnum):
     REQUEST = "request"  # /analyze
     OWNER = "owner"  # /trade
     OUTSIDE = "outside"  # a webhook
+    CALL = "call"  # a message that the owner forwarded or pasted
+    AGENT = "agent"  # an outside agent, over MCP
     ADOPTION = "adoption"  # /adopt
 
     @property
     def source(self) -> Source:
-        given = {Origin.OWNER: Source.OWNER, Origin.OUTSIDE: Source.CHANNEL, Origin.ADOPTION: Source.ADOPTED}
-        return given.get(self, Source.STRATEGY)
+        if self in (Origin.OUTSIDE, Origin.CALL, Origin.AGENT):
+            return Source.CHANNEL
+        return {Origin.OWNER: Source.OWNER, Origin.ADOPTION: Source.ADOPTED}.get(self, Source.STRATEGY)
+
+    @property
+    def caller(self) -> Caller:
+        """Of a plan that names no other."""
+        usual = {Origin.OWNER: YOUR_IDEAS, Origin.OUTSIDE: TRADINGVIEW, Origin.ADOPTION: ADOPTIONS}
+        return usual.get(self, SWING)
 
 
 class ProposalState(StrEnum):
@@ -143,6 +153,8 @@ class Proposal:
     missing_candles: int = 0
     defaulted: tuple[str, ...] = ()  # the levels that somebody's own idea left out
     unread: tuple[str, ...] = ()  # the fields of an alert that were not used
+    sender: Caller | None = None  # of a call, or of an outside agent's proposal
+    notes: tuple[str, ...] = ()  # what the desk assumed or left out when it read a call
     objection: Denial | None = None
     restrictions: tuple[Restriction, ...] = ()
     size_asked: SizeRequest | None = None
@@ -173,6 +185,10 @@ class Proposal:
     @property
     def is_open(self) -> bool:
         return self.state in OPEN_STATES
+
+    @property
+    def caller(self) -> Caller:
+        return self.sender or self.origin.caller
 
     @property
     def position_id(self) -> int:

@@ -12,6 +12,7 @@ from market.data.feed import Feed
 from market.pairs import Pair, Side, exact
 from market.text import plain
 from trading.broker import Broker
+from trading.model.caller import Caller
 from trading.model.plan import Denial, Plan, WaitKind
 from trading.model.position import Position, Source
 from trading.model.proposal import Addition, Origin, Proposal
@@ -21,7 +22,12 @@ from trading.risk.sizing import unsound_levels
 from trading.strategies.drafting import amended, drafted
 from trading.strategies.swing import default_plan
 
-_HEADLINES = {Origin.OWNER: "Your own idea", Origin.OUTSIDE: "Alert from TradingView"}
+_HEADLINES = {  # agents and lessons read these, so none holds outside text
+    Origin.OWNER: "Your own idea",
+    Origin.OUTSIDE: "Alert from TradingView",
+    Origin.CALL: "Somebody's call",
+    Origin.AGENT: "An outside agent's proposal",
+}
 
 
 @dataclass
@@ -57,7 +63,14 @@ class Analysis:
         return await self._revisit(replace(subject, headline=str(then.signal)), plan, then.closed_at)
 
     async def propose(
-        self, pair: Pair, side: Side, terms: Terms, origin: Origin, unread: tuple[str, ...] = ()
+        self,
+        pair: Pair,
+        side: Side,
+        terms: Terms,
+        origin: Origin,
+        unread: tuple[str, ...] = (),
+        sender: Caller | None = None,
+        notes: tuple[str, ...] = (),
     ) -> Proposal | Denial:
         """Somebody's own idea. `unread` names what was sent and not used.
 
@@ -69,7 +82,7 @@ class Analysis:
         given = ("stop", terms.stop), ("target", terms.targets)
         defaulted = tuple(name for name, level in given if level is None and not held)
         subject = replace(subject, size_asked=terms.size, defaulted=defaulted, unread=unread)
-        return await self._own(subject, idea, held)
+        return await self._own(replace(subject, sender=sender, notes=notes), idea, held)
 
     async def propose_again(self, earlier: Proposal) -> Proposal | Denial:
         """An earlier card's plan as it last stood, priced and reviewed anew."""
@@ -89,7 +102,7 @@ class Analysis:
         idea = amended(plan, terms, subject.instrument, subject.price, now)
         size_asked = earlier.size_asked and replace(earlier.size_asked, edited=False)
         held = await self._held(plan.pair, earlier.origin)
-        return await self._own(replace(subject, size_asked=size_asked), idea, held)
+        return await self._own(replace(subject, size_asked=size_asked, sender=earlier.sender), idea, held)
 
     async def _market(self, pair: Pair, origin: Origin, side: Side | None = None) -> Subject:
         view = await self._feed.view(pair, self._config.settings.timeframe)

@@ -15,7 +15,8 @@ from market.errors import Unavailable
 from market.news.calendar import Calendar
 from storage.store import Store
 from trading.model.notices import Notice
-from trading.model.proposal import AUTONOMY, Origin, Proposal, Stance
+from trading.model.position import Source
+from trading.model.proposal import AUTONOMY, Proposal, Stance
 
 OVERDUE = timedelta(seconds=30)  # an entry later than this is no longer the one that the card announced
 
@@ -93,7 +94,7 @@ class Autonomy:
             return "autonomy is off"
         if card.edited:
             return "you changed it"
-        if card.origin is Origin.OUTSIDE:
+        if card.origin.source is Source.CHANNEL:
             return "the idea came from outside"
         if card.adoption or card.addition:
             return "it changes what you hold"

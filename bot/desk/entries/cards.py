@@ -119,7 +119,7 @@ class Cards:
 def _same_plan(older: Proposal, newer: Proposal) -> bool:
     """The owner may want both a dip and a breakout in one pair. The desk's own later view is its view."""
     one, other, source = older.plan, newer.plan, newer.origin.source
-    if not (one and other) or (one.pair, one.side, older.origin.source) != (other.pair, other.side, source):
+    if not (one and other) or (one.pair, one.side, older.caller) != (other.pair, other.side, newer.caller):
         return False
     overlap = one.zone[0] <= other.zone[1] and other.zone[0] <= one.zone[1]
     return (

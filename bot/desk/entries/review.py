@@ -25,6 +25,7 @@ from market.news.calendar import Calendar
 from market.news.feeds import News
 from market.pairs import Instrument, Pair
 from storage.store import Store
+from trading.model.caller import Caller
 from trading.model.notices import Button, Notice, Urgency
 from trading.model.plan import Denial, Plan, SizeRequest
 from trading.model.position import Source
@@ -48,6 +49,8 @@ class Subject:
     signal_at: datetime | None = None
     defaulted: tuple[str, ...] = ()
     unread: tuple[str, ...] = ()
+    sender: Caller | None = None
+    notes: tuple[str, ...] = ()
 
     def draft(self, now: datetime) -> Proposal:
         view = self.view
@@ -160,8 +163,11 @@ class Review:
 
 
 def _advised(card: Proposal, case: Case, advice: Advice) -> Proposal:
-    """An agent's no is final, except on the owner's own plan."""
-    objects = card.origin is Origin.OWNER and advice.state in (ProposalState.HELD, ProposalState.REJECTED)
+    """An agent's no is final, except on a plan that the owner brought."""
+    objects = card.origin in (Origin.OWNER, Origin.CALL) and advice.state in (
+        ProposalState.HELD,
+        ProposalState.REJECTED,
+    )
     return replace(
         card,
         state=ProposalState.PENDING if objects else advice.state,
