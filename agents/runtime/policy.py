@@ -19,6 +19,8 @@ AGENTS = {
     "sentiment": "Sentiment",
     "filings": "Filings",
     "briefing": "Briefing",
+    "reader": "Call reader",
+    "assistant": "Assistant",
 }
 PROVIDERS = ("anthropic", "bedrock", "openai", "openrouter", "gemini", "local")
 
