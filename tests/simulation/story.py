@@ -239,7 +239,7 @@ class Story:
 
         async def halve():
             self.owner.closed.add(position.id)
-            await desk.positions.close_half(position.id, position.sellable_qty)
+            await desk.positions.close_part(position.id, Decimal("0.5"), position.sellable_qty)
 
         wishes = (
             lambda: self.close(position),

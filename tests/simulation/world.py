@@ -26,7 +26,7 @@ from tests.simulation.exchange import EngineBroker, EngineFeed, Line
 from tests.simulation.machine import Killed, Machine
 from tests.simulation.time import DeskClock, VirtualTime
 from trading.broker import StopMove
-from trading.model.plan import Denial
+from trading.model.plan import MAX_DRIFT, Denial
 from trading.model.proposal import Origin, Proposal, ProposalState
 from trading.risk.portfolio import Portfolio
 from trading.risk.sizing import size
@@ -220,7 +220,8 @@ class World:
         rules, now = await self.broker.instrument(pair), self.clock.now()
         price = (await self.feed.quote(pair)).entry(side)
         levels = (price * (1 + side.sign * share) for share in (-Decimal(stop), Decimal(target)))
-        plan = plan_from_levels(rules, side, "owner", price, *levels)
+        drift = price * Decimal(stop) * MAX_DRIFT
+        plan = plan_from_levels(rules, side, "owner", price, *levels, (price - drift, price + drift))
         if "then" in exits:
             exits["then"] = rules.price(price * (1 + side.sign * Decimal(exits["then"])))
         plan = replace(plan, exits=exits_of(plan.exits.stop, plan.exits.targets[0].price, **exits))
