@@ -5,8 +5,10 @@ from collections import defaultdict, deque
 from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
+from itertools import groupby
 
-from market.clock import from_ms, to_ms
+from market.candles import Bar
+from market.clock import MINUTE, from_ms, to_ms
 from market.data.quotes import JumpFilter, quote_from
 from market.errors import Unavailable
 from market.pairs import Instrument
@@ -57,6 +59,22 @@ class EngineFeed:
         self.hear(pair, polled=True)
         self.hear(pair, polled=True)
         return self._quotes[pair]
+
+    async def bars_since(self, pair, since):
+        """Of a minute each, for the minutes in which price moved."""
+        if self.silent:
+            raise Unavailable("no candles")
+        tape, start = self.engine.markets[pair].tape, to_ms(MINUTE.floor(since))
+        bars, close = [], tape[0][1]
+        for opened, moves in groupby(tape, key=lambda move: move[0] - move[0] % MINUTE.ms):
+            prices = [close, *(price for _, price in moves)]
+            close = prices[-1]
+            if opened >= start:
+                bars.append(Bar(from_ms(opened), prices[0], max(prices), min(prices), close))
+        return bars
+
+    async def order_book(self, pair):
+        return None
 
 
 class EngineBroker:
