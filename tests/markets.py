@@ -25,3 +25,10 @@ def trending(price=100.0, *, end=NOW, timeframe=FOUR_HOURS, count=500, signal=Fa
     digits = max(2, 4 - int(np.floor(np.log10(price))))
     prices = np.round((opens, highs, lows, closes), digits)
     return Candles.from_rows(timeframe, np.column_stack((times, *prices, volume)))
+
+
+def then_flat(candles, count=12):
+    """Price then stands still for so many candles."""
+    price, step = candles.close[-1], candles.timeframe.ms
+    rows = [(candles.time[-1] + step * (n + 1), price, price, price, price, 1000) for n in range(count)]
+    return candles.then(Candles.from_rows(candles.timeframe, rows))

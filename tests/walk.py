@@ -31,13 +31,15 @@ FAULTS = ("met a fault", "database failed", "I don't know that command", "Did yo
 DEEPEST = 4
 # Every command is also sent bare. One that takes arguments must have an example here.
 EXAMPLES = {
+    "adopt": ["sol 2 stop 95 target 110"],
     "alert": ["btc", "btc 5%", "eth above 2900"],
     "analyze": ["sol"],
     "ask": ["how did last week go?"],
     "breakeven": ["coin0"],
     "chart": ["coin0", "btc 1d", "doge"],
-    "close": ["coin0", "coin0 half", "all"],
+    "close": ["coin0", "coin0 half", "coin0 25%", "all"],
     "disable": ["analyst"],
+    "edit": ["1 risk 1%"],
     "enable": ["analyst"],
     "filing": ["MSTR"],
     "lessons": ["add Avoid breakouts with ADX below 25"],
@@ -46,10 +48,11 @@ EXAMPLES = {
     "news": ["btc"],
     "pairs": ["remove eth"],
     "profit": ["30d", "by day"],
+    "release": ["coin0"],
     "settings": ["risk 3"],
     "sl": ["coin0 97"],
-    "tp": ["coin0 115"],
-    "trade": ["sol long stop 95 target 110"],
+    "tp": ["coin0 115", "coin0 115 120"],
+    "trade": ["sol long stop 95 target 110", "sol at 98 stop 95 targets 110 115"],
     "trades": ["eth"],
     "trail": ["coin0", "coin0 3%"],
     "why": ["btc", "1"],
@@ -155,7 +158,7 @@ class Walk:
             edgar.file("MSTR", form, NOW, report(pages=2))
 
     async def build(self, trades, positions):
-        """A desk with trades also has a pair at rest, so that there is a lock to lift."""
+        """A desk with trades also has a lock to lift and a plan to cancel."""
         held = [Pair(f"COIN{number}", "USDT") for number in range(positions or 1)]
         pairs = [BTC, ETH, SOL, *held]
         self.chat.configure(
@@ -165,9 +168,8 @@ class Walk:
         if trades:
             await crowd(self.chat.service, held, trades)
             await shadow(self.chat.service, held, trades)
-            await self.chat.desk.breakers.follow(
-                (await book(self.chat.service, ETH, 101)).id, Decimal(100_000)
-            )
+            await self.chat.desk.breakers.follow((await book(self.chat.service, ETH, 101)).id)
+            await self.chat.open("eth at 2900 stop 2800 target 3300")
         await self.chat.desk.scanner.scan()
         await self.chat.deliver()
         self._database = self.chat.desk.config.settings.database

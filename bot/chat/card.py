@@ -1,12 +1,14 @@
 """The card, and its details."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from textwrap import shorten
 
 from agents.runtime.pipeline import PANEL
 from agents.runtime.policy import AGENTS
+from bot.chat.markup import CAPTION_LIMIT, parts
 from bot.chat.plan_lines import entry_words, exit_terms, level_lines, size_lines, waiting_terms
-from bot.chat.replies import Bold, Mono, Reply
+from bot.chat.replies import Bold, Mono, Reply, Vital
 from bot.desk.config import Config
 from bot.desk.levels import exit_levels
 from market.analysis.study import WARM_UP
@@ -39,6 +41,7 @@ _READINGS = {
     "volume_ratio": "Volume to average",
 }
 _LONGEST_CAUSE = 100  # a caption holds 1,024 characters; Details has the rest
+_CUT, _CUT_TO = "Shortened: Details has the rest", 64
 _WORTH_ANOTHER_LOOK = (
     ProposalState.EXPIRED,
     ProposalState.REFUSED,
@@ -50,6 +53,29 @@ _WORTH_ANOTHER_LOOK = (
 
 def card_reply(calendar: Calendar, config: Config, card: Proposal, position: Position | None = None) -> Reply:
     """With the `position` that it opened or added to, it shows the trade as it was entered."""
+    whole = _whole_card(calendar, config, card, position)
+    return replace(whole, lines=_fitted(whole.lines))
+
+
+def _fitted(lines: Sequence[str]) -> Sequence[str]:
+    """A card is one caption. One that is too long loses the ends of its prose, and then its last lines."""
+
+    def fits(candidate: Sequence[str]) -> bool:
+        return len(parts(candidate, CAPTION_LIMIT)) == 1
+
+    if fits(lines):
+        return lines
+    kept = Bold | Mono | Vital
+    *body, footer = (line if isinstance(line, kept) else sanitize(line, _CUT_TO) for line in lines)
+    spare = [index for index, line in enumerate(body) if not isinstance(line, kept)]
+    for index in sorted(spare, key=lambda each: (body[each].startswith(("⚠️", "👎")), -each)):
+        if fits([*filter(None, body), _CUT, footer]):
+            break
+        body[index] = ""
+    return [*filter(None, body), _CUT, footer]
+
+
+def _whole_card(calendar: Calendar, config: Config, card: Proposal, position: Position | None) -> Reply:
     entered = (
         next(((e, o) for e, o in position.entry_orders if e.proposal == card.id), None) if position else None
     )
@@ -75,8 +101,11 @@ def card_reply(calendar: Calendar, config: Config, card: Proposal, position: Pos
     return Reply([*lines, *_panel(card), _footer(config, card, unfilled)], _buttons(card, unfilled))
 
 
-def details_reply(card: Proposal) -> Reply:
+def details_reply(calendar: Calendar, config: Config, card: Proposal) -> Reply:
+    whole = _whole_card(calendar, config, card, None).lines
     lines: list[str] = [Bold(f"Card #{card.id} · {card.pair} · {card.timeframe}")]
+    shown = _fitted(whole)
+    lines += [line for line in whole if line and line not in shown]
     if card.denial:
         lines.append(card.denial.reason)
     for opinion in () if card.signals_only else card.opinions:
@@ -132,7 +161,7 @@ def _plan_lines(config: Config, card: Proposal, plan: Plan, sizing: Sizing | Non
     if card.state in _TITLES:
         yield f"The plan: {plan.side}"
     if plan.wait:
-        yield entry_words(plan) + (f" (now {plain(plan.wait.price)})" if card.pending else "")
+        yield Vital(entry_words(plan) + (f" (now {plain(plan.wait.price)})" if card.pending else ""))
     real = plan.with_targets(sizing.merged_targets) if sizing and sizing.merged_targets else plan
     yield from level_lines(real.exits, plan.entry, named="Now" if card.adoption else "Entry")
     first, now = exit_levels((card.idea or plan).exits), exit_levels(plan.exits)
@@ -150,7 +179,7 @@ def _plan_lines(config: Config, card: Proposal, plan: Plan, sizing: Sizing | Non
     yield from (*exit_terms(config, real.exits), *waiting_terms(plan))
     if plan.wait and card.pending:
         yield f"Once approved, waits up to {duration(plan.wait.valid)}"
-    yield from size_lines(real, sizing, adopted=card.adoption is not None)
+    yield from map(Vital, size_lines(real, sizing, adopted=card.adoption is not None))
 
 
 def _adoption_notes(card: Proposal, adoption: Adoption) -> Iterator[str]:
@@ -214,9 +243,8 @@ def _outside_warnings(calendar: Calendar, config: Config, card: Proposal) -> Ite
     if card.book_unknown:
         yield "⚠️ Order book unknown"
     ahead = calendar.outlook().between(card.created_at + MARGIN, card.expires_at + MARGIN)
-    if (
-        ahead and card.pending and not (card.plan and card.plan.wait)
-    ):  # or it would promise more time than it has
+    # The card must not promise more time than it has.
+    if ahead and card.pending and not (card.plan and card.plan.wait):
         yield f"⚠️ Blackout from {config.local(ahead[0].at - MARGIN)}: {sanitize(ahead[0].title, 24)}"
 
 
@@ -261,5 +289,5 @@ def _autonomy_note(card: Proposal) -> list[str]:
         automatic = card.state is ProposalState.APPROVED and card.decided_by == AUTONOMY
         return ["🤖 Entered automatically"] if automatic else []
     if card.veto_seconds:
-        return [f"⏱ Enters in {card.veto_seconds} s unless you veto"]
+        return [Vital(f"⏱ Enters in {card.veto_seconds} s unless you veto")]
     return [f"✋ Needs your tap: {card.needs_tap}"] if card.needs_tap else []

@@ -102,7 +102,7 @@ def terms_typed(text: str, pair: Pair) -> Typed:
 def _words(text: str) -> list[str]:
     for phrase, word in _PHRASES:
         text = re.sub(phrase, word, text, flags=re.IGNORECASE)
-    return [word for word in words_of(text) if word != "," and word.lower() not in _FILLERS]
+    return [word for word in words_of(text) if word != ","]
 
 
 def _idea(words: list[str], with_amount: bool, *coin: str) -> Idea:
@@ -120,7 +120,8 @@ def _idea(words: list[str], with_amount: bool, *coin: str) -> Idea:
 
 def _sorted(words: list[str], unit: str | None) -> tuple[set[Side], list[str], Typed]:
     """The sides, the other words, and the terms. `unit` is the coin, where it may follow a size."""
-    sides, others, terms, ahead = set[Side](), list[str](), dict[str, list[str]](), words[::-1]
+    sides, others, terms = set[Side](), list[str](), dict[str, list[str]]()
+    ahead = [word for word in reversed(words) if word.lower() not in _FILLERS]
     while ahead:
         word = ahead.pop()
         if side := _SIDES.get(word.lower()):

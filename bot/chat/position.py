@@ -47,7 +47,7 @@ def position_lines(desk: Desk, position: Position) -> Iterator[str]:
 def position_reply(desk: Desk, position: Position, *, replaces: bool, alone: bool, news: str = "") -> Reply:
     """`news` heads it, after a change. When it is `alone`, there is no list to go back to."""
     rows = (
-        (("Close", "closing"), ("Close half", "reducing")),
+        (("Close", "closing"), ("Close half", "halving")),
         (("Break-even", "breakeven"), ("Trail", "trail")),
         (("Move stop", "sl"), ("Move target", "tp")),
     )

@@ -23,6 +23,10 @@ class Mono(str):
     """A line in fixed width, for figures that align. A phone fits about 30 characters."""
 
 
+class Vital(str):
+    """A line that a card keeps, however much else it must leave out."""
+
+
 class Link(str):
     """A line that opens `url`, which must be an address of our own making. No other address is clickable."""
 

@@ -62,14 +62,15 @@ async def test_with_the_open_risk_used_up_no_model_is_asked(agent_chat, models):
     assert not models.asked
 
 
-async def test_a_price_that_left_the_zone_refuses_the_tap_though_it_barely_moved(agent_chat, models):
+async def test_a_narrow_zone_does_not_refuse_a_price_that_barely_moved(agent_chat, models):
     models.script("Strategy", {"entry_low": 99.8, "entry_high": 100.2, "stop": 95, "target": 115})
     models.script("Observation", {"recommendation": "LONG"})
     card = await agent_chat.send("/analyze SOL")
     await agent_chat.price(SOL, 100.6)
+    shown = (await agent_chat.desk.cards.get(1)).sizing
     await card.tap("Approve")
-    assert "left the zone" in card.text
-    assert not await agent_chat.service.store.ledger.active()
+    [position] = await agent_chat.service.store.ledger.active()
+    assert position.loss_at(position.exits.stop) <= shown.loss
 
 
 async def test_a_pair_is_analysed_once_at_a_time(agent_chat, models):

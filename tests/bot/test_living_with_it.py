@@ -14,7 +14,7 @@ from storage.filings import Noted
 from tests.fakes.edgar import FakeEdgar
 from tests.harness import BTC, ETH, SOL
 from tests.life import OUTAGES, Life, retained
-from tests.markets import NOW
+from tests.markets import NOW, then_flat, trending
 from tests.walk import FAULTS
 
 DAYS = 20
@@ -143,10 +143,13 @@ async def test_a_charts_levels_are_named_by_the_price_beside_them(idle_chat, pri
     ]
 
 
-async def test_the_briefing_offers_a_missed_card_again(chat):
+async def test_the_briefing_offers_a_missed_card_again(idle_chat):
+    chat = await idle_chat.start(history={SOL: then_flat(trending())})
     await chat.send("/trade SOL long stop 95 target 110")
-    await chat.tick(minutes=61)
-    assert [button.command for button in (await chat.desk.briefing.compose()).buttons] == ["analyze SOL/USDT"]
+    await chat.tick(hours=13)
+    await (await chat.send("/briefing")).tap("SOL")
+    again = await chat.desk.cards.get(2)
+    assert (again.pending, again.plan.exits.stop) == (True, 95)
 
 
 async def test_settings_and_lessons_use_words_and_not_names_from_the_code(chat):

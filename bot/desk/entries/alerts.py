@@ -73,9 +73,8 @@ class Alerts:
             return Denial("side", "there is no position to close, and spot cannot be shorted")
         candle = self._config.settings.timeframe.floor(self._clock.now())
         latest = await self._store.proposals.latest(alert.pair)
-        fresh = (
-            latest and latest.pending and latest.created_at >= candle
-        )  # a later candle's alert replaces it
+        # A later candle's alert replaces the card.
+        fresh = latest and latest.pending and latest.created_at >= candle
         if latest and fresh and latest.plan and latest.plan.side is alert.side:
             return Denial("card", f"#{latest.id} is still waiting for you")
         targets = (Rung(Level(alert.target)),) if alert.target else None

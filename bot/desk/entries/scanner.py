@@ -75,7 +75,7 @@ class Scanner:
                 outcomes[view.pair] = replace(outcome, reason=f"{outcome.reason}. The signal is offered then")
             elif outcome.rule not in (CARD, NO_DATA):
                 await self._shadows.book_signal(view, outcome.rule)
-        await self._tell_weaker([view.pair for view in new if outcomes[view.pair] is _WEAKER])
+        await self._tell_weaker([view for view in new if outcomes[view.pair] is _WEAKER])
 
         await self._store.scans.record(
             Scan(pair, EPOCH if outcome.rule == NO_DATA else close, now, outcome)
@@ -138,8 +138,8 @@ class Scanner:
         await asyncio.gather(*(work() for _ in range(min(free, len(queue)))))
         return outcomes
 
-    async def _tell_weaker(self, pairs: list[Pair]) -> None:
-        if pairs:
+    async def _tell_weaker(self, views: list[View]) -> None:
+        if pairs := [view.pair for view in sorted(views, key=rank, reverse=True)]:
             names = ", ".join(pair.base for pair in pairs)
             text = f"📡 {counted(len(pairs), 'more signal')}, with weaker trends\n{names}"
             buttons = tuple(Button(f"Analyse {pair.base}", f"analyze {pair}") for pair in pairs[:_MOST_NAMED])

@@ -235,7 +235,8 @@ async def test_calls_to_one_provider_are_capped(idle_chat, models):
     sent = asyncio.gather(*(chat.send(f"/analyze {coin}") for coin in coins))
     await until(
         lambda: (
-            len(models.of("Observation")) >= MOST_AT_ONCE and len(chat.desk.analysis.under_way) == len(coins)
+            len(models.of("Observation")) >= MOST_AT_ONCE
+            and len(chat.desk.analysis._review.under_way) == len(coins)
         )
     )
     await asyncio.sleep(0.2)

@@ -41,7 +41,6 @@ async def test_a_failed_agent_is_neither_hold_nor_consent(agent_chat, models, ki
         ("Observation", {"recommendation": "SHORT"}, "HOLD", 2),
         ("Clearance", bar(["sol/usdt"], "11:00", "13:00"), "REJECTED", 2),
         ("Strategy", {"bias": "neutral"}, "HOLD", 3),
-        ("Strategy", {"entry_low": 97, "entry_high": 98, "stop": 92}, "WAITING", 3),
         ("Assessment", {"verdict": "reject"}, "REJECTED", 4),
         ("Assessment", {"size_factor": 0}, "REJECTED", 4),
         ("Decision", {"action": "HOLD"}, "HOLD", 5),
@@ -97,12 +96,25 @@ async def test_a_model_can_shrink_a_trade_but_not_size_it(idle_chat, models):
     assert sizes[1] <= sizes[0] / 2
 
 
-async def test_a_bar_applies_to_its_coins_and_ends_a_card_that_would_outlive_it(agent_chat, models):
+async def test_a_plan_that_waits_meets_the_whole_panel_and_is_armed(agent_chat, models):
+    models.script("Strategy", {"entry_low": 97, "entry_high": 98, "stop": 92})
+    card = await agent_chat.send("/analyze sol")
+    assert "Buy at 96.5 to 98 (now 100)" in card.text
+    assert len(models.asked) == 5
+    assert "armed" in await card.tap("Approve")
+
+
+async def test_a_bar_applies_to_its_coins_and_to_a_tap_within_its_time(agent_chat, models):
     bars = bar(["ETH"], "11:00", "13:00")["bars"] + bar(["SOL"], "12:20", "14:00")["bars"]
     models.script("Clearance", {"bars": bars})
     assert "Chain halt" in (await agent_chat.send("/analyze eth")).text
-    assert "07:20" in (await agent_chat.send(TRADE)).text
+    card = await agent_chat.send(TRADE)
     assert len(models.of("Clearance")) == 1
+    await agent_chat.tick(minutes=20)
+    await card.tap("Approve")
+    assert "Compliance bars entry until 09:00" in agent_chat.last.text
+    await agent_chat.tick(minutes=100)
+    assert "approved" in await card.tap("Approve")
 
 
 async def test_a_cut_off_reply_is_never_used_and_its_retry_has_more_room(agent_chat, models):

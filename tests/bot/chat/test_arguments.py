@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from bot.chat.arguments import Ambiguous, pair_named, position_named, price_typed
 from bot.chat.markup import CAPTION_LIMIT, TEXT_LIMIT, parts, unstyled
 from bot.chat.replies import Bold, Mono
-from market.errors import Unavailable, UserError
+from market.errors import UserError
 from tests.harness import BTC
 
 
@@ -61,16 +61,11 @@ async def test_a_position_by_number_or_pair(chat):
             await position_named(chat.feed, chat.desk.positions, typed)
 
 
-async def test_the_live_price_settles_a_number_and_without_one_buttons_ask(chat, monkeypatch):
-    async def no_price(pair):
-        raise Unavailable("no price")
-
+async def test_the_live_price_settles_a_level_and_buttons_ask_about_an_amount(chat):
     assert "Stop 58000 " in " ".join((await chat.send("/trade btc long stop 58,000 target 66k")).text.split())
-    with monkeypatch.context() as patch:
-        patch.setattr(chat.feed, "quote", no_price)
-        question = await chat.send("/trade eth long stop 2.900 target 3300")
-    assert list(question.buttons) == ["2.9", "2900"]
-    await question.tap("2900")
+    question = await chat.send("/trade eth long stop 2.900 target 3300 size 1.200")
+    assert list(question.buttons) == ["1.2", "1200"]
+    await question.tap("1200")
     assert "Stop 2900 " in " ".join(chat.last.text.split())
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from agents.runtime.pipeline import PANEL
-from bot.chat.card import card_reply
+from bot.chat.card import card_reply, details_reply
 from bot.chat.markup import CAPTION_LIMIT, parts
 from bot.chat.replies import Mono
 from market.pairs import Pair
@@ -26,16 +26,23 @@ async def test_a_card_reads_like_this(chat):
     ]
 
 
-async def test_the_wordiest_card_of_each_kind_fits_one_caption(idle_chat):
+@pytest.mark.parametrize(
+    "terms",
+    ["target 20% take 33.5%", "at +2% targets 10% (10%) 15% (15%) 20% (20%) 25% (5%) 30% (25%) risk 1%"],
+)
+async def test_the_wordiest_card_of_each_kind_fits_one_caption(idle_chat, terms):
     pair = Pair("1000BABYDOGE", "USDT", perpetual=True)
     chat = await idle_chat.start(pairs=pair, history={pair: trending(0.00000812)})
-    await chat.send("/trade 1000babydoge short stop 5% target 20% take 33.5% for 3d")
+    await chat.send(f"/trade 1000babydoge short stop 5% {terms} for 3d")
     opinions = [Opinion(name, Stance.SKIPPED, "skipped", f"{name} " + "why " * 40) for name in PANEL]
     opinions[2] = Opinion("risk", Stance.FOR, "approved, medium, 50% size", warnings=("w" * 90,) * 2)
     opinions[3] = Opinion("compliance", Stance.FOR, "no bar known", warnings=("a feed is down",))
     wordy = replace(await chat.service.store.proposals.get(1), opinions=tuple(opinions), edited=True)
+    wordy = replace(
+        wordy, objection=Denial("risk", "too thin " * 30), notes=("Leverage is ignored " * 4,) * 3
+    )
     for state in ProposalState:
-        open_ = state in (ProposalState.PENDING, ProposalState.APPROVED)
+        open_ = state in (ProposalState.PENDING, ProposalState.ARMED, ProposalState.APPROVED)
         reply = card_reply(
             chat.desk.calendar,
             chat.desk.config,
@@ -44,9 +51,11 @@ async def test_the_wordiest_card_of_each_kind_fits_one_caption(idle_chat):
         assert len(parts(reply.lines, CAPTION_LIMIT)) == 1
         assert max(len(line) for line in reply.lines if isinstance(line, Mono)) <= 30
         assert ("Lose" in reply.text) is open_
-        assert any("Approve" in button.label for button in reply.buttons[0]) is (
+        assert "Economic calendar unknown" in reply.text and reply.lines[-1].startswith("#1")
+        assert any("anyway" in button.label for button in reply.buttons[0]) is (
             state is ProposalState.PENDING
         )
+    assert wordy.notes[0] in details_reply(chat.desk.calendar, chat.desk.config, wordy).text
 
 
 async def test_a_plan_without_a_signal_says_whose_it_is(agent_chat):
@@ -65,7 +74,10 @@ async def test_a_card_shows_that_news_is_missing(idle_chat, pages):
 
 @pytest.mark.parametrize(
     ("take", "trail", "outcome"),
-    [("50%", "5 behind (4.5%)", "The stop then guards"), ("10% trail 20", "20 behind (18.2%)", "end at -")],
+    [
+        ("50%", "5 behind (4.5%)", "After the target, worst case +"),
+        ("10% trail 20", "20 behind (18.2%)", "worst case -"),
+    ],
 )
 async def test_a_partial_target_does_not_promise_the_whole_gain(chat, take, trail, outcome):
     card = await chat.send(f"/trade sol long stop 95 target 110 take {take}")

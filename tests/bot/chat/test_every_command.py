@@ -12,7 +12,8 @@ def test_every_command_that_takes_arguments_has_an_example():
 
 
 @pytest.mark.parametrize(
-    ("trades", "positions", "absent"), [(0, 0, {"lift", "halve", "again"}), (30, 7, {"again"})]
+    ("trades", "positions", "absent"),
+    [(0, 0, {"lift", "halve", "reduce", "cancel", "again"}), (30, 7, set())],
 )
 async def test_everything_answers(idle_chat, trades, positions, absent):
     async with FakeEdgar() as edgar:

@@ -112,7 +112,7 @@ async def test_a_month_is_never_taken_for_a_minute(chat):
 
 async def test_a_coin_that_ends_in_the_quote_currency_is_that_coin(idle_chat):
     chat = await idle_chat.start(pairs="ETH/BTC,W/BTC", history=markets("WBTC/BTC", "SOL/BTC"))
-    assert "WBTC is not on the desk" in (await chat.send("/trade WBTC long")).text
+    assert "LONG WBTC/BTC" in (await chat.send("/trade WBTC long")).text
     await chat.send("/pairs remove w")
     await chat.send("/pairs add WBTC solbtc")
     assert list(map(str, chat.desk.config.settings.pairs)) == ["ETH/BTC", "WBTC/BTC", "SOL/BTC"]
@@ -161,7 +161,7 @@ async def test_a_download_takes_a_listed_coin_before_a_pair_spelt_alike(vetodesk
         ("long stop 58000 target 66 000 btc", "Stop 58000 -3.3% Target 66000"),
         ("btc long stop −3% target +10 %", "Stop 58200 -3.0% Target 66000"),
         ("btc long stop 58000 target −3%", "lies above the price"),
-        ("sol long stop 95 target 110 120", "110 120 could be two numbers"),
+        ("sol long stop 95 target 110 120", "TP 1 110 +10.0% TP 2 120"),
     ],
 )
 async def test_numbers_in_a_trade(chat, typed, shown):
@@ -180,10 +180,11 @@ async def test_a_price_in_euros_is_read_on_a_euro_desk_and_asked_about_on_anothe
     assert "Stop 58000 " in said(await chat.send("/trade btc long stop 58000€ target 66000"))
 
 
-async def test_a_grouped_price_moves_a_level_and_two_numbers_do_not(chat):
+async def test_a_grouped_price_is_one_level_and_two_numbers_are_a_ladder(chat):
     async def levels():
         return {
-            p.pair: (p.exits.stop, p.exits.targets[0].price) for p in await chat.service.store.ledger.active()
+            p.pair: (p.exits.stop, *(t.price for t in p.exits.targets))
+            for p in await chat.service.store.ledger.active()
         }
 
     await chat.open("btc stop 57000 target 66000")
@@ -191,7 +192,7 @@ async def test_a_grouped_price_moves_a_level_and_two_numbers_do_not(chat):
     await chat.open()
     for line in ("/sl 1 58\u00a0000", "/tp 2 115", "/tp sol 120 130", "/sl sol −3%"):
         await chat.send(line)
-    assert await levels() == {BTC: (58000, 67000), SOL: (97, 115)}
+    assert await levels() == {BTC: (58000, 67000), SOL: (97, 120, 130)}
 
 
 @pytest.mark.parametrize(

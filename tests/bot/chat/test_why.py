@@ -101,7 +101,7 @@ async def test_status_shows_the_day_and_what_bars_entries(chat):
 
 async def test_status_names_a_waiting_card_and_a_pair_without_candles(chat):
     await chat.send("/trade SOL long stop 95 target 110")
-    assert "#1 SOL/USDT waits until 08:00" in (await chat.send("/status")).text
+    assert "#1 SOL/USDT waits until 19:00" in (await chat.send("/status")).text
     await chat.tick(hours=5)
     assert "Candles: none for BTC, ETH, SOL" in (await chat.send("/status")).text
 

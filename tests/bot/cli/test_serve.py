@@ -182,15 +182,15 @@ async def test_a_restart_says_what_happened_meanwhile(chat, telegram):
     async with hosted(chat):
         assert "/help" in (await telegram.wait_for("Desk started")).text
     await chat.restart()
-    chat.clock.time += timedelta(hours=3)
+    chat.clock.time += timedelta(hours=13)
     chat.feed.show(SOL, exact(94))
     async with hosted(chat):
         greeting = await telegram.wait_for("Desk restarted")
     result = (await chat.service.store.ledger.position(1)).pnl
     assert greeting.text.splitlines()[1:] == [
-        "It was stopped for 3 h.",
+        "It was stopped for 13 h.",
         f"#1 SOL/USDT closed meanwhile: {result:.2f}",
-        "1 card expired meanwhile",
+        "1 card ended meanwhile",
         "No open positions",
     ]
 

@@ -118,7 +118,7 @@ async def test_a_clock_put_back_does_not_stop_the_reading(pages, calendar, clock
     assert len(pages.requests) == 2
 
 
-@pytest.mark.parametrize(("release", "warned"), [("08:00", True), ("08:30", False)])
+@pytest.mark.parametrize(("release", "warned"), [("08:00", True), ("19:30", False)])
 async def test_a_card_warns_of_a_blackout_that_begins_before_it_expires(idle_chat, pages, release, warned):
     pages.pages["/week"] = week(f"2027-01-05T{release}:00-05:00")
     chat = await idle_chat.start(calendar_url=f"{pages.url}/week")

@@ -32,7 +32,9 @@ def cases(draw):
     instrument = Instrument(pair, tick, step, step, D(5), draw(between(0, 40, "0.0001")))
     price = draw(between(10_000, 99_999, tick))
     distance = side.sign * price * draw(between(20, 200, "0.001"))
-    plan = plan_from_levels(instrument, side, "", price, price - distance, price + 3 * distance)
+    plan = plan_from_levels(
+        instrument, side, "", price, price - distance, price + 3 * distance, (price / 2, price * 2)
+    )
     limits = Limits(
         capital=draw(between(250, 25_000, 1)),
         risk_per_trade=draw(between(5, 50, "0.001")),
@@ -96,13 +98,13 @@ def test_a_tap_never_takes_more_than_its_share_of_the_card(case, drift, share):
 
 
 def long(instrument, price, stop, target):
-    return plan_from_levels(instrument, Side.LONG, "", D(price), D(stop), D(target))
+    return plan_from_levels(instrument, Side.LONG, "", D(price), D(stop), D(target), (D(price), D(price)))
 
 
 def test_the_minimum_is_judged_at_the_stop_and_never_reached_by_adding_risk():
     denial = size(long(SOL, 100, 95, 110), SOL, Portfolio(D(1000), D("5.22")), Limits())
     assert denial == Denial(
-        "minimum order", "The least that can be exited is 0.054 SOL (5.41 USDT); free cash allows 0.052"
+        "minimum order", "The least that can be exited is 0.054 SOL (5.40 USDT); free cash allows 0.052"
     )
 
 

@@ -36,9 +36,9 @@ async def veto(cards: Cards, request: Request) -> Reply:
     return outcome(await cards.dismiss(*claim(request)))
 
 
-async def details(cards: Cards, request: Request) -> Reply:
-    card = await cards.find(*claim(request))
-    return details_reply(card) if card else toast(UNKNOWN_CARD)
+async def details(desk: Desk, request: Request) -> Reply:
+    card = await desk.cards.find(*claim(request))
+    return details_reply(desk.calendar, desk.config, card) if card else toast(UNKNOWN_CARD)
 
 
 async def orders(desk: Desk, request: Request) -> Reply:

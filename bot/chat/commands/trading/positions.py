@@ -120,21 +120,20 @@ async def ask_to_reduce(desk: Desk, request: Request) -> Reply:
     question = (
         f"Close {plain(sale.from_qty - sale.target_qty if sale else ZERO)} {position.pair.base} at market?"
     )
-    label = f"Yes, close {'half' if percent == '50%' else percent}"
-    return _ask(
-        desk,
-        request,
-        position,
-        question,
-        [(label, f"reduce {position.id} {percent} {plain(position.sellable_qty)}")],
+    shown = f"{position.id} {plain(position.sellable_qty)}"
+    half, other = (
+        ("Yes, close half", f"halve {shown}"),
+        (f"Yes, close {percent}", f"reduce {shown} {percent}"),
     )
+    return _ask(desk, request, position, question, [half if percent == "50%" else other])
 
 
 async def reduce(desk: Desk, request: Request) -> Reply:
     position = await _named(desk.feed, desk.positions, request)
-    if len(request.words) != 3 or not re.fullmatch(r"[0-9]+(\.[0-9]+)?", quantity := request.words[2]):
+    _, quantity, share = [*request.words, "half", "half"][:3]
+    if not re.fullmatch(r"[0-9]+(\.[0-9]+)?", quantity):
         raise UserError("That button is damaged. Open /positions again.")
-    after = await desk.positions.close_part(position.id, share_typed(request.words[1]), of=Decimal(quantity))
+    after = await desk.positions.close_part(position.id, share_typed(share), of=Decimal(quantity))
     return await _screen(desk, request, after or position)
 
 
@@ -317,6 +316,7 @@ COMMANDS = (
     Command("position", show),
     Command("position_chart", chart),
     Command("closing", ask_to_close),
-    Command("reducing", ask_to_reduce),
+    Command("halving", ask_to_reduce),
+    Command("halve", reduce),
     Command("reduce", reduce),
 )

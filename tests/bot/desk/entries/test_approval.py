@@ -86,8 +86,8 @@ async def test_a_half_under_the_minimum_leaves_the_card_open(idle_chat):
         ("sol long take 150%", "at most 100%"),
         ("sol long take 0.5", "not a percentage"),
         ("sol long trail 0.01%", "inside costs"),
-        ("sol long deadline soon", "not a deadline"),
-        ("sol long deadline 999999w", "not a deadline"),
+        ("sol long deadline soon", "not a time"),
+        ("sol long deadline 999999w", "not a time"),
     ],
 )
 async def test_an_unsound_idea_gets_a_reason_and_no_approve_button(chat, idea, why):
@@ -137,7 +137,7 @@ async def test_of_two_answers_at_once_one_wins_and_both_are_told(chat, order):
     assert len(await positions(chat)) == ("approved" in first)
 
 
-@pytest.mark.parametrize("jump", [timedelta(minutes=60), timedelta(hours=-3)])
+@pytest.mark.parametrize("jump", [timedelta(hours=12), timedelta(hours=-3)])
 async def test_a_late_tap_or_a_clock_jump_expires_the_card_for_good(chat, jump):
     card = await chat.send(IDEA)
     approve = card.data("Approve")
@@ -151,7 +151,7 @@ async def test_a_late_tap_or_a_clock_jump_expires_the_card_for_good(chat, jump):
 async def test_a_card_survives_a_restart_and_expires_unasked(chat):
     card = await chat.send(IDEA)
     await chat.restart()
-    await chat.tick(minutes=59)
+    await chat.tick(hours=11, minutes=59)
     assert card.data("Approve")
     await chat.tick(minutes=1)
     assert card.text.startswith("⌛ EXPIRED")
@@ -159,17 +159,21 @@ async def test_a_card_survives_a_restart_and_expires_unasked(chat):
 
 
 @pytest.mark.parametrize("price", [101.25, 98.75])
-async def test_drift_refuses_the_tap(chat, price):
+async def test_a_tap_after_drift_offers_to_arm_the_plan(chat, price):
     card = await chat.send(IDEA)
     await chat.price(SOL, price)
-    assert "25% of the stop distance" in await card.tap("Approve")
-    assert card.data("Analyse afresh")
-    assert await positions(chat) == []
+    await card.tap("Approve")
+    assert "25% of the stop distance" in chat.last.text
+    await chat.last.tap("Arm it")
+    assert card.text.startswith("⏳ ARMED") and await positions(chat) == []
+    await chat.price(SOL, 100.5)
+    [position] = await positions(chat)
+    assert position.loss_at(position.exits.stop) <= (await sizing(chat)).loss
 
 
 async def test_a_deadline_that_has_passed_refuses_the_tap(chat):
     card = await chat.send(f"{IDEA} deadline 10m")
-    await chat.tick(minutes=10)
+    chat.clock.time += timedelta(minutes=10)
     assert "deadline passed" in await card.tap("Approve")
 
 
@@ -185,9 +189,7 @@ async def test_without_a_price_the_card_stays_open(chat):
 
 async def test_taps_on_several_cards_share_the_limits(idle_chat):
     chat = await idle_chat.start(max_open_risk_pct="2.5")
-    cards = [
-        await chat.send(f"/trade {coin} long stop 5% target 10%") for coin in ("sol", "sol", "eth", "btc")
-    ]
+    cards = [await chat.send(f"/trade {coin} long stop 5% target 10%") for coin in ("sol", "eth", "btc")]
     await asyncio.gather(*(card.tap("Approve") for card in cards))
     assert len({position.pair for position in await positions(chat)}) == len(await positions(chat)) >= 2
     assert 24 < (await chat.desk.valuation.portfolio()).open_risk <= 25
@@ -195,21 +197,29 @@ async def test_taps_on_several_cards_share_the_limits(idle_chat):
 
 async def test_slots_and_the_pause_are_checked_again_at_the_tap(idle_chat):
     chat = await idle_chat.start(max_positions=1)
-    first, second = await chat.send(IDEA), await chat.send(IDEA)
+    first, second = await chat.send("/trade btc long"), await chat.send(IDEA)
     await chat.send("/pause")
     assert "paused" in await first.tap("Approve")
     await chat.send("/resume")
     await chat.open("eth long")
-    assert "1 of 1 slots" in await second.tap("Approve")
+    await second.tap("Approve")
+    assert "1 of 1 slots" in chat.last.text
+    await chat.send("/close eth")
+    assert "approved" in await second.tap("Approve")
 
 
-async def test_a_blackout_that_began_since_the_card_refuses_the_tap(idle_chat):
+async def test_a_tap_in_a_blackout_enters_nothing_and_can_arm_the_plan_to_wait_it_out(idle_chat):
     idle_chat.clock.time = datetime(2027, 1, 27, 18, 29, tzinfo=UTC)  # the Fed decides at 19:00
     chat = await idle_chat.start()
     card = await chat.send(IDEA)
     chat.clock.time += timedelta(minutes=1)
-    assert "Blackout for FOMC decision until 15:30" in await card.tap("Approve")
-    assert await positions(chat) == []
+    await card.tap("Approve")
+    assert "Blackout for FOMC decision until 15:30" in chat.last.text
+    await chat.last.tap("Arm it")
+    await chat.tick(minutes=120)
+    assert await positions(chat) == [] and not chat.find("held back")
+    await chat.tick(seconds=5)
+    assert len(await positions(chat)) == 1
 
 
 async def test_a_button_from_another_database_matches_nothing(chat):

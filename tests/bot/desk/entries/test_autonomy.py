@@ -16,6 +16,7 @@ from tests.fakes.telegram import STRANGER, Refusal
 from tests.harness import BTC, ETH, PRICES, SOL
 from tests.markets import NOW
 from trading.model.proposal import Origin
+from trading.model.terms import Terms
 
 WINDOW = "Enters in 60 s unless you veto"
 
@@ -131,7 +132,7 @@ async def test_the_window_starts_when_telegram_has_the_card(start, telegram):
         ({"autonomy_min_confidence": 0.81}, "confidence is under 81%"),
         ({"calendar_url": "off"}, "the calendar is unknown"),
         ({"quiet_hours": "22:00-08:00"}, "these are quiet hours"),
-        ({"timeframe": "1m"}, "it expires within"),
+        ({"timeframe": "1m", "autonomy_veto_seconds": 180}, "it expires within"),
     ],
 )
 async def test_a_card_outside_the_bounds_waits_for_a_tap(start, settings, why):
@@ -145,9 +146,10 @@ async def test_every_agent_must_have_run(start):
     await handed_back(chat, await chat.send("/analyze sol"), "not all five agents")
 
 
-async def test_an_idea_from_outside_waits_for_a_tap(start):
+@pytest.mark.parametrize("origin", [Origin.OUTSIDE, Origin.CALL, Origin.AGENT])
+async def test_an_idea_from_outside_waits_for_a_tap(start, origin):
     chat = await start()
-    await chat.desk.analysis.propose(SOL, Side.LONG, None, None, Origin.OUTSIDE)
+    await chat.desk.analysis.propose(SOL, Side.LONG, Terms(), origin)
     await chat.deliver()
     await handed_back(chat, chat.last, "the idea came from outside")
 
@@ -232,7 +234,7 @@ async def test_asking_for_a_half_that_is_too_small_does_not_let_the_whole_in(sta
     chat = await start(capital=24, monthly_budget_usd=5)
     card = await chat.send("/analyze sol")
     await card.tap("Half size")
-    await handed_back(chat, card, "you asked for half size")
+    await handed_back(chat, card, "your answer could not be carried out")
 
 
 async def test_an_edit_that_comes_too_late_is_not_told_that_it_stopped_the_entry(start, monkeypatch):

@@ -7,6 +7,7 @@ import pytest
 from market.text import plain
 from tests.bot.desk.results.test_learning import signal_then
 from tests.harness import SOL
+from tests.markets import then_flat, trending
 from trading.risk.sizing import unsound_distance
 
 
@@ -87,9 +88,9 @@ async def test_a_stop_is_named_after_what_last_moved_it(chat, moves, headline):
 
 
 async def test_an_expired_idea_of_the_owners_is_reviewed_again_as_it_was(idle_chat, models):
-    chat = await idle_chat.start(agents=True)
+    chat = await idle_chat.start(agents=True, history={SOL: then_flat(trending())})
     card = await chat.send("/trade SOL long stop 94 target 113 take 50% deadline 2d")
-    await chat.tick(hours=2)
+    await chat.tick(hours=12)
     await card.tap("afresh")
     again = await chat.service.store.proposals.latest(SOL)
     exits, [target] = again.plan.exits, again.plan.exits.targets

@@ -63,7 +63,7 @@ async def test_half_is_closed_once_however_often_the_tap_arrives(chat):
 async def test_what_is_too_small_to_halve_is_not_closed_whole(idle_chat):
     chat = await idle_chat.start(capital=27)
     await chat.open()
-    assert "too small to halve" in (await chat.send("/close sol half")).text
+    assert "too small to split" in (await chat.send("/close sol half")).text
     assert (await held(chat)).pending_sale is None
 
 
@@ -176,7 +176,7 @@ async def test_a_thousands_comma_is_settled_by_the_price(chat):
         ("/sl sol nan", "not a price"),
         ("/sl sol 97 5", "Write it like"),
         ("/sl eth 97", "No open position"),
-        ("/tp sol 99", "goes above the price"),
+        ("/tp sol 99", "needs a target above the price"),
         ("/tp sol 1100", "looks like a slip"),
         ("/sl sol off", "always has a stop"),
         ("/trail sol 2 5", "not a price"),

@@ -6,7 +6,7 @@ import pytest
 
 from tests.fakes.news import fear_greed, rss
 from tests.harness import ETH, SOL
-from tests.markets import trending
+from tests.markets import then_flat, trending
 
 
 @pytest.fixture(autouse=True)
@@ -19,12 +19,12 @@ def note(models):
 
 
 async def test_the_figures_arrive_without_the_agent(idle_chat):
-    chat = await idle_chat.start(history={SOL: trending(slope=-1)})
+    chat = await idle_chat.start(history={SOL: then_flat(trending(slope=-1))})
     await chat.open()
     await chat.open("ETH long stop 2900 target 3200")
     await chat.price(ETH, 3200)
     await chat.send("/trade BTC long stop 58000 target 66000")
-    await chat.tick(hours=2)
+    await chat.tick(hours=12)
 
     briefing = await chat.send("/briefing")
     closed = (await chat.service.store.ledger.position(2)).pnl
