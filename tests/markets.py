@@ -27,8 +27,14 @@ def trending(price=100.0, *, end=NOW, timeframe=FOUR_HOURS, count=500, signal=Fa
     return Candles.from_rows(timeframe, np.column_stack((times, *prices, volume)))
 
 
-def then_flat(candles, count=12):
-    """Price then stands still for so many candles."""
-    price, step = candles.close[-1], candles.timeframe.ms
-    rows = [(candles.time[-1] + step * (n + 1), price, price, price, price, 1000) for n in range(count)]
+def then(candles, *closes):
+    """What price did next, a candle for each close."""
+    opens, step = [candles.close[-1], *closes[:-1]], candles.timeframe.ms
+    times = candles.time[-1] + step * np.arange(1, len(closes) + 1)
+    rows = [(t, o, max(o, c), min(o, c), c, 1000) for t, o, c in zip(times, opens, closes, strict=True)]
     return candles.then(Candles.from_rows(candles.timeframe, rows))
+
+
+def then_flat(candles):
+    """Price then stands still for 24 candles."""
+    return then(candles, *[candles.close[-1]] * 24)

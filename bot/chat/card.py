@@ -16,7 +16,7 @@ from market.news.calendar import MARGIN, Calendar
 from market.pairs import Side
 from market.text import dollars, duration, plain, sanitize
 from trading.model.notices import Button
-from trading.model.plan import Plan, Sizing
+from trading.model.plan import Plan, Sizing, WaitKind
 from trading.model.position import Position
 from trading.model.proposal import AUTONOMY, Adoption, Opinion, Proposal, ProposalState, Stance
 
@@ -163,7 +163,8 @@ def _plan_lines(config: Config, card: Proposal, plan: Plan, sizing: Sizing | Non
     if plan.wait:
         yield Vital(entry_words(plan) + (f" (now {plain(plan.wait.price)})" if card.pending else ""))
     real = plan.with_targets(sizing.merged_targets) if sizing and sizing.merged_targets else plan
-    yield from level_lines(real.exits, plan.entry, named="Now" if card.adoption else "Entry")
+    said = plan.wait and plan.wait.kind is not WaitKind.ZONE
+    yield from level_lines(real.exits, plan.entry, named="" if said else "Now" if card.adoption else "Entry")
     first, now = exit_levels((card.idea or plan).exits), exit_levels(plan.exits)
     if usual := [name for name in card.defaulted if now.get(name.title()) == first.get(name.title())]:
         yield f"Default {' and '.join(usual)}, as none was given"
@@ -185,6 +186,7 @@ def _plan_lines(config: Config, card: Proposal, plan: Plan, sizing: Sizing | Non
 def _adoption_notes(card: Proposal, adoption: Adoption) -> Iterator[str]:
     start = f"your entry, {plain(adoption.paid)}" if adoption.paid else "the adoption"
     yield f"Its result counts from {start}"
+    yield from ["The loss and gain above are from today's price"] if adoption.paid else []
     if card.pair.perpetual:
         yield "⚠️ Its leverage stays as it is, so it may be liquidated before the stop"
     if adoption.under_orders:
@@ -209,7 +211,7 @@ def _verdicts(calendar: Calendar, config: Config, card: Proposal) -> Iterator[st
         yield "✏️ Edited since the agents saw it"
     yield from _outside_warnings(calendar, config, card)
     if card.blocked_now and card.pending:
-        yield f"⏸ For now: {sanitize(card.blocked_now, _LONGEST_CAUSE)}"
+        yield f"⏸ For now: {shorten(card.blocked_now, _LONGEST_CAUSE, placeholder='…')}"
 
 
 def _panel(card: Proposal) -> Iterator[str]:

@@ -80,9 +80,9 @@ def waiting_terms(plan: Plan) -> Iterator[str]:
         yield f"Closes {duration(plan.wait.holding)} after its entry"
     stop, target = plan.void_levels
     if plan.wait and stop is None:
-        yield "Price is past the stop now: that counts only after the entry"
+        yield f"Price is {plan.side.losing_way} the stop now, which counts only once entered"
     if plan.wait and target is None and plan.exits.targets:
-        yield "Price is past the first target now: that counts only after the entry"
+        yield f"Price is {plan.side.winning_way} the first target now, which counts only once entered"
 
 
 def size_lines(plan: Plan, sizing: Sizing, *, adopted: bool = False) -> Iterator[str]:

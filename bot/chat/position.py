@@ -27,7 +27,8 @@ def position_lines(desk: Desk, position: Position) -> Iterator[str]:
         pnl = position.expected_pnl(price)
         icon = "🟢" if pnl >= 0 else "🔴"
         amount = money(pnl, position.pair.quote, signed=True)
-        yield f"{icon} {amount} ({position.in_r(pnl):+.2f}R) at {plain(price)}"
+        since = " since adopted" if position.carried else ""
+        yield f"{icon} {amount} ({position.in_r(pnl):+.2f}R{since}) at {plain(price)}"
     else:
         yield "🚨 Untradable: its value is unknown" if position.untradable else "⚠️ No fresh price"
     stop = position.resting_stop

@@ -19,9 +19,11 @@ from market.analysis.study import View
 from market.charts import canvas
 from market.charts.canvas import AMBER, BLUE, FAINT, GREEN, GRID, INK, LEFT, PAPER, RED, VIOLET
 from market.clock import from_ms
-from market.text import rounded
+from market.text import plain, rounded
 
 BARS = 200
+_MOST_NAMED = 4
+_BACKING = {"pad": 1.5, "fc": PAPER, "lw": 0, "alpha": 0.9}
 _MARKS = {"Entry": INK, "Stop": RED, "Now": BLUE, "Close": FAINT}
 _STYLE = mpf.make_mpf_style(marketcolors=mpf.make_marketcolors(up=GREEN, down=RED, inherit=True))
 
@@ -74,13 +76,19 @@ def _price_panel(axes: Axes, view: View, shown: slice, marks: Mapping[str, Decim
     for level, height in zip(levels, _apart(levels, gap=span * 0.05, top=high + span * 0.03), strict=True):
         axes.axhline(level, color=FAINT, lw=1, ls=(0, (2, 4)))
         name = "S" if level < marked.get("Now", view.close) else "R"
-        backing = {"pad": 1.5, "fc": PAPER, "lw": 0, "alpha": 0.9}
-        axes.text(0, height, f"{name} {rounded(level)}", color=FAINT, size=13, va="center", bbox=backing)
+        axes.text(0, height, f"{name} {rounded(level)}", color=FAINT, size=13, va="center", bbox=_BACKING)
 
-    tags = [(price, f"{name}\n{marks[name]:f}", _MARKS.get(name, GREEN)) for name, price in marked.items()]
+    crowded = len(marks) > _MOST_NAMED  # on two lines each, a ladder's tags would stand far from their levels
+    tags = [
+        (price, plain(marks[name]) if crowded else f"{name}\n{plain(marks[name])}", _MARKS.get(name, GREEN))
+        for name, price in marked.items()
+    ]
     tags = sorted(tags) or [(view.close, rounded(view.close, 6), INK)]
-    taken = _apart([price for price, _, _ in tags], gap=span * 0.125, top=high)
+    taken = _apart([price for price, _, _ in tags], gap=span * (0.062 if crowded else 0.125), top=high)
     size = min(14, 130 / max(len(label.split()[-1]) for _, label, _ in tags))  # tiny prices are long
+    for name, price in marked.items() if crowded else ():
+        ink = _MARKS.get(name, GREEN)
+        axes.text(len(x) * 0.2, price, name, color=ink, size=13, weight="bold", va="center", bbox=_BACKING)
     for (price, label, colour), height in zip(tags, taken, strict=True):
         axes.axhline(price, color=colour, lw=1.4, ls="--" if marks else ":")
         if colour in (RED, GREEN) and "Entry" in marked:

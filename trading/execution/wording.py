@@ -295,7 +295,7 @@ def _added_lines(position: Position, entry: Entry, order: Order) -> Iterator[str
         return
     base, paid = position.pair.base, _price(position, total_value(order.fills) / order.filled)
     exits = position.exits.taking(entry.plan.exits, entry.sets)
-    yield f"➕ Added to {_name(position)}"
+    yield f"➕ Added: {_name(position)}"
     yield f"{plain(order.filled)} {base} at {paid}"
     yield f"Now {plain(position.sellable_qty)} {base}, average {_price(position, position.entry)}"
     yield _exits_line(exits)
@@ -316,7 +316,14 @@ def _closing_lines(position: Position) -> Iterator[str]:
     yield f"{pnl} · {position.r_multiple:+.2f}R after fees"
     left_at = position.left_at or position.exit
     lasted = duration(position.ended_at - position.opened_at)
-    yield f"{_price(position, position.entry)} → {_price(position, left_at)} in {lasted}"
+    entry, average = _price(position, position.entry), _price(position, left_at)
+    sales = [order for order in position.orders if order.fills and order.role is not Role.ENTRY]
+    if len(sales) > 1 and not position.left_at:
+        last = position.last_filled
+        yield f"Closed the rest at {_price(position, total_value(last.fills) / last.filled)}"
+        yield f"Entry {entry}, average exit {average}, in {lasted}"
+    else:
+        yield f"{entry} → {average} in {lasted}"
     if position.sellable_qty > 0:
         dust = f"{plain(position.open_qty)} {position.pair.base}"
         yield f"{dust} is too little to sell and stays in the account"

@@ -335,10 +335,15 @@ class Position(PositionPnl):
             return self.selling(reaction.reason, reaction.share)
         return replace(self, exits=reaction)
 
+    @property
+    def last_filled(self) -> Order:
+        """Within one instant a stop comes last: it shrinks ahead of a sale, and takes what is left."""
+        filled = (o for o in reversed(self.orders) if o.fills and o.reason is not CloseReason.FEES)
+        return max(filled, key=lambda order: (order.fills[-1].at, order.role is Role.STOP))
+
     def closed(self, price: Decimal, now: datetime) -> "Position":
         """It takes its reason from the last sale. `price` values a rest that is too small to sell."""
-        filled = (o for o in reversed(self.orders) if o.fills and o.reason is not CloseReason.FEES)
-        reason = max(filled, key=lambda order: order.fills[-1].at).reason or CloseReason.TOO_SMALL
+        reason = self.last_filled.reason or CloseReason.TOO_SMALL
         return replace(
             self,
             stage=Stage.CLOSED,

@@ -128,8 +128,10 @@ class Breakers:
 
     def exited(self, position: Position, limits: Thresholds) -> "Breakers":
         """After a position has closed. Only a trade that did not lose ends a streak."""
+        if position.close_reason is CloseReason.RELEASED:  # nothing was sold
+            return self
         pair, at = position.pair, position.ended_at
-        streak = 0 if position.pnl >= 0 else self.streak + (position.close_reason in _STOPS)
+        streak = 0 if position.pnl >= position.carried else self.streak + (position.close_reason in _STOPS)
         state = replace(self, streak=streak)
         if state.streak >= limits.stop_streak:
             halt = Lock(Breaker.STOP_STREAK, f"Losing stops in a row: {state.streak}", at + STREAK_HALT)

@@ -202,7 +202,7 @@ def _too_small(
 ) -> Denial | None:
     if quantity >= (least := _least_quantity(plan, instrument)):
         return None
-    if held and not quantity:
+    if held and rule != ASKED:
         return Denial(MINIMUM_ORDER, f"#{held.id} leaves no room to add under the limit on {rule}")
     value = f"{money(least * plan.entry, plan.pair.quote)} {plan.pair.quote}"
     needed = f"The least that can be exited is {plain(least)} {plan.pair.base} ({value})"

@@ -59,8 +59,8 @@ def test_tiny_prices_are_written_in_full(labels):
 
 
 def test_a_shorts_close_marks_at_the_top_stay_in_the_picture(labels):
-    draw(trending(104_000), Entry="104000.0", Stop="104900.0", Target="103000.0")
-    assert {"Entry\n104000.0", "Stop\n104900.0", "Target\n103000.0"} <= set(labels)
+    draw(trending(104_000), Entry="104000", Stop="104900", Target="103000")
+    assert {"Entry\n104000", "Stop\n104900", "Target\n103000"} <= set(labels)
 
 
 def test_a_market_that_stands_still(labels):

@@ -40,7 +40,7 @@ def test_lifting_the_daily_lock_allows_another_days_loss_and_hides_none():
 
 
 def loser(reason):
-    return SimpleNamespace(pair=SOL, close_reason=reason, pnl=D(-1), ended_at=NOW)
+    return SimpleNamespace(carried=0, pair=SOL, close_reason=reason, pnl=D(-1), ended_at=NOW)
 
 
 def test_closing_a_loser_by_hand_neither_counts_nor_ends_a_streak():

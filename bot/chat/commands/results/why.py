@@ -9,7 +9,7 @@ from agents.runtime.policy import AGENTS
 from bot.chat.arguments import id_typed, pair_watched
 from bot.chat.commands.world.alerts import trigger_buttons
 from bot.chat.paging import Page
-from bot.chat.plan_lines import stakes
+from bot.chat.plan_lines import entry_words, stakes
 from bot.chat.replies import Bold, Command, Reply, Request, in_rows
 from bot.desk.config import Config
 from bot.desk.desk import Desk
@@ -90,7 +90,9 @@ async def _story(desk: Desk, request: Request, number: int) -> Reply:
     lines: list[str] = [Bold(f"#{card.id} {card.pair} · {card.timeframe} · {state}")]
     if position and position.stage is Stage.CLOSED:
         lines += _ending(position)
-    return page.reply([*lines, *(line for step in page.of(steps) for line in ("", *step))])
+    added_to = [Button(f"Why #{card.position_id}", f"why {card.position_id}")] if card.addition else []
+    lines += [f"It adds to #{card.position_id}, which has the orders"] if card.addition else []
+    return page.reply([*lines, *(line for step in page.of(steps) for line in ("", *step))], in_rows(added_to))
 
 
 def _analysis(config: Config, card: Proposal) -> Iterator[Step]:
@@ -117,8 +119,10 @@ def _analysis(config: Config, card: Proposal) -> Iterator[Step]:
 
 
 def _plan(title: str, plan: Plan) -> Step:
-    target = "".join(f", target {plain(target.price)}" for target in plan.exits.targets)
-    return [Bold(f"{title}: {plan.side} at {plain(plan.entry)}"), f"Stop {plain(plan.exits.stop)}{target}"]
+    entry = entry_words(plan) if plan.wait else f"{plan.side} at {plain(plan.entry)}"
+    targets = ", ".join(plain(target.price) for target in plan.exits.targets)
+    named = ", targets " if len(plan.exits.targets) > 1 else ", target " if targets else ""
+    return [Bold(f"{title}: {entry}"), f"Stop {plain(plan.exits.stop)}{named}{targets}"]
 
 
 async def _events(books: Books, config: Config, card: Proposal, position: Position | None) -> list[Step]:

@@ -3,18 +3,15 @@
 from dataclasses import replace
 from datetime import timedelta
 
-import numpy as np
 import pytest
 from aiohttp import web
 
 from bot.replay import replay
 from market.analysis.study import WARM_UP
-from market.candles import Candles
-from market.clock import to_ms
 from market.data.simulated import simulate
 from tests.books import book
 from tests.harness import BTC, ETH, SOL
-from tests.markets import FOUR_HOURS, NOW, trending
+from tests.markets import FOUR_HOURS, NOW, then, trending
 from trading.model.plan import Denial
 from trading.model.proposal import Opinion, ProposalState, Stance
 from trading.simulation.simulated_trade import enter, follow
@@ -22,10 +19,7 @@ from trading.simulation.simulated_trade import enter, follow
 
 def signal_then(*closes):
     """A breakout at 100, and what price did next."""
-    opens = [100, *closes[:-1]]
-    times = to_ms(NOW) + FOUR_HOURS.ms * np.arange(len(closes))
-    rows = [(t, o, max(o, c), min(o, c), c, 1000) for t, o, c in zip(times, opens, closes, strict=True)]
-    return {SOL: trending(signal=True).then(Candles.from_rows(FOUR_HOURS, rows))}
+    return {SOL: then(trending(signal=True), *closes)}
 
 
 async def test_a_vetoed_loser_is_credited_to_the_owner_without_a_model_call(idle_chat, models):

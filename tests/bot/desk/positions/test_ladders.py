@@ -1,0 +1,98 @@
+"""Several targets, and the stop that steps behind them, on paper."""
+
+from decimal import Decimal
+
+import pytest
+
+from tests.harness import SOL
+
+LADDER = "sol stop 95 targets 105 110 120 size 3 sol"
+
+
+async def standing(chat):
+    position = await chat.service.store.ledger.position(1)
+    return position.open_qty, position.resting_stop
+
+
+@pytest.mark.parametrize(
+    ("typed", "prices", "parts"),
+    [
+        ("targets 105 110 120 130", (105, 110, 120, 130), (25, 25, 25, 25)),
+        ("targets 110 50% 115 120", (110, 115, 120), (50, 25, 25)),
+        ("targets 2R +15%", (110, 115), (50, 50)),
+        ("targets 10% (25%) 20%", (110, 120), (25, 75)),
+        ("tp1 110 tp2 120", (110, 120), (50, 50)),
+    ],
+)
+async def test_each_target_sells_its_part(chat, typed, prices, parts):
+    await chat.open(f"sol stop 95 {typed} size 2 sol")
+    left = Decimal(2)
+    for price, part in zip(prices, parts, strict=True):
+        await chat.price(SOL, price - 0.01)
+        assert (await standing(chat))[0] == left
+        await chat.price(SOL, price)
+        left -= Decimal(2) * part / 100
+    assert (await chat.service.store.ledger.position(1)).close_reason == "target"
+
+
+async def test_the_stop_goes_to_break_even_and_then_to_the_target_before_across_restarts(chat):
+    await chat.open(LADDER)
+    await chat.price(SOL, 105)
+    await chat.restart()
+    assert await standing(chat) == (2, pytest.approx(Decimal("100.3"), abs=Decimal("0.05")))
+    await chat.price(SOL, 110)
+    await chat.restart()
+    assert await standing(chat) == (1, 105)
+    await (await chat.send("/close sol 25%")).tap("Yes")
+    await chat.price(SOL, 105)
+    assert "Stepped stop hit" in chat.last.text and "Closed the rest at 104.9" in chat.last.text
+
+
+async def test_one_tick_across_two_targets_sells_both_parts_once(chat):
+    await chat.open(LADDER)
+    for _ in range(2):
+        await chat.price(SOL, 112)
+        assert await standing(chat) == (1, 105)
+
+
+async def test_a_fixed_stop_stays_where_it_is(chat):
+    await chat.open(f"{LADDER} fixed stop")
+    await chat.price(SOL, 112)
+    assert await standing(chat) == (1, 95)
+
+
+async def test_parts_too_small_to_sell_are_merged_as_the_card_shows(chat):
+    card = await chat.send("/trade sol stop 95 targets 110 112 114 116 118 size 15")
+    shown = [line.split()[2] for line in card.text.splitlines() if line.startswith("TP")]
+    assert "merged" in card.text and len(shown) == 2
+    await card.tap("Approve")
+    for price in (110, 112, 114, 116, 118):
+        await chat.price(SOL, price)
+    fills = (await chat.service.store.ledger.position(1)).exit_fills
+    assert [str(round(fill.price)) for fill in fills] == shown
+
+
+@pytest.mark.parametrize(
+    ("typed", "prices"),
+    [("tp2 112", [112, 120]), ("tp3 off", [110]), ("111 113 115", [111, 113, 115]), ("off", [])],
+)
+async def test_tp_edits_what_is_left_of_a_ladder(chat, typed, prices):
+    await chat.open(LADDER)
+    await chat.price(SOL, 105)
+    await chat.send(f"/tp sol {typed}")
+    position = await chat.service.store.ledger.position(1)
+    assert ([target.price for target in position.exits.targets], position.open_qty) == (prices, 2)
+
+
+@pytest.mark.parametrize(
+    ("typed", "why"),
+    [
+        ("105 110 115 120 125 130", "at most 5 targets"),
+        ("110 60% 120 60%", "add up to 120%"),
+        ("110 100% 120", "leaves nothing"),
+        ("99 110", "needs a target above"),
+    ],
+)
+async def test_an_unsound_ladder_gets_its_reason(chat, typed, why):
+    assert why in (await chat.send(f"/trade sol stop 95 targets {typed}")).text
+    assert chat.desk.cards.open() == []
