@@ -33,6 +33,7 @@ from bot.desk.results.books import Books
 from bot.desk.results.learning import Learning
 from bot.desk.results.scorecard import Scorecard
 from bot.desk.results.shadow_book import ShadowTracker
+from bot.desk.results.sources import Sources
 from bot.desk.world.briefing import Briefing
 from bot.desk.world.companies import WatchList
 from bot.desk.world.event_warnings import EventWarnings
@@ -98,11 +99,12 @@ def assemble(
     learning = Learning(store, clock, runner)
     books = Books(store, clock, feed, config, valuation)
     shadows = ShadowTracker(store, clock, feed, broker, config, learning)
+    sources = Sources(store, config)
     filings = FilingReader(runner, edgar, config)
     companies = WatchList(store, clock, edgar, config, filings)
     # fmt: off
     review = Review(store, clock, runner, pipeline, calendar, news, renderer,
-                    config, agents, valuation, gates, cards, learning, companies)
+                    config, agents, valuation, gates, cards, learning, companies, shadows, sources)
     analysis = Analysis(clock, feed, broker, config, gates, review)
     adoptions = Adoptions(clock, feed, broker, executor, reconciler, renderer,
                           config, valuation, gates, cards)
@@ -143,6 +145,7 @@ def assemble(
         reconciliation=reconciliation,
         books=books,
         scorecard=Scorecard(store, broker, config, books),
+        sources=sources,
         learning=learning,
         assistant=Assistant(store, clock, runner, config, agents, valuation),
         briefing=briefing,

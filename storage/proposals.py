@@ -31,6 +31,7 @@ class Proposals(Table):
         row = {"account": self._account, "pair": proposal.pair, "created_at": proposal.created_at}
         row |= _CODEC.values(proposal) | {"id": proposal.id or None, "body": _CODEC.body(proposal)}
         row["objector"] = proposal.objection.rule if proposal.objection else None
+        row["caller"] = proposal.caller.key if proposal.caller else None
         async with self._db.transaction():
             saved = replace(proposal, id=await self._db.upsert("proposals", row, returning="id"))
             self._db.after_commit(lambda: self._remember(saved))

@@ -1,5 +1,6 @@
 """What the reports read: closed trades, the model bill and each proposal's journal."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable
 from datetime import datetime
 from decimal import Decimal
@@ -79,6 +80,22 @@ class Reports(Table):
         objected = "SELECT id FROM proposals WHERE objector IS NOT NULL"
         sql = f"SELECT {_TRADE} {_IN_CURRENCY} AND id IN ({objected}) ORDER BY closed_at, id"
         return list(map(_trade, await self._db.rows(sql, self._account, currency)))
+
+    async def calls(self, currency: str) -> Counter[str]:
+        """By caller: its cards, and the calls that a rule stopped before they had one."""
+        counted = "SELECT caller, count(*) FROM {} WHERE account = ? AND currency = ? AND {} GROUP BY caller"
+        calls = Counter[str]()
+        for source in (("proposals", "caller IS NOT NULL"), ("shadow_trades", "card IS NULL")):
+            calls.update(
+                dict(map(tuple, await self._db.rows(counted.format(*source), self._account, currency)))
+            )
+        return calls
+
+    async def callers(self, currency: str, since: datetime = EPOCH) -> dict[int, str]:
+        """The caller of each trade that closed since then."""
+        closed = f"SELECT id {_IN_CURRENCY} AND closed_at >= ?"
+        sql = f"SELECT id, caller FROM proposals WHERE caller IS NOT NULL AND id IN ({closed})"
+        return await self._db.scan(lambda rows: dict(map(tuple, rows)), sql, self._account, currency, since)
 
     async def latest(
         self, currency: str, count: int, skip: int = 0, pair: Pair | None = None

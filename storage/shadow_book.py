@@ -10,6 +10,7 @@ from typing import TypeVar
 
 from market.clock import EPOCH, Clock
 from market.errors import Unavailable
+from market.pairs import Pair
 from market.runtime.worker import Worker
 from storage.db import Database, Row, scan_file
 from storage.table import Codec, Table
@@ -52,7 +53,7 @@ class ShadowBook(Table):
     async def add(self, shadow: ShadowTrade, legs: tuple[Leg, ...]) -> None:
         body, running = _bodies(shadow, legs)
         row = {"account": self._account, "card": shadow.card, "pair": shadow.pair, "at": shadow.at}
-        row |= {"missed": bool(shadow.stopped_by), "body": body, "running": running}
+        row |= {"missed": bool(shadow.stopped_by), "caller": shadow.caller, "body": body, "running": running}
         await self._db.upsert("shadow_trades", row)
 
     async def update(self, rows: list[RunningShadow]) -> None:
@@ -103,6 +104,12 @@ class ShadowBook(Table):
     async def count_running(self, currency: str) -> int:
         sql = "SELECT count(*) FROM shadow_trades WHERE account = ? AND currency = ? AND running IS NOT NULL"
         return int(await self._db.value(sql, self._account, currency))
+
+    async def has_denied(self, caller: str, pair: Pair, since: datetime) -> bool:
+        """Whether a call of theirs on that pair has been booked without a card since then."""
+        sql = """SELECT 1 FROM shadow_trades
+            WHERE account = ? AND currency = ? AND caller = ? AND card IS NULL AND pair = ? AND at >= ?"""
+        return bool(await self._db.value(sql, self._account, pair.quote, caller, pair, since))
 
     async def of_card(self, card: int) -> ShadowTrade | None:
         rows = await self._db.rows("SELECT id, body FROM shadow_trades WHERE card = ?", card)

@@ -26,6 +26,7 @@ from storage.state import (
     ToldOutage,
     WatchedPair,
 )
+from trading.model.caller import Caller
 from trading.risk.breakers import Breakers
 
 
@@ -50,6 +51,7 @@ class Store:
         self.sent_to_owner = SentNotices(db, "")
         self.disabled_agents = Records(db, "", "disabled_agents", DisabledAgent)
         self.companies = Records(db, "", "companies", Company)
+        self.callers = Records(db, "", "callers", Caller)
         self.calls = Calls(db, account, billing)
         self.rates = Rates(db, account, billing)
         self.reports = Reports(db, account, clock)

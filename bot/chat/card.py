@@ -6,6 +6,7 @@ from textwrap import shorten
 
 from agents.runtime.pipeline import PANEL
 from agents.runtime.policy import AGENTS
+from bot.chat.estimates import in_words
 from bot.chat.markup import CAPTION_LIMIT, parts
 from bot.chat.plan_lines import entry_words, exit_terms, level_lines, size_lines, waiting_terms
 from bot.chat.replies import Bold, Mono, Reply, Vital
@@ -17,7 +18,7 @@ from market.pairs import Side
 from market.text import dollars, duration, plain, sanitize
 from trading.model.notices import Button
 from trading.model.plan import Plan, Sizing, WaitKind
-from trading.model.position import Position
+from trading.model.position import Position, Source
 from trading.model.proposal import AUTONOMY, Adoption, Opinion, Proposal, ProposalState, Stance
 
 _TITLES = {
@@ -148,9 +149,13 @@ def _title(card: Proposal) -> str:
 
 def _subtitle(config: Config, card: Proposal) -> Iterator[str]:
     if card.sender:
-        yield f"From {card.sender.name}"
+        yield f'From "{card.sender.name}"'
     else:
         yield "The agents' own idea, with no signal" if card.plan and not card.idea else card.headline
+    if card.record:
+        yield f"Record: {in_words(card.record, 'call' if card.origin.source is Source.CHANNEL else 'plan')}"
+    elif card.sender:
+        yield "Record: none of its calls has ended yet"
     if card.signal_at:
         yield f"Offered late: it dates from {config.local(card.signal_at)}"
     if card.addition:

@@ -25,6 +25,7 @@ from bot.desk.results.assistant import Assistant
 from bot.desk.results.books import Books
 from bot.desk.results.learning import Learning
 from bot.desk.results.scorecard import Scorecard
+from bot.desk.results.sources import Sources
 from bot.desk.world.briefing import Briefing
 from bot.desk.world.filings import FilingReader
 from bot.desk.world.price_alerts import PriceAlerts
@@ -65,6 +66,7 @@ class Desk:
     # Results
     books: Books
     scorecard: Scorecard
+    sources: Sources
     learning: Learning
     assistant: Assistant
     # The world, and the desk's health

@@ -9,8 +9,11 @@ from pathlib import Path
 
 import pytest
 
+from market.clock import ManualClock
 from market.errors import UserError
 from storage.db import open_database
+from storage.store import Store
+from tests.markets import NOW
 
 ROOT, DUMP = Path(__file__).parents[2], Path(__file__).with_name("released") / "live.sql"
 KILLED_MIDWAY = """
@@ -55,6 +58,17 @@ async def test_the_old_file_is_backed_up_first(released):
     assert await upgrade(released) == []
     [backup] = (released.parent / "backups").iterdir()
     assert contents(backup) == before != contents(released)
+
+
+async def test_a_card_that_ended_as_waiting_is_held(released):
+    run(
+        released,
+        """UPDATE cards SET state = 'waiting', body = json_set(body, '$.state', 'waiting') WHERE id = 1""",
+    )
+    async with open_database(released) as db:
+        account = await db.value("SELECT account FROM proposals WHERE id = 1")
+        card = await Store(db, account, ManualClock(NOW), ManualClock(NOW)).proposals.get(1)
+    assert card.state == "held"
 
 
 async def test_a_kill_in_the_middle_changes_nothing_and_the_next_start_finishes(released, tmp_path):

@@ -77,6 +77,7 @@ class Scores:
     vetoers: list[Vetoer]
     calibration: list[Calibration]
     models: dict[str, Estimate]
+    callers: dict[str, Estimate]
 
 
 def scores(shadows: Sequence[ShadowTrade], slots: int) -> Scores:
@@ -90,6 +91,7 @@ def scores(shadows: Sequence[ShadowTrade], slots: int) -> Scores:
         vetoers=vetoers(shadows),
         calibration=calibration(shadows),
         models=by_model(shadows),
+        callers=by_caller(shadows),
     )
 
 
@@ -157,3 +159,15 @@ def by_model(shadows: Sequence[ShadowTrade]) -> dict[str, Estimate]:
     models = sorted({shadow.model for shadow in shadows if shadow.offered} - {""})
     offered = {model: [s for s in shadows if s.offered and s.model == model] for model in models}
     return {model: mean_of(samples(takeable(group))) for model, group in offered.items()}
+
+
+def by_caller(shadows: Sequence[ShadowTrade]) -> dict[str, Estimate]:
+    """Each source's calls as it made them, before any agent moved a level."""
+    calls: defaultdict[str, list[ShadowTrade]] = defaultdict(list)
+    for shadow in shadows:
+        if shadow.caller:
+            calls[shadow.caller].append(shadow)
+    ended = {
+        key: takeable(group, lambda shadow: shadow.signal or shadow.plan) for key, group in calls.items()
+    }
+    return {key: mean_of(samples(taken)) for key, taken in ended.items() if taken}

@@ -45,7 +45,7 @@ class ShadowTrade:
 
     `stopped_by` is the agent, rule or person that said no, and is empty for a trade. `offered` means
     that it reached the owner with an Approve button, at `share` of the full size. `own` marks an
-    idea of the owner's, typed or from an alert.
+    idea that is not the desk's. `caller` is the key of whoever made the plan.
     """
 
     at: datetime
@@ -61,6 +61,7 @@ class ShadowTrade:
     model: str = ""
     signal: Course = None
     plan: Course = None
+    caller: str | None = None
 
     @property
     def course(self) -> Course:

@@ -15,3 +15,5 @@ YOUR_IDEAS = Caller("owner", "Your own ideas")
 ADOPTIONS = Caller("adopted", "Adopted positions")
 TRADINGVIEW = Caller("tradingview", "TradingView")
 SWING = Caller("strategy:swing", "The swing strategy")
+THE_AGENTS = Caller("agents", "The agents' own ideas")
+BUILT_IN = YOUR_IDEAS, ADOPTIONS, TRADINGVIEW, SWING, THE_AGENTS

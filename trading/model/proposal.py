@@ -8,7 +8,8 @@ from enum import StrEnum
 
 from market.clock import DAY, Timeframe
 from market.pairs import ONE, ZERO, Pair
-from trading.model.caller import ADOPTIONS, SWING, TRADINGVIEW, YOUR_IDEAS, Caller
+from trading.analytics.evidence import Estimate
+from trading.model.caller import ADOPTIONS, SWING, THE_AGENTS, TRADINGVIEW, YOUR_IDEAS, Caller
 from trading.model.exits import Exits
 from trading.model.order import client_id_after
 from trading.model.plan import Denial, Plan, SizeRequest, Sizing
@@ -42,11 +43,8 @@ class Origin(StrEnum):
             return Source.CHANNEL
         return {Origin.OWNER: Source.OWNER, Origin.ADOPTION: Source.ADOPTED}.get(self, Source.STRATEGY)
 
-    @property
-    def caller(self) -> Caller:
-        """Of a plan that names no other."""
-        usual = {Origin.OWNER: YOUR_IDEAS, Origin.OUTSIDE: TRADINGVIEW, Origin.ADOPTION: ADOPTIONS}
-        return usual.get(self, SWING)
+
+_CALLERS = {Origin.OWNER: YOUR_IDEAS, Origin.OUTSIDE: TRADINGVIEW, Origin.ADOPTION: ADOPTIONS}
 
 
 class ProposalState(StrEnum):
@@ -155,6 +153,7 @@ class Proposal:
     unread: tuple[str, ...] = ()  # the fields of an alert that were not used
     sender: Caller | None = None  # of a call, or of an outside agent's proposal
     notes: tuple[str, ...] = ()  # what the desk assumed or left out when it read a call
+    record: Estimate | None = None  # the R of its caller's earlier calls
     objection: Denial | None = None
     restrictions: tuple[Restriction, ...] = ()
     size_asked: SizeRequest | None = None
@@ -187,8 +186,11 @@ class Proposal:
         return self.state in OPEN_STATES
 
     @property
-    def caller(self) -> Caller:
-        return self.sender or self.origin.caller
+    def caller(self) -> Caller | None:
+        """None if the analysis came to no plan."""
+        if self.idea is None:
+            return THE_AGENTS if self.advised else None
+        return self.sender or _CALLERS.get(self.origin, SWING)
 
     @property
     def position_id(self) -> int:

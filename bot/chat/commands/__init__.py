@@ -1,7 +1,7 @@
 """The command table. Typed commands, buttons, the help and Telegram's menu all come from it."""
 
 from bot.chat.commands.desk import agents, logs, models, pairs, settings, status
-from bot.chat.commands.results import ask, books, lessons, profit, scorecard, why
+from bot.chat.commands.results import ask, books, lessons, profit, scorecard, sources, why
 from bot.chat.commands.trading import cards, chart, edits, entries, ideas, positions, settle
 from bot.chat.commands.world import alerts, briefing, filing, news
 from bot.chat.replies import Bold, Command, Reply, Request
@@ -39,7 +39,14 @@ SECTIONS = {
         *entries.COMMANDS,
         *settle.COMMANDS,
     ),
-    "Results": (*profit.COMMANDS, *books.COMMANDS, *scorecard.COMMANDS, *why.COMMANDS, *ask.COMMANDS),
+    "Results": (
+        *profit.COMMANDS,
+        *books.COMMANDS,
+        *scorecard.COMMANDS,
+        *sources.COMMANDS,
+        *why.COMMANDS,
+        *ask.COMMANDS,
+    ),
     "The world": (*alerts.COMMANDS, *news.COMMANDS, *filing.COMMANDS, *briefing.COMMANDS),
     "Agents": (*agents.COMMANDS, *models.COMMANDS, *lessons.COMMANDS),
     "Upkeep": (*pairs.COMMANDS, *settings.COMMANDS, *logs.COMMANDS),

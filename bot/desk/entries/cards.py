@@ -119,7 +119,8 @@ class Cards:
 def _same_plan(older: Proposal, newer: Proposal) -> bool:
     """The owner may want both a dip and a breakout in one pair. The desk's own later view is its view."""
     one, other, source = older.plan, newer.plan, newer.origin.source
-    if not (one and other) or (one.pair, one.side, older.caller) != (other.pair, other.side, newer.caller):
+    same_source = older.origin.source is source and older.sender == newer.sender
+    if not (one and other and same_source) or (one.pair, one.side) != (other.pair, other.side):
         return False
     overlap = one.zone[0] <= other.zone[1] and other.zone[0] <= one.zone[1]
     return (

@@ -17,6 +17,8 @@ from bot.desk.entries.gates import Gates
 from bot.desk.levels import plan_levels
 from bot.desk.positions.valuation import Valuation
 from bot.desk.results.learning import Learning
+from bot.desk.results.shadow_book import ShadowTracker
+from bot.desk.results.sources import Sources
 from bot.desk.world.companies import WatchList
 from market.analysis.study import View
 from market.charts.renderer import Renderer
@@ -82,10 +84,22 @@ class Review:
     _cards: Cards
     _learning: Learning
     _companies: WatchList
+    _shadows: ShadowTracker
+    _sources: Sources
     under_way: set[Pair] = field(default_factory=set)
 
     async def of(self, subject: Subject) -> Proposal | Denial:
-        pair, draft = subject.view.pair, subject.draft(self._clock.now())
+        """A call counts for its source even if it is denied a card."""
+        draft = subject.draft(self._clock.now())
+        if draft.sender:
+            await self._sources.remember(draft.sender)
+        outcome = await self._reviewed(subject, draft)
+        if isinstance(outcome, Denial) and draft.origin.source is not Source.STRATEGY:
+            await self._shadows.book_call(draft, subject.instrument, outcome.rule)
+        return outcome
+
+    async def _reviewed(self, subject: Subject, draft: Proposal) -> Proposal | Denial:
+        pair = draft.pair
         waits = subject.idea and subject.idea.wait and subject.origin is not Origin.SIGNAL
         if not waits and (denial := await self._gates.card_denial(draft)):
             return denial
@@ -150,7 +164,8 @@ class Review:
                 if isinstance(priced, Denial)
                 else priced
             )
-        card = replace(card, expires_at=self._clock.now() + card_life(case.view.timeframe))
+        record = await self._sources.record_of(card.caller) if card.caller else None
+        card = replace(card, record=record, expires_at=self._clock.now() + card_life(case.view.timeframe))
         return await self._cards.post(card, await drawing)
 
     async def _tell_missed(self, pair: Pair, limited: Denial) -> None:

@@ -26,6 +26,7 @@ from trading.analytics.shadow_book import (
     ShadowTrade,
 )
 from trading.broker import Broker
+from trading.model.caller import SWING
 from trading.model.plan import Plan, Sizing
 from trading.model.position import Source
 from trading.model.proposal import OWNER, Origin, Proposal, ProposalState, Stance
@@ -36,6 +37,7 @@ from trading.simulation.waiting_trade import WaitingTrade, wait_for_entry
 from trading.strategies.swing import default_plan
 
 _PATIENCE = timedelta(days=30)  # without candles; a delisted pair must not keep its slot for ever
+_REPEAT = timedelta(hours=1)  # or an alert that fires every minute through a pause would flood the book
 Trade = SimulatedTrade | WaitingTrade
 _STOPPERS = {
     ProposalState.EXPIRED: "expiry",
@@ -84,7 +86,18 @@ class ShadowTracker:
             price = quote.entry(side) if quote else exact(view.close)
             plan = _entered_at(price, default_plan(instrument, side, setup, view, price))
             at_entry = EntryFeatures(view.pair.base, view.regime, setup, view.readings)
-            await self._book(ShadowTrade(now, str(view.pair), at_entry, rule), instrument, signal=plan)
+            shadow = ShadowTrade(now, str(view.pair), at_entry, rule, caller=SWING.key)
+            await self._book(shadow, instrument, signal=plan)
+
+    async def book_call(self, draft: Proposal, instrument: Instrument, rule: str) -> None:
+        """Somebody's plan that a rule stopped before it had a card."""
+        assert draft.idea and draft.caller
+        if await self._store.shadows.has_denied(draft.caller.key, draft.pair, draft.created_at - _REPEAT):
+            return
+        shadow = ShadowTrade(
+            draft.created_at, str(draft.pair), features(draft), rule, own=True, caller=draft.caller.key
+        )
+        await self._book(shadow, instrument, plan=_entered_at(draft.price, draft.idea))
 
     async def _book_card(self, card: Proposal) -> None:
         plan = card.advised  # agents are judged on their advice, whatever the owner made of it
@@ -103,6 +116,7 @@ class ShadowTracker:
             share=card.share,
             confidence=decision.confidence if decision in spoke and decision else None,
             model=spoke[-1].model if spoke else "",
+            caller=card.caller.key if card.caller else None,
         )
         instrument = await self._broker.instrument(card.pair)
         signal = card.idea if card.origin is Origin.SIGNAL else None

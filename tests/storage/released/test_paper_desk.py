@@ -35,6 +35,17 @@ async def test_the_reports_give_the_same_figures_and_words(paper):
         assert [words for words in phrases if words not in answer] == [], command
 
 
+async def test_the_old_cards_and_shadow_trades_count_for_their_sources(paper):
+    store = paper.chat.service.store
+    cards = {card.id: card.caller.key for card in await store.proposals.all() if card.caller}
+    records = {record.name: record for record in await paper.chat.desk.sources.records()}
+    assert dict(map(tuple, await store.db.rows("SELECT id, caller FROM proposals"))) == cards
+    assert sum(record.calls for record in records.values()) == len(cards) + 1  # the signal on DOT
+    assert sum(record.picks.trades for record in records.values() if record.picks) == 1
+    booked = await store.shadows.evaluate(lambda shadows: {shadow.card: shadow.caller for shadow in shadows})
+    assert booked == {key: cards.get(key, "strategy:swing") for key in booked} and None in booked
+
+
 async def test_an_open_veto_window_is_handed_back_and_the_days_count_goes_on(paper):
     chat = paper.chat
     [undelivered, handed_back] = paper.said("")  # and no second warning of the release

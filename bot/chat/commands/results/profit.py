@@ -1,4 +1,4 @@
-"""Results: the statement with its equity chart, and the same trades by period, pair, setup or exit."""
+"""Results: the statement with its equity chart, and the same trades split in several ways."""
 
 import re
 from collections.abc import Iterator
@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta, tzinfo
 from decimal import Decimal
 from functools import partial
+from operator import attrgetter
 
 from bot.chat.paging import Page, refreshable
 from bot.chat.replies import Bold, Command, Mono, Reply, Request, in_place, in_rows
@@ -23,7 +24,8 @@ from trading.model.notices import Button
 
 _DAYS = {"today": 1, "day": 1, "week": 7, "month": 30, "year": 365}
 _DATES = {"day": "%a %d %b %Y", "week": "Week of %d %b %Y", "month": "%B %Y"}
-_GROUPS = (*_DATES, "pair", "setup", "exit", "side")
+_GROUPS = (*_DATES, "pair", "source", "setup", "exit", "side")
+_FIELDS = {"exit": "reason"}
 _SHORTHAND = {"daily": "by day", "weekly": "by week", "monthly": "by month", "per": "by", "coin": "pair"}
 _SHORTHAND |= {"1w": "week", "1m": "month", "1y": "year", "this": "", "last": "", "past": "", "time": ""}
 _ASKED = re.compile(
@@ -82,7 +84,7 @@ async def _summary(desk: Desk, request: Request, period: Period) -> Reply:
     if any(desk.feed.last_quote(position.pair) is None for position in await desk.positions.active()):
         lines.append("⚠️ A position with no fresh price is counted at its stop.")
     splits = [Button(f"By {group}", f"profit {period.word} by {group}") for group in _GROUPS]
-    return refreshable(request, lines, [_periods(period), splits[:3], splits[3:]], picture)
+    return refreshable(request, lines, [_periods(period), *in_rows(splits)], picture)
 
 
 def figure(label: str, value: str) -> Mono:
@@ -156,7 +158,7 @@ def _against(config: Config, statement: Statement, holding: BuyAndHold | None) -
 
 async def _split(desk: Desk, request: Request, period: Period, group: str) -> Reply:
     currency, zone = desk.config.currency, desk.config.settings.timezone
-    closed = await desk.books.closed_since(period.since(desk.clock.now(), zone))
+    closed = await desk.books.closed_since(since := period.since(desk.clock.now(), zone))
     trades = [trade for trade in closed if not trade.estimated]
     if group in _DATES:
         dated = await in_background(grouped, reversed(trades), partial(_first_day, group, zone))
@@ -164,8 +166,10 @@ async def _split(desk: Desk, request: Request, period: Period, group: str) -> Re
         page = Page(request, len(rows), 8)
         shown = [(datetime.fromordinal(day).strftime(_DATES[group]), stats) for day, stats in page.of(rows)]
     else:
-        field = "reason" if group == "exit" else group
-        named = await in_background(grouped, trades, lambda trade: str(getattr(trade, field)))
+        name = (
+            await desk.sources.naming(since) if group == "source" else attrgetter(_FIELDS.get(group, group))
+        )
+        named = await in_background(grouped, trades, name)
         page = Page(request, len(named), 8)
         shown = list(page.of(sorted(named.items(), key=lambda row: -row[1].net)))
     lines = [Bold(f"By {group} · {period} · {currency}"), "Closed trades, after fees and funding"]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from agents.runtime.policy import AGENTS
+from bot.chat.estimates import KEY, in_words
 from bot.chat.paging import Page, refreshable
 from bot.chat.replies import Bold, Command, Mono, Reply, Request
 from bot.desk.config import Config
@@ -11,13 +12,12 @@ from bot.desk.results.scorecard import Comparison
 from market.errors import UserError
 from market.pairs import ZERO, exact
 from market.text import counted, dollars, money
-from trading.analytics.evidence import FEWEST, Estimate
+from trading.analytics.evidence import FEWEST
 from trading.analytics.scorecard import Scores
 from trading.model.notices import Button
 
 _NAMES = AGENTS | {"owner": "You", "expiry": "Cards left to expire", "failure": "Failed analyses"}
 _SCREENS = [[Button("Vetoes", "scorecard vetoes"), Button("Confidence and models", "scorecard models")]]
-_KEY = "R is the loss that a stop allows. ± is the 95% interval."
 
 
 async def show(desk: Desk, request: Request) -> Reply:
@@ -28,7 +28,7 @@ async def show(desk: Desk, request: Request) -> Reply:
     if screen == "vetoes":
         return _vetoes(scores, request)
     if screen == "models":
-        return refreshable(request, [*_confidence(scores), "", *_models(scores), "", _KEY])
+        return refreshable(request, [*_confidence(scores), "", *_models(scores), "", KEY])
     compared, running = await desk.scorecard.compare(scores), await desk.scorecard.count_running()
     following = f"{counted(running, 'plan')} being followed. " if running else ""
     footer = f"{following}Untraded plans are brought up to date at least daily."
@@ -39,7 +39,7 @@ async def show(desk: Desk, request: Request) -> Reply:
         stake = compared.statement.start
         curves["Holding"] = [(at, exact(growth) * stake) for at, growth in compared.holding.growth]
     picture = await desk.renderer.curves("Scorecard", curves, desk.config.settings.timezone, "net of costs")
-    lines = [*_verdict(compared, scores), *_overview(desk.config, compared), footer, _KEY]
+    lines = [*_verdict(compared, scores), *_overview(desk.config, compared), footer, KEY]
     return refreshable(request, lines, _SCREENS, picture)
 
 
@@ -50,7 +50,7 @@ def _verdict(compared: Comparison, scores: Scores) -> Iterator[str]:
     yield Bold("Are the agents worth it?")
     yield "There is no evidence yet" if lucky or not added.sign else verdicts[added.sign]
     if added.count:
-        yield f"After their bill, they add {_figure(added, 'signal')}"
+        yield f"After their bill, they add {in_words(added, 'signal')}"
     else:
         yield "No signal that they judged has ended. /agents shows which are on."
     if lucky:
@@ -61,14 +61,14 @@ def _overview(config: Config, compared: Comparison) -> Iterator[str]:
     statement, currency = compared.statement, compared.statement.currency
     for record in compared.records:
         yield from ("", Bold(f"{record.name}: {money(record.net, currency, signed=True)} {currency}"))
-        yield _figure(record.expectancy, "trade")
+        yield in_words(record.expectancy, "trade")
     if compared.overrides.results:
         net = sum((pnl for _, pnl in compared.overrides.results), ZERO)
         yield from (
             "",
             Bold(f"Overriding {'earned' if net >= 0 else 'cost'} {money(abs(net), currency)} {currency}"),
         )
-        yield _figure(compared.overrides.expectancy, "trade")
+        yield in_words(compared.overrides.expectancy, "trade")
     if compared.holding:
         gain = compared.holding.growth[-1][1] - 1
         pnl = money(exact(gain) * statement.start, currency, signed=True)
@@ -95,7 +95,7 @@ def _vetoes(scores: Scores, request: Request) -> Reply:
             gap = f"{abs(edge.mean):.2f}R ±{edge.margin:.2f} {'better' if edge.mean >= 0 else 'worse'}"
             lines.append(f"The {edge.count:,} it passed did {gap}")
     rule = f"Helpful: what it passed did better than what it stopped, over {FEWEST} or more of each."
-    return page.reply([*lines, "", rule if scores.vetoers else "No stopped trade has reached its end.", _KEY])
+    return page.reply([*lines, "", rule if scores.vetoers else "No stopped trade has reached its end.", KEY])
 
 
 def _confidence(scores: Scores) -> Iterator[str]:
@@ -110,17 +110,9 @@ def _confidence(scores: Scores) -> Iterator[str]:
 def _models(scores: Scores) -> Iterator[str]:
     yield Bold("Plans passed, by model")
     for model, estimate in scores.models.items():
-        yield from (Mono(model), _figure(estimate, "trade"))
+        yield from (Mono(model), in_words(estimate, "trade"))
     if not scores.models:
         yield "No evidence yet."
-
-
-def _figure(estimate: Estimate, unit: str) -> str:
-    if not estimate.count:
-        return f"No {unit} has ended"
-    if estimate.margin is None:
-        return f"{estimate.mean:+.2f}R a {unit} over {estimate.count:,}: too few to say"
-    return f"{estimate.mean:+.2f}R ±{estimate.margin:.2f} a {unit} over {estimate.count:,}"
 
 
 COMMANDS = (Command("scorecard", show, "Is the AI worth it? Do vetoes help?"),)
