@@ -366,12 +366,16 @@ class Executor:
                 wait = min(max((now - since) / 4, _FIRST_AUDIT_WAIT), _LONGEST_AUDIT_WAIT)
             asked = since and position.discrepancy and position.quiet  # reconciliation notices any change
             return elapsed(looked_up, _AUDIT_ONCE_ASKED if asked else wait, now)
+        rules = self.broker.rules(position.pair)
+        denied = [order.created_at for order in position.live(Role.EXIT) if order.missing_since]
+        if denied and rules.fills_wait and not elapsed(max(denied), rules.sale_life, now):
+            return False  # calls are scarce, and a denial means nothing while the sale can still arrive
         if outage := self.cache.outages.get(position.id):
             urgent = not position.protected and elapsed(outage.last, _UNPROTECTED_RETRY, now)
             return urgent or outage.may_retry(now)
         unlisted = [order.ended_at or now for order in position.unsettled if not order.live]
         if unlisted and position.protected:  # the later the fills are, the less often they are asked for
-            wait = min(2 * (looked_up - max(unlisted)) + _TICK, self.broker.rules(position.pair).fills_wait)
+            wait = min(2 * (looked_up - max(unlisted)) + _TICK, rules.fills_wait)
             if not elapsed(looked_up, wait, now):
                 return False
         return at_once or elapsed(looked_up, _TICK, now)
