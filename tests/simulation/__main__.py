@@ -2,7 +2,9 @@
 
 import argparse
 import asyncio
+import gc
 import sys
+from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -12,31 +14,38 @@ from tests.simulation.story import run_seed
 from trading.venues import VENUES
 
 
-def run(seed, venue, trace=lambda line: None):
+def run(seed, venue, trace=lambda line: None, tally=None):
     with TemporaryDirectory() as folder:
-        asyncio.run(run_seed(seed, Path(folder), trace, venue))
+        asyncio.run(run_seed(seed, Path(folder), trace, venue, tally))
 
 
-def violation(seed, venue):
+def outcome(seed, venue):
+    """Any violation, and the counts of what happened."""
+    tally = Counter()
     try:
-        return run(seed, venue)
+        run(seed, venue, tally=tally)
     except Exception as error:
-        return f"--seed {seed}: {type(error).__name__}: {error}"[:300]
+        return f"--seed {seed}: {type(error).__name__}: {error}"[:300], tally
+    return None, tally
 
 
 def main(options):
     if options.seed is not None:
         return run(options.seed, options.venue, print)
-    failed, seeds = 0, range(options.first, options.first + options.seeds)
-    with ProcessPoolExecutor() as pool:
-        for done, found in enumerate(
-            pool.map(partial(violation, venue=options.venue), seeds, chunksize=10), 1
-        ):
-            if found:
+    failed, total, seeds = 0, Counter(), range(options.first, options.first + options.seeds)
+    gc.freeze()  # so that no collection walks the libraries
+    gc.set_threshold(50_000)
+    with ProcessPoolExecutor(options.processes) as pool:
+        outcomes = pool.map(partial(outcome, venue=options.venue), seeds, chunksize=10)
+        for done, (violation, tally) in enumerate(outcomes, 1):
+            total += tally
+            if violation:
                 failed += 1
-                print(found, flush=True)
+                print(violation, flush=True)
             if done % 500 == 0 or done == options.seeds:
                 print(f"{done:,} seeds, {failed} with a violation", flush=True)
+    for name, count in sorted(total.items()):
+        print(f"{count:8,} {name}")
     return min(failed, 1)
 
 
@@ -45,5 +54,6 @@ if __name__ == "__main__":
     parser.add_argument("--seeds", type=int, default=10_000)
     parser.add_argument("--first", type=int, default=0)
     parser.add_argument("--seed", type=int)
+    parser.add_argument("--processes", type=int, help="one for each core, unless given")
     parser.add_argument("--venue", choices=VENUES, help="send every seed through ccxt and this wire format")
     sys.exit(main(parser.parse_args()))

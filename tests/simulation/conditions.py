@@ -4,6 +4,7 @@ from contextlib import suppress
 from decimal import Decimal
 
 from market.clock import to_ms
+from market.pairs import Pair, Side
 from tests.fakes.exchange import SECRET
 from tests.simulation.machine import Killed
 from tests.simulation.owner import change
@@ -30,20 +31,29 @@ def recorded(machine):
     return dict(map(tuple, machine.disk.execute("SELECT client_id, position FROM orders")))
 
 
-def always(world, elsewhere=None):
-    """Entries have approvals, and the desk sells only what it bought. `elsewhere` are other books' orders."""
+def always(world, elsewhere=None, adoptions=()):
+    """Entries have approvals, and the desk sells only what it bought or was handed.
+
+    `elsewhere` are other books' orders, and `adoptions` the cards of the coins that it was handed.
+    """
     books, by_position = (elsewhere or {}) | recorded(world.copy.machine) | recorded(world.machine), {}
     for order in ours(world):
         require(order.client_id in books, "write, then send", f"{order} is not in the books")
         by_position.setdefault(books[order.client_id], []).append(order)
     for key, orders in by_position.items():
-        entry, *_ = orders
-        entries = [order for order in orders if order.buys == entry.buys]
-        require(key in world.tapped and entry.ioc and entries == [entry], "one entry per approval", entries)
-        require(entry.quantity <= world.tapped[key].sizing.quantity, "no more than approved", entry)
-        if not entry.pair.perpetual:  # whose orders can only reduce it
+        cards = {name: card for name, card in world.tapped.items() if card.position_id == key}
+        require(cards, "one entry per approval", orders)
+        # A restore can give a lost card's number to a new one, which is then the later.
+        plan = [*cards.values()][-1].plan
+        entries = [order for order in orders if order.buys == (plan.side is Side.LONG)]
+        for entry in entries:
+            card = cards.pop(entry.client_id, None)
+            require(card and entry.ioc, "one entry per approval", entries)
+            require(entry.quantity <= card.sizing.quantity, "no more than approved", entry)
+        if not plan.pair.perpetual:  # whose orders can only reduce it
+            handed = sum(card.adoption.quantity for card in adoptions if card.position_id == key)
             # A fee in the coin itself, paid on the last sale, is the exchange's doing.
-            left = change(entry) - sum(order.filled for order in orders[1:])
+            left = handed + sum(change(order) if order.buys else -order.filled for order in orders)
             require(left >= 0, "sells no more than it bought", f"#{key} is at {left}")
 
 
@@ -69,7 +79,7 @@ async def guarded(world, *, alerts_count):
 
 
 async def reconciled(world, own=None, own_cash=0, *, to_the_cent=True):
-    """`own` is the owner's coins by pair, and `own_cash` what their own trades did to the spot wallet."""
+    """`own` is the owner's coins by pair, and `own_cash` what their own trades did to the wallets."""
     engine, positions = world.engine, await world.positions()
     for pair in world.pairs:
         mine = [position for position in positions if position.pair == pair]
@@ -83,19 +93,25 @@ async def reconciled(world, own=None, own_cash=0, *, to_the_cent=True):
     for position in positions:
         for order in position.orders:
             for fill in order.fills:
-                if (trade := trades.get(fill.trade_id.removeprefix("T"))) is None:  # Kraken's have a letter
+                if order.reason in ("released", "written off") or (
+                    position.adopted and fill.trade_id == order.client_id
+                ):
+                    # The coins only changed hands, so no money moved.
+                    cash += fill.quantity * fill.price * (1 if order.buys else -1)
+                elif (trade := trades.get(fill.trade_id.removeprefix("T"))) is None:  # Kraken's have a letter
                     require(order.role is Role.OUTSIDE and not to_the_cent, "fills are real", fill)
                 elif to_the_cent and fill.quantity == trade.quantity:
                     require(abs(fill.fee - trade.fee_value) < ROUNDING, "fees", f"{fill} ≠ {trade}")
-        # What is still held is worth nothing to a spot wallet, and its entry price to a margin wallet.
-        cash += position.pnl_at(engine.markets[position.pair].entry if position.pair.perpetual else 0)
-    wallets = engine.spot["USDT"] + engine.margin["USDT"] - 20_000 - own_cash
+        cash += position.pnl_at(0)
+    # What is still held has been paid for from a spot wallet, and not from a margin wallet.
+    unpaid = sum(market.position * market.entry for market in engine.markets.values())
+    wallets = engine.spot["USDT"] + engine.margin["USDT"] - unpaid - 20_000 - own_cash
     require(
         not to_the_cent or abs(cash - wallets) < ROUNDING,
         "cash",
         f"booked {cash}, the exchange has {wallets}",
     )
-    closed = sum(position.pnl for position in positions if position.stage == "closed")
+    closed = sum(position.pnl - position.carried for position in positions if position.stage == "closed")
     require(abs(await world.service.store.ledger.realized("USDT") - closed) < ROUNDING, "realised", closed)
 
 
@@ -116,15 +132,19 @@ class Referee:
         self.restored = False
         self._taken_at = {}  # by pair: when another hand took one of two stops
         self._dust = {}  # by position
+        self._released = set()
         self._tightest = {}  # by position: the stop that it has wanted nearest to the price, times its sign
         self.excused_until = 0  # the desk could not write, or could not know the time
 
     def look(self):
         try:
             self._count_fees()
+            self.follow_handovers()
+            working, positions = self.engine.working(), self.world.known_positions()
             for pair in self.world.pairs:
                 self._owners_coins(pair)
-                self._stop_in_place(pair)
+                stops = [order for order in working if order.trigger and order.pair == pair]
+                self._stop_in_place(pair, stops, [each for each in positions if each.pair == pair])
         except Violation as violation:  # raised here, the desk would take it for a failed request
             self.world.errors.append(violation)
 
@@ -136,7 +156,29 @@ class Referee:
         }
         self._stops = stops
 
+    def follow_handovers(self):
+        """Coins change hands when the desk commits an adoption or a release."""
+        owner, disk = self.owner, self.world.machine.disk
+        if disk.in_transaction:
+            return
+        for key, card in list(owner.offered.items()):
+            if disk.execute("SELECT 1 FROM proposals WHERE id = ? AND state = 'approved'", (key,)).fetchone():
+                owner.coins[card.pair] -= card.adoption.quantity
+                owner.handed_over.append(owner.offered.pop(key))
+                kind = (
+                    "a perpetual" if card.pair.perpetual else "into a position" if card.addition else "spot"
+                )
+                self.world.tally[f"adopted: {kind}"] += 1
+        query = "SELECT id, pair FROM positions WHERE close_reason IN ('released', 'written off')"
+        for key, name in disk.execute(query).fetchall() if owner.handed_over else ():
+            if key not in self._released:
+                self._released.add(key)
+                pair = Pair.parse(name)
+                owner.coins[pair] += owner.desks(pair) - self._dust_of(pair)
+                self.world.tally["released"] += 1
+
     async def endings(self):
+        self.follow_handovers()
         with suppress(Killed):  # the next step judges what this one could not
             await self._endings()
 
@@ -177,14 +219,18 @@ class Referee:
         return [order for order in self.engine.working(pair) if order.trigger]
 
     def _worth_selling(self, pair, quantity):
-        quantity -= sum(dust for of, dust in self._dust.values() if of == pair)
-        return quantity * self.engine.markets[pair].bid > 10
+        return (quantity - self._dust_of(pair)) * self.engine.markets[pair].bid > 10
 
-    def _stop_in_place(self, pair):
-        before, stops, now = self._stops[pair], self._working_stops(pair), self.world.time.seconds
+    def _dust_of(self, pair):
+        return sum(dust for of, dust in self._dust.values() if of == pair)
+
+    def _stop_in_place(self, pair, stops, positions):
+        before, now = self._stops[pair], self.world.time.seconds
         self._stops[pair], coins = stops, self.owner.desks(pair)
-        for position in self._positions(pair):
-            wanted = position.exits.stop * position.side.sign
+        for position in positions:
+            exits, side = position.exits, position.side
+            step = exits.step_due and position.open_qty and exits.step(side, position.break_even)
+            wanted = max(level * side.sign for level in (exits.stop, step) if level)
             self._tightest[position.id] = max(wanted, self._tightest.get(position.id, wanted))
         twins = [stop for stop in stops if is_ours(stop.client_id) and not pair.perpetual]
         require(len(twins) < 2 or self.restored or self.world.copy.started_at, "one stop", twins)
@@ -200,15 +246,17 @@ class Referee:
             self._alerted(pair, self._bare_since[pair], now)
 
     def _gap_allowed(self, pair, stops):
-        """For a sale of everything, or when the venue cancelled and then refused the stop's successor."""
-        selling = any(position.selling_all or position.owner_orders for position in self._positions(pair))
+        """For a sale of everything or a release, or when the venue cancelled and refused the successor."""
+        selling = any(
+            position.selling_all or position.owner_orders or position.id in self.owner.releasing
+            for position in self._positions(pair)
+        )
         overtaken = self.world.delivering  # a delayed cancel has outlived its reason
         overtaken |= self.world.time.seconds - self._taken_at.get(pair, -9) < 1  # as the other's cancel left
         return selling or overtaken or any(stop.replacement_refused for stop in stops)
 
     def _positions(self, pair):
-        books = ((host.service.store.ledger._unfinished or {}).values() for host in self.world.hosts)
-        return [position for book in books for position in book if position.pair == pair and position.active]
+        return [position for position in self.world.known_positions() if position.pair == pair]
 
     def _alerted(self, pair, since, now):
         world = self.world
@@ -247,10 +295,11 @@ class Referee:
         )
 
     def _nothing_left(self, position):
-        pair, entry = position.pair, position.entry_fills[0]
-        later = [
-            o for o in ours(self.world, pair) if o.buys == position.orders[0].buys and o.at > to_ms(entry.at)
-        ]
+        pair, since = position.pair, to_ms(position.entry_fills[0].at)
+        booked = {order.client_id for order in position.orders if not order.lost}
+        entries = (o for o in ours(self.world, pair) if o.buys == position.orders[0].buys)
+        later = [order for order in entries if order.at > since and order.client_id not in booked]
+        later += [other for other in self._positions(pair) if other.adopted]
         again = later or (pair.perpetual and self.engine.held(pair) * position.side.sign < 0)
         left = self.owner.desks(pair)
         require(again or not self._worth_selling(pair, left), "coins remain", f"#{position.id} left {left}")
@@ -265,7 +314,7 @@ class Referee:
             None,
         )
         match position.close_reason:
-            case "stop" | "moved stop" | "trailing stop":
+            case "stop" | "moved stop" | "trailing stop" | "stepped stop" | "missed step":
                 fired = any(order.triggered for order in (*orders, *self.owner.stops))
                 wanted = (
                     position.exits.stop * sign
@@ -274,13 +323,20 @@ class Referee:
                     "0.02"
                 )
             case "target":
-                target = (position.exits.targets or position.plan.exits.targets)[0].price
+                exits = position.exits
+                target = min(
+                    (*exits.reached[-1:], *(t.price for t in exits.targets[:1])), key=lambda t: t * sign
+                )
                 return last >= target * sign - target * Decimal("0.011")
             case "no stop":
                 dropped = [order for order in orders if order.status in ("expired", "rejected")]
                 return self.world.line.refusals + self.engine.refusals >= 3 or len(dropped) > 3
-            case "manual":
+            case "manual" | "panic":
                 return position.id in self.owner.closed
+            case "released":  # or the exchange took no stop for it, and the coins went straight back
+                return position.id in self.owner.releasing or not any(order.trigger for order in orders)
+            case "written off":  # a release while there is no price
+                return position.id in self.owner.releasing
             case "recovered":
                 return self.restored or self.world.copy.started_at > 0
             case "too small":

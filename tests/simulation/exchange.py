@@ -5,8 +5,10 @@ from collections import defaultdict, deque
 from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
+from functools import cache
 from itertools import groupby
 
+from market.analysis.study import Study
 from market.candles import Bar
 from market.clock import MINUTE, from_ms, to_ms
 from market.data.quotes import JumpFilter, quote_from
@@ -14,6 +16,7 @@ from market.errors import Unavailable
 from market.pairs import Instrument
 from tests.fakes.exchange import SECRET
 from tests.fakes.exchange.engine import ZERO, Refused
+from tests.markets import NOW, trending
 from trading.account import AccountTrade, Holdings
 from trading.broker import OrderRules, OutcomeUnknown, StopMove
 from trading.broker import RequestRejected as TurnedAway
@@ -25,6 +28,12 @@ REQUESTS = (
     *(*ORDERS, "cancel", "look_up", "open_stops"),
     *("holdings", "open_orders", "trades", "client_id_of", "funding"),
 )
+
+
+@cache
+def _view(pair):
+    """Every simulated plan names its own levels, so one chart will do."""
+    return Study(pair, trending()).view(NOW)
 
 
 class EngineFeed:
@@ -72,6 +81,9 @@ class EngineFeed:
             if opened >= start:
                 bars.append(Bar(from_ms(opened), prices[0], max(prices), min(prices), close))
         return bars
+
+    async def view(self, pair, timeframe):
+        return _view(pair)
 
     async def order_book(self, pair):
         return None

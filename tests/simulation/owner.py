@@ -4,8 +4,9 @@ from collections import defaultdict
 from contextlib import suppress
 from decimal import Decimal
 
+from market.pairs import Side
 from tests.fakes.exchange.engine import ZERO, Refused
-from tests.simulation.world import SOL
+from tests.simulation.world import PERP, SOL
 from trading.execution.reconciliation.questions import Resolution
 from trading.model.order import Role, is_ours
 from trading.model.position import Discrepancy
@@ -24,22 +25,53 @@ class Owner:
         self.world, self.engine, self.random = world, world.engine, random
         self.coins = defaultdict(Decimal, {SOL: Decimal(coins)})  # their own, by pair
         self.engine.spot["SOL"] = self.coins[SOL]
-        self.cash = ZERO  # what trading their own coins has done to the spot wallet
+        self.cash = ZERO  # what trading their own coins has done to their wallets
         self.standing = [self.engine.place(SOL, False, 1, limit=10_000)] if coins else []
         self.stops = []  # theirs, for the desk's positions
         self.took = set()  # the pairs on which they have sold or moved a position's coins
         self.closed = set()  # the positions that they asked the desk to close
         self.mixed = False  # they have sold both their own SOL and the desk's
+        self.had_perpetual = False
+        self.edited = set()  # the pairs on which they have moved the desk's own stop
+        self.offered, self.handed_over = {}, []  # the cards of their adoptions
+        self.adopting, self.releasing = None, {}  # the tasks; those of releases by position
+
+    @property
+    def handing_over(self):
+        return self.adopting is not None and not self.adopting.done()
+
+    def holding(self, pair):
+        """Their own coins, signed as the exchange has them."""
+        return self.coins[pair] * (-1 if self.engine.held(pair) < 0 and pair.perpetual else 1)
+
+    def open_by_hand(self, pair, side):
+        self.had_perpetual |= pair.perpetual
+        self._trade(pair, side is Side.LONG, 2)
+
+    def close_perpetual(self):
+        if self.coins[PERP] and not self.handing_over and not self.desks(PERP):
+            self.engine.markets[PERP].depth = None
+            self._trade(PERP, self.engine.held(PERP) < 0, self.coins[PERP])
+
+    def take_over(self, pair):
+        """They cancel the stop of a position that the books have lost, and keep its coins."""
+        self.cancel_stops(pair)
+        self.coins[pair] += self.desks(pair)
+
+    def _trade(self, pair, buys, quantity):
+        before = abs(self.engine.held(pair))
+        with suppress(Refused):
+            order = self.engine.place(pair, buys, quantity)
+            self.coins[pair] += abs(self.engine.held(pair)) - before
+            fees = sum(trade.fee for trade in order.trades if trade.fee_coin == pair.quote)
+            self.cash += (-order.cost if buys else order.cost) - fees
 
     def desks(self, pair):
         """The coins that are the desk's, with the dust of its earlier positions."""
         return abs(self.engine.held(pair)) - self.coins[pair]
 
     def trade_own(self):
-        buys, cash = self.coins[SOL] < 2 or self.random.random() < 0.5, self.engine.spot["USDT"]
-        with suppress(Refused):
-            self.coins[SOL] += change(self.engine.place(SOL, buys, "0.5"))
-        self.cash += self.engine.spot["USDT"] - cash
+        self._trade(SOL, self.coins[SOL] < 2 or self.random.random() < 0.5, "0.5")
 
     def cancel_stops(self, pair):
         for order in self.engine.working(pair):
@@ -53,7 +85,7 @@ class Owner:
 
     def share(self, pair, part=1):
         step = self.engine.markets[pair].step
-        return self.desks(pair) / part // step * step
+        return min(self.desks(pair), abs(self.engine.held(pair))) / part // step * step
 
     def sell(self, pair, part):
         with suppress(Refused):
@@ -75,6 +107,7 @@ class Owner:
 
     def edit_stop(self, pair, away):
         """Apps that can amend move our own order."""
+        self.edited.add(pair)
         for order in self.engine.working(pair):
             if order.trigger and is_ours(order.client_id):
                 with suppress(Refused):

@@ -2,6 +2,7 @@
 
 import io
 import logging
+from collections import Counter
 from datetime import timedelta
 from decimal import Decimal
 from random import Random
@@ -13,6 +14,8 @@ from tests.simulation import conditions
 from tests.simulation.conditions import Referee, ours, require
 from tests.simulation.exchange import ORDERS, REQUESTS, Line
 from tests.simulation.owner import Owner
+from tests.simulation.promises import Promises
+from tests.simulation.trader import MISHAPS, WISHES, Trader
 from tests.simulation.world import PERP, World
 from trading.broker import StopMove
 from trading.execution.reconciliation.questions import Resolution
@@ -30,16 +33,24 @@ NAMES = {
 }
 ON_THE_WIRE = ("lost reply", "5xx", "garbled", "unsure", "lost request", "503", "429", "maintenance", "late")
 ACTIONS = ("place", "place", "amend", "cancel", "find", "trades", "balance", "open", "ticker", None)
-USUAL = {"approve": 7, "drift": 8, "reach": 3, "manage": 6, "answer": 3, "funding": 1, "own_trade": 1}
+USUAL = {
+    "approve": 4,
+    "drift": 6,
+    "reach": 3,
+    "manage": 7,
+    "answer": 3,
+    "funding": 1,
+    "own_trade": 1,
+} | WISHES
 TROUBLE = {
     **{"network": 7, "outage": 1, "rate_limit": 1, "lag": 1, "kill": 2, "disk": 1, "downtime": 1},
     **{"book": 1.5, "drop": 1, "wild_quote": 3, "clock_step": 0.7, "meddle": 4},
-    **{"back_up": 1.5, "restore": 1.5, "second_copy": 0.7},
+    **{"back_up": 1.5, "restore": 1.5, "second_copy": 0.7, **MISHAPS},
 }
 
 
-async def run_seed(seed, folder, trace=lambda line: None, venue=None):
-    """Raises `Violation`, or gives the notices.
+async def run_seed(seed, folder, trace=lambda line: None, venue=None, tally=None):
+    """Raises `Violation`, or gives the notices. What was drawn, and what came of it, is added to `tally`.
 
     Every tenth seed is calm, and must raise no alarm. One in five goes through ccxt and a venue's wire
     format; with a `venue`, all do.
@@ -61,9 +72,20 @@ async def run_seed(seed, folder, trace=lambda line: None, venue=None):
                 told = (f"{at:8.1f} " + text.replace("\n", " · ") for at, text in notices)
                 trace("\n".join(("", *told, "", *map(_described, world.engine.orders))))
             conditions.discreet(world, log.getvalue())
+            if tally is not None:
+                tally.update(world.tally + _endings(world))
             return world.told()
     finally:
         root.removeHandler(handler)
+
+
+def _endings(world):
+    cards = "SELECT 'armed, then ' || state FROM proposals WHERE body ->> 'armed_at' AND state IN (?, ?)"
+    stops = "SELECT 'ended by a ' || close_reason FROM positions WHERE close_reason IN (?, ?)"
+    rows = world.machine.disk.execute(
+        f"{cards} UNION ALL {stops}", ("void", "expired", "stepped stop", "missed step")
+    )
+    return Counter(ending for (ending,) in rows)
 
 
 def _described(order):
@@ -77,7 +99,9 @@ class Story:
         self.trace = world.line.trace = lambda line: trace(f"{world.time.seconds:8.1f} {line}")
         self.owner = Owner(world, random, coins=random.choice((3, 20, 20)))
         self.referee = Referee(world, self.owner)
-        world.observers.append(self.referee.look)
+        self.promises = Promises(world, self.owner)
+        self.trader, self._deciding, self.entries_at_backup = Trader(self), [], set()
+        world.observers += self.referee.look, self.promises.look
         self.trace(world.exchange.venue if world.exchange else world.broker.stop_move)
         self.backup, self.elsewhere, self.slowness = None, {}, 1
         self.engine.fees_in = random.choice(("received", "received", "quote", "ETH"))
@@ -108,6 +132,8 @@ class Story:
         await world.cycle(60, times=2)
         await self.judge()
         alarms = world.told("unprotected", "outage", "mismatch", "stalled", "stop lost", "outside")
+        if self.owner.had_perpetual:
+            alarms = [alarm for alarm in alarms if "not all of it the desk's" not in alarm]
         if self.slowness > 1:  # Kraken's counter can hold up the look-up of a sale
             alarms = [alarm for alarm in alarms if "A sale was sent" not in alarm]
         # Another trade's fee can leave the coins short, and then a stop really is missing for a while.
@@ -119,27 +145,41 @@ class Story:
         world = self.world
         await world.live(self.random.choice((1, 1, 2, 5)) * self.slowness)
         self.trace(name)
-        await getattr(self, name)()
+        await self.happen(name)
         await world.run()
-        conditions.always(world, self.elsewhere)
         await self.referee.endings()
+        conditions.always(world, self.elsewhere, self.owner.handed_over)
+
+    async def happen(self, *names):
+        """One of these."""
+        name = self.random.choice(names)
+        self.referee.follow_handovers()
+        await getattr(self.trader if name in WISHES | MISHAPS else self, name)()
 
     async def judge(self):
-        conditions.always(self.world, self.elsewhere)
         await self.referee.endings()
+        conditions.always(self.world, self.elsewhere, self.owner.handed_over)
         await conditions.guarded(self.world, alerts_count=False)
+        for position in await self.world.service.store.ledger.active():
+            self.promises.stepped(position)
         exact = self.exact and all(pair.perpetual for pair in self.owner.took)
         exact &= not self.world.told(
             "fees"
         )  # a shortfall that no trade explains is booked at a guessed price
-        await conditions.reconciled(self.world, self.owner.coins, self.owner.cash, to_the_cent=exact)
+        own = {pair: self.owner.holding(pair) for pair in self.world.pairs}
+        await conditions.reconciled(self.world, own, self.owner.cash, to_the_cent=exact)
 
     async def recover(self):
         world = self.world
         world.mend()
         self.clear_books()
+        await self.trader.resume()
         for done in range(12):
             await world.live(45)
+            self.owner.close_perpetual()
+            await world.run(
+                *(world.desk.cards.dismiss(card.id, card.token) for card in world.desk.cards.open())
+            )
             await self.answer()
             if done >= 2 and not any(
                 p.disputed_qty or p.discrepancy for p in await world.service.store.ledger.active()
@@ -195,10 +235,30 @@ class Story:
         self.owner.closed.add(position.id)
         await self.world.desk.positions.close(position.id)
 
-    async def approve(self):
-        world, random = self.world, self.random
+    async def pair_to_enter(self):
+        world = self.world
         held = {position.pair for position in await world.service.store.ledger.active()}
-        [pair] = random.choices(world.pairs, [1 if pair in held else 10 for pair in world.pairs])
+        [pair] = self.random.choices(world.pairs, [1 if pair in held else 10 for pair in world.pairs])
+        if pair not in held:  # their own stop outlasts ours
+            self.in_the_app(self.owner.cancel_own_stops, pair)
+        return pair
+
+    def decide(self, pair, job):
+        """Starts a job that may enter. A backup that has never heard of a position cannot guard it."""
+        self.backup = None
+        theirs = pair.perpetual and (self.owner.coins[pair] or self.owner.handing_over)
+        if not (self.world.copy.desk or theirs):
+            self._deciding.append(self.world.host.spawn(job()))
+
+    def deciding(self):
+        return self.owner.handing_over or not all(task.done() for task in self._deciding)
+
+    def entries(self):
+        """The client ids of those that the books have."""
+        return self.world.tapped.keys() & conditions.recorded(self.world.machine)
+
+    async def approve(self):
+        world, random, pair = self.world, self.random, await self.pair_to_enter()
         exits = random.choice(
             ({}, {"take": "0.5", "trail": Decimal(2)}, {"take": "0.33"}, {"take": "0.4", "then": "0.08"})
         )
@@ -207,14 +267,9 @@ class Story:
         async def approve():
             card = await world.card(pair, *plan, **exits)
             self.backup = None
-            self.start(*(world.tap(card) for _ in range(random.choice((1, 1, 2)))))
+            self._deciding += (world.host.spawn(world.tap(card)) for _ in range(random.choice((1, 1, 2))))
 
-        # A backup that has never heard of a position cannot guard it, and their own stop outlasts ours.
-        self.backup = None
-        if pair not in held:
-            self.in_the_app(self.owner.cancel_own_stops, pair)
-        if not world.copy.desk:
-            self.start(approve())
+        self.decide(pair, approve)
 
     async def drift(self):
         for pair in self.world.pairs:
@@ -237,15 +292,22 @@ class Story:
         desk, price = self.world.desk, self.engine.markets[position.pair].bid
         stop = price * (1 - position.side.sign * exact(self.random.choice((0.003, 0.01, 0.03))))
 
-        async def halve():
+        async def close_part():
             self.owner.closed.add(position.id)
-            await desk.positions.close_part(position.id, Decimal("0.5"), position.sellable_qty)
+            share = Decimal(self.random.randint(1, 99)) / 100
+            await desk.positions.close_part(position.id, share, position.sellable_qty)
+            self.world.tally["parts closed"] += 1
+
+        async def move_stop():
+            self.promises.asked_for_stop(position.id, position.pair, position.instrument.price(stop))
+            await desk.positions.move_stop(position, stop)
 
         wishes = (
             lambda: self.close(position),
-            halve,
-            lambda: desk.positions.move_stop(position, stop),
-            lambda: desk.positions.move_stop(position, stop),
+            close_part,
+            move_stop,
+            move_stop,
+            lambda: self.trader.retarget(position),
             lambda: desk.positions.break_even(position),
             lambda: desk.positions.trail(position, price / 50),
         )
@@ -273,12 +335,16 @@ class Story:
 
     async def funding(self):
         if PERP in self.world.pairs:
+            before = self.engine.margin["USDT"]
             self.engine.fund(PERP, self.random.choice(("0.0001", "0.0003", "-0.0002")))
+            if self.owner.coins[PERP]:
+                self.owner.cash += self.engine.margin["USDT"] - before
 
     async def own_trade(self):
         # Just after they have been at a position, no answer could say which of two sales was which.
-        if not self.owner.mixed:
+        if not (self.owner.mixed or self.owner.handing_over):
             self.owner.trade_own()
+        self.owner.close_perpetual()
 
     async def network(self):
         world, random = self.world, self.random
@@ -292,15 +358,17 @@ class Story:
         if world.exchange:
             world.exchange.retry_after = random.choice((0, 30))
             world.exchange.fail(random.choice(ON_THE_WIRE), random.choice(ACTIONS))
-        await getattr(self, random.choice(("approve", "manage", "reach")))()
+        await self.happen("approve", "manage", "reach", "arrive", "climb", "add", "adopt", "release")
 
     async def outage(self):
         """Of everything, or of orders alone. The market and the owner go on, and no alarm may be missed."""
         world = self.world
-        await self.step(self.random.choice(("approve", "manage")))
+        await self.step(self.random.choice(("approve", "manage", "arrive", "add")))
         world.line.down = set(self.random.choice((REQUESTS, REQUESTS, ORDERS, REQUESTS[:4], REQUESTS[:6])))
         world.feed.silent = self.random.random() < 0.5
-        for name in self.random.choices(("drift", "reach", "manage", "approve", "drop"), k=2):
+        for name in self.random.choices(
+            ("drift", "reach", "manage", "approve", "drop", "arrive", "climb"), k=2
+        ):
             await self.step(name)
         if self.random.random() < 0.3:
             world.mend()
@@ -314,7 +382,7 @@ class Story:
             self.world.line.busy_until = self.world.time.seconds + self.random.choice((3, 30))
 
         self.world.line.faults[self.random.choice(("order", "cancel", "look_up"))].append(begin)
-        await getattr(self, self.random.choice(("manage", "reach")))()
+        await self.happen("manage", "reach", "arrive", "climb")
 
     async def lag(self):
         """The trade list shows each fill late."""
@@ -322,11 +390,13 @@ class Story:
 
     async def kill(self):
         self.world.machine.dies_at = len(self.world.machine.steps) + self.random.randrange(20)
+        if self.random.random() < 0.5:
+            await self.happen("arrive", "climb", "add", "adopt", "release")
 
     async def disk(self):
         self.world.machine.fails_in = self.random.randrange(5)
         self.referee.excused_until = float("inf")
-        await self.step(self.random.choice(("manage", "reach", "approve")))
+        await self.step(self.random.choice(("manage", "reach", "approve", "arrive", "climb", "adopt")))
         await self.world.live(3)
         self.world.machine.fails_in, self.referee.excused_until = None, self.world.time.seconds
 
@@ -334,7 +404,7 @@ class Story:
         await self.world.host.stop()
         for _ in range(3):
             await self.world.wait(3600)
-            await getattr(self, self.random.choice(("funding", "at_the_position", "own_trade")))()
+            await self.happen("funding", "at_the_position", "own_trade")
             await self.world.wait(1)
             self.jump(self.random.choice(self.world.pairs), self.random.gauss(0, 0.03))
         await self.away(1)
@@ -363,7 +433,7 @@ class Story:
         """The desk's own time is wrong until it has been measured again."""
         self.world.clock.offset = timedelta(seconds=self.random.choice((-3600, -45, 45, 150)))
         self.referee.excused_until = self.world.time.seconds + 3
-        await getattr(self, self.random.choice(("drift", "manage", "reach")))()
+        await self.happen("drift", "manage", "reach")
         await self.world.live(2)
         self.world.clock.offset = timedelta()
 
@@ -399,21 +469,25 @@ class Story:
             self.exact &= action != "withdraw"
 
     async def back_up(self):
-        if not self.world.machine.disk.in_transaction and not self.world.desk.gates.entering.locked():
-            self.backup = self.world.machine.disk.serialize()
+        world, releasing = self.world, not all(task.done() for task in self.owner.releasing.values())
+        busy = world.machine.disk.in_transaction or world.desk.gates.entering.locked()
+        if not (busy or releasing or self.deciding()):
+            self.backup, self.entries_at_backup = world.machine.disk.serialize(), self.entries()
 
     async def restore(self):
-        if self.backup:
+        if self.backup and self.entries() == self.entries_at_backup:
             await self.world.host.stop()
             await self.world.wait(10)
             self.elsewhere |= conditions.recorded(self.world.machine)
             self.referee.restored = True
+            self.promises.restored()
             await self.world.restart(self.backup)
 
     async def second_copy(self):
         """The data folder is copied, and both run for a while.
 
         Only a resting stop keeps the two from selling in the same instant, so each position has one.
+        Nothing keeps both from firing an armed plan, so there is none.
         """
         world = self.world
         world.mend()
@@ -425,6 +499,8 @@ class Story:
         if (
             self.backup
             and guarded
+            and not world.desk.cards.armed()
+            and self.entries() == self.entries_at_backup
             and world.time.seconds > max(world.line.busy_until, world.line.troubled_at)
         ):
             await world.copy.start(self.backup)

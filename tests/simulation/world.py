@@ -2,6 +2,8 @@
 
 import asyncio
 import sqlite3
+import sys
+from collections import Counter
 from contextlib import AsyncExitStack, suppress
 from dataclasses import replace
 from datetime import timedelta
@@ -11,9 +13,12 @@ from itertools import count
 from pathlib import Path
 from unittest.mock import patch
 
+from pydantic import TypeAdapter
+
 from bot.settings import Settings
 from bot.settings.baseline import Baseline
 from bot.wiring import open_desk
+from market.charts.renderer import Renderer
 from market.data.exchange import connect
 from market.data.live import ExchangeFeed
 from market.errors import Unavailable, UserError
@@ -35,6 +40,7 @@ from trading.venues import VENUES, open_venue
 
 SOL, ETH, PERP = PAIRS = Pair("SOL", "USDT"), Pair("ETH", "USDT"), Pair("XRP", "USDT", perpetual=True)
 _EXPECTED = Killed | UserError | Unavailable | sqlite3.OperationalError  # no violation
+_adapter = cache(TypeAdapter)  # built afresh, they take most of the time that a restart costs
 
 
 @cache
@@ -60,7 +66,8 @@ class Host:
         world, self.started_at = self.world, self.world.time.seconds
         settings = world.settings.model_copy(update={"data_dir": world.settings.folder / self.name})
         with patch("aiosqlite.connect", self.machine.connect):
-            opening = open_desk(settings, world.clock, world.feed, world.line.through(self.machine))
+            broker = world.line.through(self.machine)
+            opening = open_desk(settings, world.clock, world.feed, broker, renderer=Renderer(limit=0))
             self.service = await self._running.enter_async_context(opening)
         self.desk = self.service.desk
 
@@ -76,8 +83,8 @@ class Host:
     def spawn(self, job):
         def ended(task):
             self.tasks.discard(task)
-            if not task.cancelled() and not isinstance(error := task.exception(), _EXPECTED | None):
-                self.world.errors.append(error)
+            if not task.cancelled():
+                self.world.note(task.exception())
 
         task = asyncio.ensure_future(job)
         self.tasks.add(task)
@@ -113,7 +120,8 @@ class World:
         )
         self.host, self.copy = Host(self, "desk"), Host(self, "copy")
         self.machine = self.host.machine
-        self.tapped = {}  # the cards that the owner approved, by id
+        self.tapped = {}  # the cards that the owner approved, by the client id of their entry
+        self.tally = Counter()  # of what was drawn, and what came of it
         self.errors, self.observers = [], []
         self._stack = AsyncExitStack()
         conceal(SECRET)
@@ -136,8 +144,13 @@ class World:
         self._stack.enter_context(
             patch.object(Baseline, "of", lambda given: replace(baseline, settings=given))
         )
+        self._stack.enter_context(patch("storage.table.TypeAdapter", _adapter))
         # So that a seed replays, to the order in which sets of ids are walked.
         self._stack.enter_context(patch("secrets.token_hex", lambda size: f"{next(ids):0{2 * size}x}"))
+        # The price watch only logs what goes wrong while it acts on a streamed price.
+        self._stack.enter_context(
+            patch("bot.desk.price_watch.log.debug", lambda *_, **__: self.note(sys.exception()))
+        )
         for host in (self.host, self.copy):
             self._stack.callback(host.machine.disk.close)
             self._stack.push_async_callback(host.stop)
@@ -151,6 +164,15 @@ class World:
 
     async def __aexit__(self, *error):
         await self._stack.aclose()
+
+    def note(self, error):
+        if not isinstance(error, _EXPECTED | None):
+            self.errors.append(error)
+
+    def known_positions(self):
+        """The active ones, as the running desks have them."""
+        books = ((host.service.store.ledger._unfinished or {}).values() for host in self.hosts)
+        return [position for book in books for position in book if position.active]
 
     async def restart(self, backup=None):
         await self.host.start(backup)
@@ -183,6 +205,11 @@ class World:
                 host.spawn(host.service.executor.guard())
                 if second % 5 == 0 and not host.service.reconciler._turn.locked():
                     host.spawn(host.desk.reconciliation.run())
+                if host.desk.cards.open() or host.service.store.watched.all():
+                    host.spawn(host.service.price_watch.check())
+                if host.desk.cards.open() and second % 5 == 0:
+                    host.spawn(host.desk.cards.expire())
+                    host.spawn(host.service.armed.prepare())
             for pair in self.pairs if second % (20 if self.exchange else 5) == 0 else ():
                 self.host.spawn(self.show(pair))
             self._served()
@@ -234,7 +261,7 @@ class World:
         )
 
     async def tap(self, card):
-        self.tapped[card.id] = card
+        self.tapped[card.client_id] = card
         return await self.desk.approvals.approve(card.id, card.token)
 
     async def open(self, pair, side=Side.LONG, **plan):
@@ -255,6 +282,8 @@ class World:
 
     def _announce(self, pair):
         quote = self.feed.last_quote(pair)
+        for host in self.hosts if quote else ():
+            host.service.price_watch.offer(pair, quote)
         return [host.spawn(host.service.executor.on_price(pair, quote)) for host in self.hosts if quote]
 
     async def _carry_on(self):
