@@ -144,9 +144,13 @@ class Approvals:
         position = await self._executor.enter(
             card.position_id, card.origin.source, entry, instrument, claim, card.client_id
         )
+        if position is None and self._gates.paused:
+            return await self._gates.card_denial(card)
         return BUSY if held and position is None else None
 
     async def _claim(self, card: Proposal, by: str) -> bool:
+        if self._gates.paused and not card.adoption:  # it began after the gates were asked
+            return False
         if claimed := await self._cards.decide(card, ProposalState.APPROVED, by):
             await self._breakers.follow(card.position_id)
         return claimed
