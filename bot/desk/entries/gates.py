@@ -188,12 +188,18 @@ class Gates:
             if mismatch.pair == pair or mismatch.halts:
                 reason = f"The books and the exchange differ on {mismatch.pair}; see /settle"
                 return Denial("mismatch", reason)
+        if denial := await self.lost_entry(pair):
+            return denial
+        if pair not in self._reconciler.cache.listed:
+            return Denial("unreconciled", f"The exchange does not show its open orders on {pair}")
+        return None
+
+    async def lost_entry(self, pair: Pair) -> Denial | None:
+        """While an entry that was given up may yet turn up, nothing says whose the pair's coins are."""
         for position in await self._store.ledger.unfinished():
             sought = lost_orders(position, position.closed_at or self._clock.now())
             for lost in (order for order in sought if order.role is Role.ENTRY and position.pair == pair):
                 until = self._config.local((lost.ended_at or lost.created_at) + LOST_ORDER_SOUGHT)
                 reason = f"The entry of #{position.id} may yet turn up. Try again after {until}"
                 return Denial("lost entry", reason)
-        if pair not in self._reconciler.cache.listed:
-            return Denial("unreconciled", f"The exchange does not show its open orders on {pair}")
         return None
