@@ -229,7 +229,7 @@ class Referee:
         self._stops[pair], coins = stops, self.owner.desks(pair)
         for position in positions:
             exits, side = position.exits, position.side
-            step = exits.step_due and position.open_qty and exits.step(side, position.break_even)
+            step = exits.step_due and position.open_qty and exits.step(side, position.first_step)
             wanted = max(level * side.sign for level in (exits.stop, step) if level)
             self._tightest[position.id] = max(wanted, self._tightest.get(position.id, wanted))
         twins = [stop for stop in stops if is_ours(stop.client_id) and not pair.perpetual]

@@ -122,7 +122,8 @@ class Owner:
                 return Resolution.ACCEPT
             return self.random.choice((Resolution.TAKE_OVER, Resolution.LEAVE))
         gone = position.open_qty - self.desks(position.pair)
-        return Resolution.GONE if position.disputed_qty and gone > Decimal("0.1") else Resolution.ACCEPT
+        missing = gone > Decimal("0.1") or position.sellable_qty > abs(self.engine.held(position.pair))
+        return Resolution.GONE if position.disputed_qty and missing else Resolution.ACCEPT
 
     def agree(self, pair, positions):
         """Having said that all the coins in question were the position's, they own just what is left over."""

@@ -28,22 +28,22 @@ class Promises:
         self._unsold = defaultdict(dict)  # by position and target price: what that target may still sell
         self._retargeting = Counter()
         self._tightest = {}  # by position: the best stop that has rested, times its sign
-        self._named = defaultdict(set)  # by pair: the stops that the owner has asked for since the entry
+        self._named = defaultdict(set)  # by position: the stops that the owner has asked for since the entry
         self._own_way = set()  # the positions whose stop need not follow the ladder
 
     # ---- what the owner has said
 
     def shown(self, card):
         if card.addition and card.plan.exits.stop != card.addition.exits.stop:
-            self.asked_for_stop(card.position_id, card.pair, card.plan.exits.stop)
+            self.asked_for_stop(card.position_id, card.plan.exits.stop)
 
     def answered(self, card):
         if card and card.armed_at:
             self._armed[card.client_id] = card
             self.tally[f"armed: {card.plan.wait.kind}"] += 1
 
-    def asked_for_stop(self, key, pair, price):
-        self._named[pair].add(price)
+    def asked_for_stop(self, key, price):
+        self._named[key].add(price)
         self._own_way.add(key)
 
     def called_off(self, cards, how):
@@ -98,7 +98,7 @@ class Promises:
         if exits.reached and exits.steps and left_alone and len(position.entries) == 1:
             *earlier, latest = (level * sign for level in exits.reached)
             due = max((at for at in (*earlier, position.price_at_entry * sign) if at < latest), default=None)
-            if due is not None and position.break_even * sign < latest:
+            if due is not None and position.first_step * sign < latest:
                 stops = [stop.trigger for stop in self._stops(position.pair)]
                 require(
                     any(stop * sign >= due for stop in stops), "the stop steps", f"#{position.id} {stops}"
@@ -207,5 +207,5 @@ class Promises:
             self._tightest[key] = None
         if stops and (before := self._tightest.get(key, max(stops))) is not None:
             self._tightest[key] = best = max(stops)
-            asked_for = best * sign in self._named[position.pair]
+            asked_for = any(best >= named * sign for named in self._named[key])  # a price band may lift it
             require(best >= before or asked_for, "never backwards", f"#{key} from {before} to {best}")

@@ -128,6 +128,10 @@ class Story:
         await world.live(45)
         self.start(*map(self.close, await world.service.store.ledger.active()))
         await world.live(45)
+        if not self.exact and (left := await world.service.store.ledger.active()):
+            await self.answer()  # the fee of another of these sales may have taken some of its coins
+            self.start(*map(self.close, left))
+            await world.live(45)
         require(not await world.service.store.ledger.active(), "closes when told", "a position is left")
         await world.cycle(60, times=2)
         await self.judge()
@@ -299,7 +303,7 @@ class Story:
             self.world.tally["parts closed"] += 1
 
         async def move_stop():
-            self.promises.asked_for_stop(position.id, position.pair, position.instrument.price(stop))
+            self.promises.asked_for_stop(position.id, position.instrument.price(stop))
             await desk.positions.move_stop(position, stop)
 
         wishes = (

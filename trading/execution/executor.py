@@ -53,6 +53,13 @@ def _audit_priority(position: Position) -> Priority:
     return Priority.WATCHFUL if question_due or not position.protected else Priority.ROUTINE
 
 
+def _require_booked(position: Position) -> None:
+    """A release says that nothing was sold and how much is the owner's, so it waits for every fill."""
+    unbooked = any(order.unlisted for order in position.unsettled)
+    if position.adopted and unbooked and not position.untradable:
+        raise UserError(f"#{position.id} has just traded, and the fills are not in yet. Try again shortly.")
+
+
 class Executor:
     def __init__(self, broker: Broker, ledger: Ledger, feed: Feed, clock: Clock) -> None:
         self.broker, self.cache = broker, AccountCache()
@@ -215,8 +222,10 @@ class Executor:
 
         async def work(sync: PositionSync) -> None:
             await self._look_up(sync)
+            _require_booked(sync.position)
             for stop in sync.position.live(Role.STOP) if sync.position.stage is Stage.OPEN else ():
                 await sync.cancel(stop)
+            _require_booked(sync.position)
             seen = await sync.audit() if sync.position.disputed_qty else None
             position = sync.position
             if position.entry_fills and position.sellable_qty <= 0:  # its stop has just sold it

@@ -1,7 +1,9 @@
 """How a stop is placed and moved without a gap, and without touching the owner's coins. Pure."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
+from decimal import Decimal
 
+from market.pairs import ZERO
 from trading.broker import StopMove
 from trading.execution.actions import Action, Amend, Audit, Cancel, Context, Place, Replace
 from trading.execution.wanted_orders import OrderTerms, backing_off, crossed
@@ -50,9 +52,16 @@ def move_stop(position: Position, stop: Order, terms: OrderTerms, context: Conte
             action = Replace(stop, Role.STOP, terms)
         case StopMove.AMEND:  # a stop-limit that was the owner's cannot be made a stop-market
             action = Cancel(stop) if stop.limit else Amend(stop, terms)
-    if terms.quantity > stop.remaining:  # the resting stop does not vouch for the extra coins
+    # The resting stop does not vouch for extra coins, though the fill of an addition does.
+    if terms.quantity > stop.remaining + _just_added(position, context.now):
         return if_verified(action, position, context)
     return if_trusted(action, position, context)
+
+
+def _just_added(position: Position, now: datetime) -> Decimal:
+    """What a fresh entry has bought, if nothing has been sent since."""
+    last = position.orders[-1]
+    return last.reported if last.role is Role.ENTRY and now - last.created_at < _FRESH_ENTRY else ZERO
 
 
 def if_trusted(action: Action, position: Position, context: Context) -> Action:

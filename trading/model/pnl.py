@@ -143,8 +143,12 @@ class PositionPnl:
     @property
     def break_even(self) -> Decimal:
         """The nearest stop at which neither the whole trade nor what is left of it loses, after all costs."""
+        return self._break_even(self.entry, ZERO)
+
+    def _break_even(self, entry: Decimal, left_out: Decimal) -> Decimal:
+        """For coins that count as bought at `entry`, which leaves that much of the P&L out."""
         instrument, sign = self.instrument, self.side.sign
-        whole = -self._cash_flow / (self.open_qty * (sign - instrument.fee))
-        rest = self.entry * (sign + instrument.fee) / (sign - instrument.fee)
+        whole = (left_out - self._cash_flow) / (self.open_qty * (sign - instrument.fee))
+        rest = entry * (sign + instrument.fee) / (sign - instrument.fee)
         fill = instrument.price(max(whole, rest, key=lambda price: price * sign), toward=sign)
         return instrument.price(fill / (1 - sign * SLIPPAGE), toward=sign)

@@ -177,6 +177,11 @@ class Position(PositionPnl):
         return self.entry + self.side.sign * self.carried / self.quantity if self.carried else self.entry
 
     @property
+    def first_step(self) -> Decimal:
+        """Break-even as the card showed it: from the market's price on the way in."""
+        return self._break_even(self.price_at_entry, self.carried)
+
+    @property
     def last_price(self) -> Decimal:
         return self.exit_fills[-1].price if self.exit_fills else self.price_at_entry
 
@@ -327,7 +332,7 @@ class Position(PositionPnl):
 
     def tick(self, price: Decimal | None, now: datetime) -> Tick:
         quantity = self.sellable_qty if self.quiet and not self.pending_sale else None
-        step = (self.break_even, self.resting_stop) if self.exits.step_due and self.open_qty else (None, None)
+        step = (self.first_step, self.resting_stop) if self.exits.step_due and self.open_qty else (None, None)
         return Tick(self.instrument, self.side, self.price_at_entry, price, now, quantity, *step)
 
     def reacting(self, reaction: Reaction) -> "Position":

@@ -51,7 +51,7 @@ class Adoptions:
     ) -> Proposal | Denial:
         """Without a quantity, all that is free. No target is assumed, as the owner may never mean to sell."""
         instrument, held = await self._broker.instrument(pair), await self._gates.position_in(pair)
-        holding, view, settings = await self._reconciler.holding(pair), None, self._config.settings
+        holding, view, settings = await self._holding(pair), None, self._config.settings
         quantity = _quantity(instrument, holding, side, quantity)
         with suppress(Unavailable):  # a coin that is too new for a chart can still have a stop
             view = await self._feed.view(pair, settings.timeframe)
@@ -108,13 +108,19 @@ class Adoptions:
         held, side = await self._gates.position_in(card.pair), card.plan.side
         if (held.id if held else card.id) != card.position_id:
             raise UserError(f"A position in {card.pair} has been opened since. Send /adopt again.")
-        _quantity(instrument, await self._reconciler.holding(card.pair), side, card.adoption.quantity)
+        _quantity(instrument, await self._holding(card.pair), side, card.adoption.quantity)
         plan = card.joining(card.plan.entered(quote.exit(side), self._clock.now()), held)
         sizing = sized(plan, instrument, card.adoption.quantity, adopted=True)
         entry = replace(Entry.of(plan, sizing, card.id, held), adopted=True)
         paid = card.adoption.paid or plan.entry
         if not await self._executor.adopt(card.position_id, entry, instrument, claim, paid) and held:
             raise UserError(f"#{held.id} has an order under way. Try again in a moment.")
+
+    async def _holding(self, pair: Pair) -> Holding | None:
+        """The coins of a lost entry look like the owner's, and adopting would book them twice."""
+        if denial := await self._gates.lost_entry(pair):
+            raise UserError(f"{denial.reason}.")
+        return await self._reconciler.holding(pair)
 
     def _limits_passed(
         self, loss: Decimal, open_risk: Decimal, basis: Decimal, positions: int

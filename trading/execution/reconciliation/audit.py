@@ -180,6 +180,10 @@ def _with_our_stops(position: Position, seen: AccountView) -> Position:
             stop = replace(stop, reason=position.exits.stop_reason)
         elif stop.failed or stop.lost:
             stop = stop.found()
+            # A move that seemed to fail was made after all, and is not undone.
+            given_up = position.exits.stop == position.last_stop_price
+            if given_up and position.side.has_reached(trigger, position.exits.stop):
+                position = position.with_stop(trigger, stop.reason or CloseReason.MOVED_STOP)
         elif not stop.unconfirmed:
             continue
         position = position.with_order(stop.updated(report))
