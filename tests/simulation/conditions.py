@@ -133,6 +133,7 @@ class Referee:
         self._taken_at = {}  # by pair: when another hand took one of two stops
         self._dust = {}  # by position
         self._released = set()
+        self.long_bare = set()  # the pairs whose coins have been without a stop for long enough to alert
         self._tightest = {}  # by position: the stop that it has wanted nearest to the price, times its sign
         self.excused_until = 0  # the desk could not write, or could not know the time
 
@@ -237,6 +238,8 @@ class Referee:
         cancelled = not stops and any(stop.status == "canceled" for stop in before)
         if cancelled and self._worth_selling(pair, coins):
             require(self._gap_allowed(pair, before), "no gap", f"{before} was taken away")
+        if self._bare_since[pair] is not None and now - self._bare_since[pair] >= 7.5:
+            self.long_bare.add(pair)
         if not self._worth_selling(pair, coins - sum(stop.quantity - stop.filled for stop in stops)):
             self._bare_since[pair] = None
         elif self._bare_since[pair] is None:

@@ -140,6 +140,8 @@ class Story:
             alarms = [alarm for alarm in alarms if "not all of it the desk's" not in alarm]
         if self.slowness > 1:  # Kraken's counter can hold up the look-up of a sale
             alarms = [alarm for alarm in alarms if "A sale was sent" not in alarm]
+            # Or of an entry, whose coins then really wait for their stop.
+            alarms = [a for a in alarms if not any(str(pair) in a for pair in self.referee.long_bare)]
         # Another trade's fee can leave the coins short, and then a stop really is missing for a while.
         refused = self.engine.refusals or any(order.status == "rejected" for order in ours(world))
         require((refused and not self.exact) or not (self.calm and alarms), "no false alarms", alarms)
@@ -491,7 +493,8 @@ class Story:
         """The data folder is copied, and both run for a while.
 
         Only a resting stop keeps the two from selling in the same instant, so each position has one.
-        Nothing keeps both from firing an armed plan, so there is none.
+        Nothing keeps both from firing an armed plan, so there is none. Nor is there a long ladder, whose
+        targets both would sell in one instant.
         """
         world = self.world
         world.mend()
@@ -503,6 +506,7 @@ class Story:
         if (
             self.backup
             and guarded
+            and all(len(position.exits.targets) <= 2 for position in active)
             and not world.desk.cards.armed()
             and self.entries() == self.entries_at_backup
             and world.time.seconds > max(world.line.busy_until, world.line.troubled_at)

@@ -2,7 +2,6 @@
 
 import asyncio
 import sqlite3
-import sys
 from collections import Counter
 from contextlib import AsyncExitStack, suppress
 from dataclasses import replace
@@ -69,7 +68,17 @@ class Host:
             broker = world.line.through(self.machine)
             opening = open_desk(settings, world.clock, world.feed, broker, renderer=Renderer(limit=0))
             self.service = await self._running.enter_async_context(opening)
-        self.desk = self.service.desk
+        self.desk, watch = self.service.desk, self.service.price_watch
+        on_price = watch.on_price
+
+        async def noting(pair, quote):
+            """The watch would only log an error."""
+            try:
+                await on_price(pair, quote)
+            except (Exception, Killed) as error:
+                world.note(error)
+
+        watch.on_price = noting
 
     async def stop(self):
         """Like a power cut: nothing more reaches the disk or the exchange."""
@@ -147,10 +156,6 @@ class World:
         self._stack.enter_context(patch("storage.table.TypeAdapter", _adapter))
         # So that a seed replays, to the order in which sets of ids are walked.
         self._stack.enter_context(patch("secrets.token_hex", lambda size: f"{next(ids):0{2 * size}x}"))
-        # The price watch only logs what goes wrong while it acts on a streamed price.
-        self._stack.enter_context(
-            patch("bot.desk.price_watch.log.debug", lambda *_, **__: self.note(sys.exception()))
-        )
         for host in (self.host, self.copy):
             self._stack.callback(host.machine.disk.close)
             self._stack.push_async_callback(host.stop)

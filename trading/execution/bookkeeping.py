@@ -42,7 +42,12 @@ def _with_sole_claim(position: Position, order: Order) -> Position:
         kept = tuple(fill for fill in other.fills if fill.trade_id not in ids)
         if other.client_id != order.client_id and kept != other.fills:
             position = position.with_order(replace(other, fills=kept, reported=total_quantity(kept)))
-    return position.with_order(order)
+    after, sale = position.with_order(order), position.pending_sale
+    if order.role is Role.ENTRY and sale and sale.target_qty:  # a part that is being sold does not grow
+        added = after.sellable_qty - position.sellable_qty
+        sale = replace(sale, from_qty=sale.from_qty + added, target_qty=sale.target_qty + added)
+        return replace(after, pending_sale=sale)
+    return after
 
 
 def _misfilled(entry: Order) -> bool:

@@ -247,9 +247,10 @@ def _exits_met(position: Position, quote: Quote | None, now: datetime) -> Positi
 
 
 def _may_take_profit(position: Position, share: Decimal, now: datetime) -> bool:
-    """Not until a missing stop is back, and any part that the owner is closing has been sold."""
+    """Not until a missing stop is back, any part that the owner is closing is sold, and additions are in."""
     needs_smaller_stop = share < ONE and backing_off(position, Role.STOP, now)
-    waiting = backing_off(position, Role.EXIT, now) or needs_smaller_stop
+    growing = any(order.role is Role.ENTRY for order in position.unsettled)
+    waiting = backing_off(position, Role.EXIT, now) or needs_smaller_stop or (growing and share < ONE)
     return position.protected and position.pending_sale is None and not waiting
 
 

@@ -310,6 +310,12 @@ class Position(PositionPnl):
         return self.pending_sale is not None and not self.pending_sale.target_qty
 
     @property
+    def taking_target(self) -> bool:
+        """A part is being sold at a target."""
+        sale = self.pending_sale
+        return sale is not None and sale.reason is CloseReason.TARGET and not self.selling_all
+
+    @property
     def closing(self) -> bool:
         return self.selling_all or (self.stage is Stage.OPEN and self.sellable_qty <= 0)
 

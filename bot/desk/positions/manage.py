@@ -120,6 +120,8 @@ class Positions:
         price = await self.price_of(seen) if terms.targets else seen.last_price
 
         def moved(position: Position) -> Exits:
+            if position.taking_target:  # its sale would count as the first of the new ones
+                raise UserError(f"A target of #{position.id} is being taken. Try again in a moment.")
             exits, plan = position.exits, position.plan
             # One that was taken off comes back with its share, unless that share has been sold meanwhile.
             sold = any(order.reason is CloseReason.TARGET and order.fills for order in position.orders)

@@ -324,11 +324,13 @@ def _fees_paid(position: Position, quantity: Decimal, seen: AccountView) -> Posi
 def _asking(position: Position, discrepancy: Discrepancy) -> Position:
     """Puts the question to the owner, unless one stands that comes first: fills, then coins, then orders.
 
-    A pending sale is dropped, or it would go out by surprise once they answer.
+    A pending sale is dropped, or it would go out by surprise once they answer. That of a partial target
+    stays, as it may have been made, and would otherwise be made again.
     """
     standing = position.discrepancy
     comes_first = standing in ABOUT_FILLS or (standing in ABOUT_COINS and discrepancy not in ABOUT_COINS)
-    return replace(position, discrepancy=standing if comes_first else discrepancy, pending_sale=None)
+    sale = position.pending_sale if position.taking_target else None
+    return replace(position, discrepancy=standing if comes_first else discrepancy, pending_sale=sale)
 
 
 def _with_owner_order(position: Position, seen: AccountView, looking_from: datetime) -> Position:
