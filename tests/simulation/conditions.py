@@ -309,8 +309,9 @@ class Referee:
 
     def _happened(self, position):
         pair, sign, since = position.pair, position.side.sign, to_ms(position.entry_fills[0].at)
-        prices = [price * sign for at, price in self.engine.markets[pair].tape if at >= since]
-        prices.append(position.entry_fills[0].price * sign)
+        tape = self.engine.markets[pair].tape
+        prices = [price * sign for at, price in tape if at < since][-1:]
+        prices += (price * sign for at, price in tape if at >= since)
         orders = [order for order in ours(self.world, pair) if order.at >= since]
         last = next(
             (t.price * sign for order in orders[::-1] for t in order.trades if not t.order.buys ^ (sign < 0)),

@@ -28,6 +28,7 @@ class Promises:
         self._unsold = defaultdict(dict)  # by position and target price: what that target may still sell
         self._retargeting = Counter()
         self._tightest = {}  # by position: the best stop that has rested, times its sign
+        self._seen_stops = set()
         self._named = defaultdict(set)  # by position: the stops that the owner has asked for since the entry
         self._own_way = set()  # the positions whose stop need not follow the ladder
 
@@ -202,7 +203,10 @@ class Promises:
 
     def _never_back(self, position):
         sign, key = position.side.sign, position.id
-        stops = [stop.trigger * sign for stop in self._stops(position.pair)]
+        # An older stop may still stand beside its successor, and outlast it.
+        terms = {(stop.id, stop.trigger) for stop in self._stops(position.pair)}
+        stops = [trigger * sign for _, trigger in terms - self._seen_stops]
+        self._seen_stops |= terms
         if position.pair in self.owner.took | self.owner.edited or self.world.copy.desk:
             self._tightest[key] = None
         if stops and (before := self._tightest.get(key, max(stops))) is not None:

@@ -14,7 +14,7 @@ from market.charts.renderer import Renderer
 from market.clock import Clock
 from market.data.feed import Feed
 from market.errors import Unavailable, UserError
-from market.pairs import ZERO, Instrument, Pair, Quote, Side
+from market.pairs import ZERO, Instrument, Pair, Side
 from market.text import money, plain
 from trading.broker import Broker
 from trading.execution.executor import Claim, Executor
@@ -102,13 +102,18 @@ class Adoptions:
         passed = self._limits_passed(loss, open_risk, basis, len(portfolio.without(plan.pair).exposures) + 1)
         return replace(card, plan=plan, sizing=sizing, blocked_now=next(passed, ""))
 
-    async def take(self, card: Proposal, instrument: Instrument, quote: Quote, claim: Claim) -> None:
+    async def take(self, card: Proposal, instrument: Instrument, claim: Claim) -> None:
         """Reads the account once more. A `UserError` leaves the card open."""
         assert card.plan and card.adoption
         held, side = await self._gates.position_in(card.pair), card.plan.side
         if (held.id if held else card.id) != card.position_id:
             raise UserError(f"A position in {card.pair} has been opened since. Send /adopt again.")
         _quantity(instrument, await self._holding(card.pair), side, card.adoption.quantity)
+        quote = await self._feed.quote(card.pair)  # reading the account can take long
+        if side.is_stopped(quote.mark, card.plan.exits.stop):
+            raise UserError(
+                f"Price, at {plain(quote.mark)}, is past that stop, so the desk would sell at once."
+            )
         plan = card.joining(card.plan.entered(quote.exit(side), self._clock.now()), held)
         sizing = sized(plan, instrument, card.adoption.quantity, adopted=True)
         entry = replace(Entry.of(plan, sizing, card.id, held), adopted=True)

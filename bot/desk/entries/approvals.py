@@ -85,7 +85,7 @@ class Approvals:
         card, plan, instrument, quote = found
         waiting = plan if plan.wait else plan.waiting(quote.entry(plan.side), instrument)
         if card.adoption:
-            await self._adoptions.take(card, instrument, quote, partial(self._claim, card, by))
+            await self._adoptions.take(card, instrument, partial(self._claim, card, by))
         elif plan.wait or wait:
             await self._arm(card, waiting, instrument, share, by)
         elif denial := await self._enter(*found, share, by):

@@ -10,6 +10,7 @@ from trading.model.order import OpenOrder, OwnerOrders, Role, is_ours
 from trading.model.position import Position
 
 _PLACED_FIRST = timedelta(minutes=2)  # a careful owner places their stop before they cancel ours
+_UNNOTICED = timedelta(seconds=10)  # from a stop's cancel until we miss it
 _SAME_SIZE = Decimal("0.25")  # people round a size, or leave a part out
 
 
@@ -39,6 +40,8 @@ def successors(position: Position, listed: Sequence[OpenOrder], now: datetime) -
         since = (position.stop_seen_at or position.opened_at) - _PLACED_FIRST
     elif position.unprotected_since:
         since = position.unprotected_since
+    elif position.last_rested and position.last_rested.missing_since:  # it has only just been missed
+        since = position.last_rested.missing_since - _UNNOTICED
     else:
         return []
     new = [
