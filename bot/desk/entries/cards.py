@@ -11,6 +11,7 @@ from trading.model.plan import Denial
 from trading.model.position import Source
 from trading.model.proposal import AUTONOMY, OPEN_STATES, OWNER, Proposal, ProposalState
 
+SENT_BEFORE = "sent before"  # the rule that voids a plan which restored books still show as armed
 _ARMED_ENDINGS = {ProposalState.EXPIRED: "⌛ Order expired", ProposalState.VOID: "⚪ Order void"}
 
 
@@ -69,7 +70,8 @@ class Cards:
             news = "Its price came" if before.armed and not card.denial else card.state.capitalize() + cause
             await self._store.outbox.post(Notice("card changed", news, card.id))
             if before.armed and card.denial and (headline := _ARMED_ENDINGS.get(card.state)):
-                text = f"{headline}: #{card.id} {card.pair}\n{card.denial.reason}. Nothing was traded."
+                traded = "" if card.denial.rule == SENT_BEFORE else " Nothing was traded."
+                text = f"{headline}: #{card.id} {card.pair}\n{card.denial.reason}.{traded}"
                 again = Button("🔄 Analyse afresh", f"again {card.id} {card.token}")
                 await self._store.outbox.post(Notice("order ended", text, card.id, buttons=(again,)))
             return card.state is not ProposalState.EXPIRED
