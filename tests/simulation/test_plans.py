@@ -8,7 +8,7 @@ import pytest
 from market.errors import UserError
 from market.pairs import Side
 from tests.simulation import conditions
-from tests.simulation.world import PERP, SOL
+from tests.simulation.world import PERP, SOL, World
 from trading.broker import StopMove
 from trading.execution.reconciliation.questions import Resolution
 from trading.model.plan import SizeRequest, SizeUnit
@@ -80,6 +80,33 @@ async def test_a_gap_through_zone_and_stop_voids_the_plan_and_buys_nothing(world
         await world.restart()
     await world.live(10)
     assert ((await world.desk.cards.get(card.id)).state, world.engine.orders) == ("void", [])
+
+
+async def test_an_ask_alone_is_no_breakout(tmp_path):
+    async with World(tmp_path, "binance") as world:
+        await world.cycle()
+        await trade(world, at=(103,), stop=101, targets=(110,))
+        world.engine.markets[SOL].shown = {"ask": "103.2"}
+        await world.run(world.show(SOL))
+        await world.live(3)
+        assert world.engine.orders == []
+        await world.move(SOL, "103.2")
+        await world.live(3)
+        assert len(stops(world)) == 1
+
+
+async def test_a_plan_that_fired_after_the_backup_does_not_fire_again(world):
+    await trade(world, at=(99,), stop=96, targets=(106,))
+    backup = world.machine.disk.serialize()
+    await world.move(SOL, "98.5")
+    await world.live(3)
+    world.engine.cancel(*world.engine.working())
+    await world.restart(backup)
+    await world.live(10)
+    assert [order.kind for order in world.engine.orders] == ["limit buy", "stop sell"]
+    [told] = world.told("order ended")
+    assert "/adopt" in told
+    assert "Nothing was traded" not in told
 
 
 async def test_a_pause_that_begins_as_a_plan_fires_holds_it(world, monkeypatch):
@@ -167,9 +194,10 @@ async def test_the_coins_of_a_lost_entry_cannot_be_adopted(world):
     world.line.faults["order"].append("unlisted")
     await world.open(SOL)
     await world.cycle(10, times=4)
-    for adopting in world.tap(card), offer(world, stop=97):
-        with pytest.raises(UserError, match="may yet turn up"):
-            await adopting
+    with pytest.raises(UserError, match="may yet turn up"):
+        await world.tap(card)
+    with pytest.raises(UserError, match="may yet turn up"):
+        await offer(world, stop=97)
 
 
 async def test_an_adoption_sells_nothing_if_price_passes_its_stop_while_the_account_is_read(world):

@@ -12,7 +12,7 @@ from trading.model.proposal import Origin, Proposal
 from trading.model.terms import EntryTerms, Level, Rung, Terms, Unit, Way
 
 WISHES = {"trade": 3, "arm": 4, "arrive": 5, "call_off": 1.2, "climb": 4, "add": 3, "adopt": 3, "release": 1}
-MISHAPS = {"touch_unseen": 0.4, "forget_an_entry": 0.5}
+MISHAPS = {"touch_unseen": 0.4, "forget_an_entry": 0.8, "mirage": 0.6}
 _SIZES = (
     None,
     SizeRequest(SizeUnit.COST, Decimal(150)),
@@ -123,6 +123,14 @@ class Trader:
                 await self.world.wait(70)
                 self.story.in_the_app(self.engine.move, plan.pair, round(price, 2))
             await self.story.away(1)
+
+    async def mirage(self):
+        """One side of one ticker is in an armed plan's zone, and the market is not."""
+        if armed := self.world.desk.cards.armed():
+            plan = self.random.choice(armed).plan
+            side = "ask" if plan.side.sign > 0 else "bid"
+            self.engine.markets[plan.pair].shown = {side: round(_middle(plan), 2)}
+            self.story.start(self.world.show(plan.pair))
 
     async def forget_an_entry(self):
         """A backup is restored that shows a plan as armed, although it has fired since."""

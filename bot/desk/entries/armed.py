@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 from bot.desk.entries.approvals import BUSY, WAITED_OUT, Approvals
-from bot.desk.entries.cards import Cards
+from bot.desk.entries.cards import SENT_BEFORE, Cards
 from market.candles import Bar
 from market.clock import EPOCH, Clock
 from market.errors import Unavailable
@@ -20,7 +20,18 @@ from trading.model.proposal import Proposal, ProposalState
 from trading.risk.gates import ZONE, voided
 
 _RETRY = timedelta(seconds=3)  # for a plan that is held back while its price keeps streaming in
-_SENT_BEFORE = Denial("void", "The exchange has its entry already, from before a backup was restored")
+_SENT_BEFORE = Denial(
+    SENT_BEFORE,
+    "Its entry was sent before a backup was restored, and is not in these books. "
+    "Check the exchange: /adopt guards whatever is still held",
+)
+
+
+def _only_quoted(plan: Plan, quote: Quote) -> bool:
+    """A wide spread, or one wrong number, puts the ask past a breakout that no trade has reached."""
+    side, near_edge = plan.side, min(plan.zone, key=lambda edge: edge * plan.side.sign)
+    breaks_out = plan.wait is not None and not side.has_reached(plan.wait.price, near_edge)
+    return breaks_out and not side.has_reached(quote.mark, near_edge)
 
 
 @dataclass
@@ -57,7 +68,7 @@ class ArmedPlans:
             price = quote.entry(plan.side)
             if quote.at >= card.priced_at and (denial := voided(plan, quote.mark)):
                 await self._cards.decide(card, ProposalState.VOID, "", denial)
-            elif card.armed and plan.admits(price):
+            elif card.armed and plan.admits(price) and not _only_quoted(plan, quote):
                 await self._fire(card)
             elif card.armed and plan.overshot(price) and ZONE not in card.told:
                 low, high = map(plain, plan.zone)
