@@ -18,7 +18,7 @@ from market.pairs import Pair
 from tests.fakes.exchange import KEY, PASSWORD, SECRET, Engine, FakeExchange
 from tests.harness import QuickRenderer
 from tests.markets import trending
-from tests.simulation.machine import Machine
+from tests.simulation.machine import Machine, scan
 from tests.simulation.time import VirtualTime
 
 SPOT = ("binance", "bybit", "kraken", "okx")
@@ -70,6 +70,7 @@ class Rig(AsyncExitStack):
             "bot.wiring.SystemClock": lambda: self.time,
             "bot.wiring.Renderer": QuickRenderer,
             "aiosqlite.connect": self.machine.connect,
+            "storage.db.Database.scan": scan,
             "market.data.exchange.connect": self._connect,
             "trading.venues.connect": self._connect,
         }

@@ -267,9 +267,12 @@ class Referee:
             world.line.troubled_at = max(world.line.troubled_at, now)
         # A stop that was last seen in place cannot be missed while the exchange does not answer.
         believed = self._believed[pair]
+        # Nor can an addition that the exchange denies, until the desk next asks about it.
+        lost = any(o.lost and o.role is Role.ENTRY for p in self._positions(pair) for o in p.orders)
+        excused = world.line.troubled_at + (35 if lost else 0)
         self._believed[pair] = all(position.protected for position in self._positions(pair))
         if believed or self._believed[pair]:
-            self._bare_since[pair] = max(since, min(now, world.line.troubled_at))
+            self._bare_since[pair] = max(since, min(now, excused))
         waited = now - max(self._bare_since[pair], world.host.started_at, self.excused_until)
         if now < world.line.troubled_at:  # a request hangs, so the desk counts from when it began to doubt
             doubted = [p.unprotected_since for p in self._positions(pair) if p.unprotected_since]

@@ -17,6 +17,11 @@ def _empty_books():
     return connection.serialize()
 
 
+async def scan(database, fold, sql, *values):
+    """Stands in for `Database.scan`, which opens the file on a thread."""
+    return fold(await database.rows(sql, *values))
+
+
 class Machine:
     """Stands in for aiosqlite's connection. SQLite runs with no thread, so that a seed replays exactly."""
 

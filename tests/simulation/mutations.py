@@ -12,6 +12,10 @@ from tempfile import TemporaryDirectory
 
 import pytest
 
+from bot.desk.entries import armed
+from bot.desk.entries.cards import Cards
+from bot.desk.entries.gates import Gates
+from bot.desk.positions.manage import Positions
 from market.data.quotes import JumpFilter
 from market.pairs import Instrument, Quote
 from tests.simulation.conditions import Violation
@@ -20,8 +24,9 @@ from trading.execution import alarm, stop_placement, sync, wanted_orders
 from trading.execution import order_planner as planner
 from trading.execution.executor import Executor
 from trading.execution.reconciliation import audit
+from trading.model.exits import SteppedStop, TakeProfit
 from trading.model.order import ExecutionReport, Order, OrderStatus, new_client_id
-from trading.model.position import Position
+from trading.model.position import Position, Source
 
 SOLD_TWICE = "the owner's coins|sells no more|quantities|no order outlives|protected"
 
@@ -157,6 +162,78 @@ def a_stop_is_sent_again_under_a_new_id(patch):
 @mutation("protected|a true reason|closes when told|no false alarms", seed=18)
 def fees_in_a_held_coin_are_not_booked(patch):
     patch.setattr(audit, "_fees_paid", lambda position, *_: position)
+
+
+async def _nothing(*_):
+    pass
+
+
+@mutation("one entry per approval", seed=0)
+def a_restored_plan_is_not_looked_up(patch):
+    patch.setattr(armed.ArmedPlans, "_rule_out_earlier_entry", _nothing)
+
+
+@mutation("not once void", seed=0)
+def missed_candles_are_not_read(patch):
+    patch.setattr(armed.ArmedPlans, "on_missed", _nothing)
+
+
+@mutation("only in its zone", seed=0)
+def an_ask_alone_is_a_breakout(patch):
+    patch.setattr(armed, "_only_quoted", lambda *_: False)
+
+
+@mutation("no entry in a pause", seed=0)
+def a_pause_holds_no_plan(patch):
+    patch.setattr(Gates, "paused", None)
+
+
+@mutation("no entry once cancelled", seed=0)
+def a_panic_leaves_plans_armed(patch):
+    patch.setattr(Cards, "withdraw_all", _nothing)
+
+
+@mutation("no more than approved|the card's loss", seed=0)
+def the_card_does_not_cap_the_size(patch):
+    appraise = Gates.appraise
+    patch.setattr(Gates, "appraise", lambda *given: appraise(*given[:-1], None))
+
+
+@mutation("the limit on a trade", seed=0)
+def an_addition_ignores_the_risk_that_is_held(patch):
+    patch.setattr(Position, "loss_at", lambda *_: Decimal(0))
+
+
+@mutation("a target sells once", seed=0)
+def a_target_is_not_noted_as_taken(patch):
+    patch.setattr(TakeProfit, "after_sale", lambda self, exits, reason: exits)
+
+
+@mutation("the stop steps", seed=0)
+def the_stop_does_not_step(patch):
+    patch.setattr(SteppedStop, "react", lambda *_: None)
+
+
+@mutation("never backwards", seed=0)
+def a_step_may_loosen_the_stop(patch):
+    def regardless(self, exits, tick):
+        step = exits.step_due and tick.break_even and exits.step(tick.side, tick.break_even)
+        return replace(exits, stop=step, step_due=False) if step else None
+
+    patch.setattr(SteppedStop, "react", regardless)
+
+
+@mutation("one entry per approval|an adoption buys nothing", seed=0)
+def an_adoption_is_bought(patch):
+    def buy(self, key, entry, instrument, claim, paid):
+        return self.enter(key, Source.ADOPTED, entry, instrument, claim)
+
+    patch.setattr(Executor, "adopt", buy)
+
+
+@mutation("a true reason", seed=0)
+def a_release_sells(patch):
+    patch.setattr(Positions, "write_off", Positions.close)
 
 
 def first_seed_to_notice(mutation, seeds):

@@ -2,6 +2,7 @@
 
 import io
 import logging
+import re
 from collections import Counter
 from datetime import timedelta
 from decimal import Decimal
@@ -136,6 +137,10 @@ class Story:
         await world.cycle(60, times=2)
         await self.judge()
         alarms = world.told("unprotected", "outage", "mismatch", "stalled", "stop lost", "outside")
+        if self.engine.fees_in == "ETH":  # fees can take more of a small position than is booked unasked
+            alarms = [
+                alarm for alarm in alarms if not re.search("ETH short of|outside the desk: .* ETH/", alarm)
+            ]
         if self.owner.had_perpetual:
             alarms = [alarm for alarm in alarms if "not all of it the desk's" not in alarm]
         if self.slowness > 1:  # Kraken's counter can hold up the look-up of a sale

@@ -252,3 +252,16 @@ async def test_the_owners_stop_is_recognised_although_the_exchange_denies_ours(w
     await world.service.executor.sync(position.id)
     await world.live(20)
     assert world.engine.working() == [theirs]
+
+
+@pytest.mark.parametrize("own", [0, 20])
+async def test_an_addition_given_up_for_lost_gets_its_stop_when_it_turns_up(world, own):
+    world.engine.spot["SOL"], world.line.unlisted_for = D(own), 20 * world.line.unlisted_for
+    await world.cycle(61)
+    await trade(world, stop=97, targets=(110,), coins=1)
+    world.line.faults["order"].append("unlisted")
+    await trade(world, coins=1)
+    await world.cycle(10, times=26)
+    assert (stops(world), world.told("mismatch")) == ([(2, 97)], [])
+    assert "Nothing added" in world.told("added")[0]
+    assert "Added" in world.told("added")[1]

@@ -27,7 +27,7 @@ from tests.fakes.exchange import CREDENTIALS, SECRET, FakeExchange
 from tests.fakes.exchange.engine import Engine
 from tests.plans import exits_of
 from tests.simulation.exchange import EngineBroker, EngineFeed, Line
-from tests.simulation.machine import Killed, Machine
+from tests.simulation.machine import Killed, Machine, scan
 from tests.simulation.time import DeskClock, VirtualTime
 from trading.broker import StopMove
 from trading.model.plan import MAX_DRIFT, Denial
@@ -154,6 +154,7 @@ class World:
             patch.object(Baseline, "of", lambda given: replace(baseline, settings=given))
         )
         self._stack.enter_context(patch("storage.table.TypeAdapter", _adapter))
+        self._stack.enter_context(patch("storage.db.Database.scan", scan))
         # So that a seed replays, to the order in which sets of ids are walked.
         self._stack.enter_context(patch("secrets.token_hex", lambda size: f"{next(ids):0{2 * size}x}"))
         for host in (self.host, self.copy):

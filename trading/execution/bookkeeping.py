@@ -186,6 +186,11 @@ def revived(position: Position, lost: Order, report: ExecutionReport, now: datet
     if position.order(lost.client_id) != lost:  # an audit has found it meanwhile
         return position
     found = _with_sole_claim(position, lost.found().updated(report, now))
+    bought_at = min((fill.at for fill in report.fills), default=lost.created_at)
+    if lost.role is Role.ENTRY and position.owner_qty and bought_at < (position.checked_at or bought_at):
+        # An audit since then has taken its coins for the owner's.
+        bought = found.expected_qty - position.expected_qty
+        found = replace(found, owner_qty=max(ZERO, position.owner_qty - bought))
     if position.stage is Stage.UNFILLED:
         return replace(
             found, stage=Stage.OPENING, closed_at=None, recheck=False, unprotected_since=found.opened_at
