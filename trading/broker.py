@@ -53,6 +53,9 @@ class Broker(Account, Protocol):
     async def instrument(self, pair: Pair) -> Instrument:
         """The same with the fee that this account pays. Raises `Unavailable` if that cannot be had."""
 
+    async def vet(self, pair: Pair) -> None:
+        """Raises `Unavailable` if this account could not open or guard a position there."""
+
     async def place(self, order: Order) -> ExecutionReport:
         """A definite refusal is a report in the state REJECTED, with the cause as its note."""
 

@@ -42,6 +42,9 @@ class PaperBroker:
         listed = await self._feed.instrument(pair)
         return listed if self._fee is None else replace(listed, fee=self._fee)
 
+    async def vet(self, pair: Pair) -> None:
+        """Whatever has a price can be traded on paper."""
+
     async def place(self, order: Order) -> ExecutionReport:
         if order.role is Role.STOP:
             return ExecutionReport(OrderStatus.OPEN, order.client_id)

@@ -1,17 +1,17 @@
 """The broker for every live venue. It sends each order once and reports only what the exchange said."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import replace
 
 from market.data.pacing import Priority, hurry
-from market.errors import UserError
+from market.errors import Unavailable, UserError
 from market.pairs import ZERO, Pair, exact
 from trading.broker import OrderRules, OutcomeUnknown, RequestRejected
 from trading.model.order import FINAL, ExecutionReport, Fill, Order, OrderStatus, Role
 from trading.venues.account import ExchangeAccount, trigger_of
-from trading.venues.answers import Deferred, HalfReplaced, Missing, Unfit
+from trading.venues.answers import Deferred, HalfReplaced, KeyRefused, Missing, PairRestricted, Unfit
 from trading.venues.venue import Parsed
 
 _STATUSES = {
@@ -31,12 +31,26 @@ class ExchangeBroker(ExchangeAccount):
     def rules(self, pair: Pair) -> OrderRules:
         return self._venue.rules(pair)
 
+    async def vet(self, pair: Pair) -> None:
+        refused = f"{pair} cannot be traded live"
+        try:
+            with hurry(Priority.PATIENT):
+                await self._admit(pair, self._venue.vet)
+        except KeyRefused:
+            advice = f"Allow it to trade {'futures' if pair.perpetual else 'spot'} from this address"
+            raise Unavailable(f"{refused}: the exchange refuses the key. {advice}") from None
+        except (Unfit, PairRestricted, UserError) as error:
+            raise Unavailable(f"{refused}: {str(error).rstrip('.')}") from None
+        except OutcomeUnknown:  # the gates tell of an outage, and an entry makes these checks again
+            return
+
     async def place(self, order: Order) -> ExecutionReport:
         with hurry(Priority.PATIENT if order.role is Role.ENTRY else Priority.URGENT):
             try:
-                await self._load(order.pair)
                 if order.role is Role.ENTRY:
-                    await self._admit(order.pair)
+                    await self._admit(order.pair, self._venue.prepare)
+                else:
+                    await self._load(order.pair)
             except (OutcomeUnknown, UserError) as error:  # the order itself has not been sent
                 return ExecutionReport(OrderStatus.REJECTED, note=str(error), deferred=True)
             try:
@@ -99,12 +113,13 @@ class ExchangeBroker(ExchangeAccount):
             report = report and await self._follow(order, report)
             return report and replace(report, by_request=accepted and report.status is not OrderStatus.FILLED)
 
-    async def _admit(self, pair: Pair) -> None:
+    async def _admit(self, pair: Pair, check: Callable[[Pair], Awaitable[None]]) -> None:
         if pair.perpetual and not self._venue.perpetuals:
-            raise Unfit(f"perpetuals cannot be traded live on {self.client.name}")
-        if pair.perpetual not in self._vetted:  # the exchange was away at start-up
+            raise Unfit(f"on {self.client.name} the desk trades only spot, where it can only buy")
+        await self._load(pair)
+        if pair.perpetual not in self._vetted:  # the list has no such pair, or the exchange was away at start
             await self._vet([pair])
-        await self._ask(self._venue.prepare, pair)
+        await self._ask(check, pair)
 
     async def _receipt(self, order: Order, receipt: Parsed) -> ExecutionReport:
         if not receipt["id"]:

@@ -41,8 +41,12 @@ class Venue(ABC):
     async def key(self, pairs: Collection[Pair]) -> Key | None:
         """What the key may do, if the venue tells. Raises `Unfit` for an account that we cannot trade."""
 
-    async def prepare(self, pair: Pair) -> None:  # noqa: B027 (most venues need nothing)
-        """Before each entry. Raises `Unfit` if it could not be protected."""
+    async def vet(self, pair: Pair) -> None:  # noqa: B027 (most venues need nothing)
+        """Raises `Unfit` if a position on this pair could not be protected. It changes nothing."""
+
+    async def prepare(self, pair: Pair) -> None:
+        """Before each entry. It may also change the pair's settings."""
+        await self.vet(pair)
 
     def rules(self, pair: Pair) -> OrderRules:
         return self.order_rules

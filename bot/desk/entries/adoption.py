@@ -43,6 +43,7 @@ class Adoptions:
 
     async def side_of(self, pair: Pair, said: Side | None) -> Side:
         """The account knows which way a perpetual is held."""
+        await self._broker.vet(pair)
         holding = await self._reconciler.holding(pair) if pair.perpetual and not said else None
         return said or (holding.side if holding else Side.LONG)
 

@@ -105,6 +105,7 @@ class Analysis:
         return await self._own(replace(subject, size_asked=size_asked, sender=earlier.sender), idea, held)
 
     async def _market(self, pair: Pair, origin: Origin, side: Side | None = None) -> Subject:
+        await self._broker.vet(pair)
         view = await self._feed.view(pair, self._config.settings.timeframe)
         instrument = await self._broker.instrument(pair)
         price = (await self._feed.quote(pair)).entry(side or (view.signal.side if view.signal else Side.LONG))

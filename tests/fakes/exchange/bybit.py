@@ -74,13 +74,16 @@ def time(exchange, asked):
 
 @routes("markets", "GET /v5/market/instruments-info")
 def markets(exchange, asked):
+    """Perpetuals are listed and priced, but not traded."""
+
     def described(pair, market):
         sizes = {
             "basePrecision": market.step,
             "minOrderQty": market.min_quantity,
             "minOrderAmt": market.min_value,
         }
-        return {
+        contract = {"contractType": "LinearPerpetual", "settleCoin": pair.quote} if pair.perpetual else {}
+        return contract | {
             "symbol": name(pair),
             "baseCoin": pair.base,
             "quoteCoin": pair.quote,
@@ -89,9 +92,9 @@ def markets(exchange, asked):
             "priceFilter": {"tickSize": text(market.tick)},
         }
 
-    return _page(
-        [described(*item) for item in exchange.engine.markets.items() if asked["category"] == "spot"]
-    )
+    listed = exchange.engine.markets.items()
+    wanted = [item for item in listed if asked["category"] == ("linear" if item[0].perpetual else "spot")]
+    return _page([described(*item) for item in wanted])
 
 
 @routes("ticker", "GET /v5/market/tickers")

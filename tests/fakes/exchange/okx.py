@@ -82,7 +82,8 @@ def name(pair):
 
 
 def _market(exchange, asked):
-    return market_named(exchange.engine, asked["instId"], name)
+    named = asked["instId"]
+    return market_named(exchange.engine, named.removesuffix("-SWAP"), name, named.endswith("-SWAP"))
 
 
 @routes("time", "GET /api/v5/public/time")
@@ -92,27 +93,33 @@ def time(exchange, asked):
 
 @routes("markets", "GET /api/v5/public/instruments")
 def markets(exchange, asked):
+    """Perpetuals are listed and priced, but not traded."""
+
+    def kind(pair):
+        if not pair.perpetual:
+            return {"instType": "SPOT", "instId": name(pair), "baseCcy": pair.base, "quoteCcy": pair.quote}
+        contract = {"uly": name(pair), "settleCcy": pair.quote, "ctType": "linear", "ctVal": "1"}
+        return {"instType": "SWAP", "instId": f"{name(pair)}-SWAP"} | contract
+
     return [
-        {
-            "instType": "SPOT",
-            "instId": name(pair),
-            "baseCcy": pair.base,
-            "quoteCcy": pair.quote,
+        kind(pair)
+        | {
             "tickSz": text(market.tick),
             "lotSz": text(market.step),
             "minSz": text(market.min_quantity),
             "state": "live" if market.trading else "suspend",
         }
         for pair, market in exchange.engine.markets.items()
-        if asked["instType"] == "SPOT"
+        if asked["instType"] == kind(pair)["instType"]
     ]
 
 
 @routes("ticker", "GET /api/v5/market/ticker")
 def ticker(exchange, asked):
     market = _market(exchange, asked)
+    kind = "SWAP" if market.pair.perpetual else "SPOT"
     prices = dict(zip(("bidPx", "askPx", "last"), map(text, market.ticker), strict=True))
-    return [prices | {"instType": "SPOT", "instId": asked["instId"], "ts": str(exchange.time)}]
+    return [prices | {"instType": kind, "instId": asked["instId"], "ts": str(exchange.time)}]
 
 
 @routes("book", "GET /api/v5/market/books")
