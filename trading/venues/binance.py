@@ -10,7 +10,7 @@ from market.data.exchange import Client, errors
 from market.pairs import ZERO, Pair, exact
 from trading.account import Holdings
 from trading.broker import OrderRules, StopMove
-from trading.model.order import Order, Role
+from trading.model.order import Order, Role, is_ours
 from trading.venues.answers import ErrorPatterns, Unfit
 from trading.venues.venue import Key, Parsed, Venue, amounts
 
@@ -84,19 +84,26 @@ class Binance(Venue):
         needed = {"enableFutures" if pair.perpetual else "enableSpotAndMarginTrading" for pair in pairs}
         return Key(trades=all(may[name] for name in needed), withdraws=may["enableWithdrawals"])
 
+    async def vet(self, pair: Pair) -> None:
+        if pair.perpetual:
+            await self._account_modes()
+        elif "STOP_LOSS" not in self.client.market(str(pair))["info"]["orderTypes"]:
+            raise Unfit(f"Binance takes no market stop on {pair}")
+
     async def prepare(self, pair: Pair) -> None:
-        market = self.client.market(str(pair))
         if not pair.perpetual:
-            if "STOP_LOSS" not in market["info"]["orderTypes"]:
-                raise Unfit(f"Binance takes no market stop on {pair}")
+            await self.vet(pair)
             return
         _, holdings, (margin,) = await asyncio.gather(
-            self._account_modes(),
+            self.vet(pair),
             self.holdings([pair]),
-            self.client.fapiPrivateGetSymbolConfig({"symbol": market["id"]}),
+            self.client.fapiPrivateGetSymbolConfig({"symbol": self.client.market_id(str(pair))}),
         )
-        if holdings.coins.get(pair):  # ours would merge with it, and share its margin and its stop
-            raise Unfit(f"the account already holds a position in {pair}")
+        if holdings.coins.get(pair):
+            if any(is_ours(self.client_id(stop)) for stop in await self.stops([pair])):
+                return  # an add, which leaves the margin and the leverage as they are
+            # Ours would merge with it, and share its margin and its stop.
+            raise Unfit(f"the account already holds a position in {pair}, with no stop of the desk's")
         if margin["marginType"].upper() != "ISOLATED":
             await self.client.set_margin_mode("isolated", str(pair))
         if int(margin["leverage"]) != LEVERAGE:
