@@ -60,6 +60,10 @@ class TokenBucket:
         """Takes one token, if there is one."""
         return not self.wait_for(1) and not self.spend(1)
 
+    def empty(self) -> None:
+        self.wait_for(0)
+        self._left = min(self._left, 0)
+
     def spend(self, cost: float) -> float:
         """Takes the tokens even if that leaves a debt, and gives the seconds to wait until it is paid."""
         wait = self.wait_for(cost)
@@ -94,6 +98,10 @@ class Pacer:
         asked = next((value for name, value in (headers or {}).items() if name.lower() == "retry-after"), "")
         seconds = min(max(PAUSE, int(asked) if asked.isdecimal() else 0), _LONGEST_PAUSE)
         self.pauses[limit] = max(self.pauses.get(limit, 0), _now() + seconds)
+
+    def use_up(self) -> None:
+        """The exchange has counted more than we have."""
+        self._allowance.empty()
 
     async def _take(self, cost: float, leaving: float) -> None:
         while (wait := self._allowance.wait_for(min(cost + leaving, self._allowance.burst))) > 0.001:

@@ -94,6 +94,8 @@ class Transport(ccxt.pro.Exchange):  # type: ignore[misc]
                 return await super().request(path, api, method, params, {"cost": 0})
             except (errors.RateLimitExceeded, errors.DDoSProtection):
                 self.pacer.pause(limit, self.last_response_headers)
+                if self.id == "kraken" and limit == "account":  # its counter outlives a restart
+                    self.pacer.use_up()
                 raise
 
     def handle_errors(
