@@ -39,6 +39,8 @@ _STABLE = timedelta(minutes=2)
 _LONGEST_HELD_SPACING = 20  # seconds, which keeps a held pair's price fresh
 _BOOK_LEVELS = 100
 _MOST_POLLS = 3  # to confirm a jump in the price
+_POLLED_TOGETHER = {"kraken"}  # it allows about a request a second, but one can name many pairs
+_JOINT_POLL_SECONDS = 4
 _POLLING_SHARE = 0.2  # of the rate limit, for the pairs that we hold and again for the rest
 
 
@@ -50,6 +52,9 @@ class ExchangeFeed:
         self._filters: defaultdict[Pair, JumpFilter] = defaultdict(JumpFilter)
         self._jumped: defaultdict[Pair, asyncio.Event] = defaultdict(asyncio.Event)
         self._streamed_at: dict[Pair, datetime] = {}
+        self._arrived: defaultdict[Pair, asyncio.Event] = defaultdict(asyncio.Event)
+        self._joint_poll: asyncio.Task[None] | None = None
+        self._polled_jointly: set[Pair] = set()  # those that the latest such request has priced
         self._candles = ExchangeCandles(client, clock, self._candle_page)
         self._watchers: dict[tuple[Pair, Timeframe], asyncio.Task[None]] = {}
         self._held: Collection[Pair] = ()
@@ -171,12 +176,15 @@ class ExchangeFeed:
                 del self._watchers[key]
         for key in wanted - self._watchers.keys():
             self._watchers[key] = asyncio.create_task(self._watch(*key, on_price))
+        if self._client.id in _POLLED_TOGETHER and (self._joint_poll is None or self._joint_poll.done()):
+            self._joint_poll = asyncio.create_task(self._keep_polling_together())
         self._forget_unwatched(pairs)
 
     async def close(self) -> None:
-        for watcher in self._watchers.values():
-            watcher.cancel()
-        await asyncio.gather(*self._watchers.values(), return_exceptions=True)
+        tasks = [*self._watchers.values(), *filter(None, [self._joint_poll])]
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
         if self._acting:  # an order on its way is written down before the database closes
             await asyncio.wait(self._acting, timeout=10)
         await self._client.close()
@@ -185,11 +193,11 @@ class ExchangeFeed:
         self._candles.trim(watched)
         long_ago = self._clock.now() - FORGET
         for pair in [pair for pair in self._quotes.keys() - watched if self._quotes[pair].at < long_ago]:
-            for known in (self._quotes, self._filters, self._jumped, self._streamed_at):
+            for known in (self._quotes, self._filters, self._jumped, self._arrived, self._streamed_at):
                 known.pop(pair, None)
 
     async def _watch(self, pair: Pair, timeframe: Timeframe, on_price: OnPrice) -> None:
-        arrived = asyncio.Event()
+        arrived = self._arrived[pair]
         work = [
             self._dispatch(pair, arrived, on_price),
             self._poll_when_quiet(pair, arrived),
@@ -234,8 +242,9 @@ class ExchangeFeed:
             # In short steps, so that a pair which has just been bought does not sit out its old spacing.
             await asyncio.sleep(POLL_SECONDS)
             waited += 1
-            streaming = pair in self._streamed_at and self._clock.now() - self._streamed_at[pair] <= QUIET
-            if streaming or waited < self._poll_spacing(pair, failures):
+            if pair in self._polled_jointly or not self._is_quiet(pair):
+                continue
+            if waited < self._poll_spacing(pair, failures):
                 continue
             try:
                 with hurry() if pair in self._held else nullcontext():  # ahead of requests for candles
@@ -246,6 +255,33 @@ class ExchangeFeed:
                 arrived.set()
                 failures = 0
             waited = 0
+
+    async def _keep_polling_together(self) -> None:
+        """One request for every quiet pair. Those that it fails to price are polled one by one."""
+        try:
+            while True:
+                await asyncio.sleep(_JOINT_POLL_SECONDS)
+                quiet = [pair for pair, _ in self._watchers if self._is_quiet(pair)]
+                self._polled_jointly = await self._poll_together(quiet) if len(quiet) > 1 else set()
+        finally:
+            self._polled_jointly = set()
+
+    async def _poll_together(self, pairs: list[Pair]) -> set[Pair]:
+        """Gives those that it has priced."""
+        priced = set()
+        with suppress(Unavailable), hurry():
+            await self._load(pairs[0])
+            listed = {str(pair): pair for pair in pairs if str(pair) in self._client.markets}
+            tickers = await self._ask(self._client.fetch_tickers, list(listed)) if listed else {}
+            for name in listed.keys() & tickers.keys():
+                with suppress(Unavailable):
+                    self._accept(listed[name], tickers[name], polled=True)
+                    self._arrived[listed[name]].set()
+                    priced.add(listed[name])
+        return priced
+
+    def _is_quiet(self, pair: Pair) -> bool:
+        return pair not in self._streamed_at or self._clock.now() - self._streamed_at[pair] > QUIET
 
     def _poll_spacing(self, pair: Pair, failures: int) -> float:
         """In steps of `POLL_SECONDS`. Longer with many pairs or in an outage, to spare the rate limit."""

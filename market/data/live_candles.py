@@ -22,6 +22,7 @@ MOST_UNWATCHED = 20  # series kept for pairs that were only looked at
 _RECENT_BARS, _MOST_MISSING = 50, 10  # with more of these gone, the indicators describe another market
 _USUAL_PAGE = 290  # what every supported exchange serves in one page
 _PAGES = {"binance": 1000, "bybit": 1000, "kraken": 720, "okx": 300}
+_LATEST_PAGE_ONLY = {"kraken"}
 _LONGEST_PAGE = 1000
 _MOST_PAGES = 4
 _MOST_GAP_PAGES = 8
@@ -94,9 +95,11 @@ class ExchangeCandles:
         fitting = (frame for frame in coarser if (now - frame.floor(start)) // frame.span < reach)
         coarse = next(fitting, coarser[-1] if coarser else fine)
 
+        if self._client.id in _LATEST_PAGE_ONLY and (last - start) // fine.span > reach:
+            # Its finest candles no longer hold the head, so they are not worth one of its scarce requests.
+            return await self._whole_gap(pair, coarse, start, now)
         first_close = coarse.floor(start) + coarse.span
         head_end = max(start + reach * fine.span, first_close - fine.span)
-        # Kraken answers a request for an old head with its latest page, which is then the tail.
         finest = await self._between(pair, fine, start, min(head_end, last))
         tail_start = max(last - reach * fine.span, finest.end if finest else start)
         if head_end < last and tail_start <= last:
@@ -108,7 +111,7 @@ class ExchangeCandles:
         filling = await self._between(pair, coarse, coarse.floor(start), coarse.floor(now))
         filling = filling[np.isin(filling.time, missing - missing % coarse.ms)]
         if not finest and not filling:
-            raise Unavailable(f"{self._client.id} has no recent candles of {pair}")
+            raise self._none_recent(pair)
         # A caller may ignore a coarse candle that opened before its own start, so both ends stay fine too.
         replacing = filling.since(start).closed_by(now)
         finest = finest[~np.isin(finest.time - finest.time % coarse.ms, replacing.time)]
@@ -147,7 +150,7 @@ class ExchangeCandles:
         rows = await page(None, min(wanted + 1, _LONGEST_PAGE))
         candles = Candles.salvaged(source, rows).closed_by(asked_at)
         # Some exchanges cut a page short without saying so. An empty page means that there is no more.
-        for _ in range(_MOST_PAGES - 1):
+        for _ in range(0 if self._client.id in _LATEST_PAGE_ONLY else _MOST_PAGES - 1):
             size = min(wanted - len(candles), len(rows))
             if size <= 0 or not candles:
                 break
@@ -157,6 +160,14 @@ class ExchangeCandles:
                 break
             candles = older.then(candles)
         return candles.resample(timeframe)
+
+    async def _whole_gap(self, pair: Pair, timeframe: Timeframe, start: datetime, now: datetime) -> list[Bar]:
+        if candles := await self._between(pair, timeframe, timeframe.floor(start), timeframe.floor(now)):
+            return list(candles.bars())
+        raise self._none_recent(pair)
+
+    def _none_recent(self, pair: Pair) -> Unavailable:
+        return Unavailable(f"{self._client.id} has no recent candles of {pair}")
 
     async def _between(self, pair: Pair, timeframe: Timeframe, first: datetime, last: datetime) -> Candles:
         """Those that opened from `first` to `last`, and perhaps later ones. The last may still run."""

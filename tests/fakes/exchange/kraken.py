@@ -118,9 +118,12 @@ def fee(exchange, asked):
 
 @routes("ticker", "GET /0/public/Ticker")
 def ticker(exchange, asked):
-    market = _market(exchange, asked)
-    bid, ask, last = map(text, market.ticker)
-    return {asked["pair"]: {"a": [ask, "1", "1.000"], "b": [bid, "1", "1.000"], "c": [last, "1"]}}
+    """One unknown pair spoils the whole list."""
+    found = {}
+    for each in asked["pair"].split(","):
+        bid, ask, last = map(text, market_named(exchange.engine, each, name).ticker)
+        found[each] = {"a": [ask, "1", "1.000"], "b": [bid, "1", "1.000"], "c": [last, "1"]}
+    return found
 
 
 @routes("book", "GET /0/public/Depth")

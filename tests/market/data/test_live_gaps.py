@@ -53,9 +53,9 @@ async def test_every_price_of_a_gap_is_in_its_bars(market, venue, hours, request
 
     bars = await feed.bars_since(SOL, SINCE)
     assert bars == sorted(bars) and {bar.high for bar in bars} == set(range(100, 112))
-    assert bars[-1].opened_at == MINUTE.floor(market.clock.time)
-    assert len(market.exchange.sent("candles")) <= requests
+    assert len(market.exchange.sent("candles")) <= (1 if venue == "kraken" else requests)
     if venue != "kraken" or hours < 12:  # it serves only its latest 720
+        assert bars[-1].opened_at == MINUTE.floor(market.clock.time)
         counted = [bar for bar in bars if bar.opened_at >= SINCE]
         assert (counted[0].high, min(bar.low for bar in bars)) == (101, 100)
         assert counted[0].opened_at - SINCE < MINUTE.span
