@@ -4,15 +4,16 @@ import asyncio
 import logging
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from operator import attrgetter
 from typing import Protocol
 
 from market.candles import Bar
-from market.clock import Clock
+from market.clock import EPOCH, Clock
 from market.data.feed import Feed
+from market.data.pacing import Priority, hurry
 from market.errors import Unavailable
 from market.pairs import Pair, Quote
 from storage.state import WatchedPair
@@ -23,11 +24,14 @@ log = logging.getLogger(__name__)
 
 GAP = timedelta(seconds=10)  # between two quotes: any longer, and a level may have been crossed unseen
 _CANDLES_EVERY = timedelta(minutes=1)  # for a pair whose quotes keep coming with gaps
+_ROUTINE_READS = 3  # at a time, so that the scan's candles never queue behind every alert's
 _RETRY = timedelta(seconds=10)
 _SAVED_EVERY = timedelta(minutes=10)  # a restart reads the candles since then once more, which does no harm
 
 
 class Watcher(Protocol):
+    urgent: bool  # an entry depends on it, so the candles of its pairs are read first
+
     def waiting(self) -> Mapping[Pair, datetime]:
         """The pairs in which it waits for a price, each with the time since when."""
 
@@ -40,11 +44,12 @@ class Watcher(Protocol):
 
 @dataclass
 class _Coverage:
-    """Prices have been seen up to `seen_at`, but for a gap that began at `gap_since`."""
+    """Prices have been seen up to `seen_at`, but for gaps between `gap_since` and `gap_until`."""
 
     seen_at: datetime
     gap_since: datetime | None
     next_read: datetime
+    gap_until: datetime = EPOCH
 
     @property
     def complete_until(self) -> datetime:
@@ -59,6 +64,8 @@ class PriceWatch:
     watchers: list[Watcher] = field(default_factory=list)
     _coverage: dict[Pair, _Coverage] = field(default_factory=dict)
     _reading: defaultdict[Pair, asyncio.Lock] = field(default_factory=lambda: defaultdict(asyncio.Lock))
+    _routine: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(_ROUTINE_READS))
+    _checking: set[Pair] = field(default_factory=set)
     _queued: dict[Pair, list[Quote]] = field(default_factory=dict)
     _tasks: set[asyncio.Task[None]] = field(default_factory=set)
 
@@ -70,8 +77,9 @@ class PriceWatch:
         if (queued := self._queued.get(pair)) is not None:
             sound = [each for each in queued if not each.sudden]
             extremes = [pick(sound, key=attrgetter("mark")) for pick in (min, max) if sound]
-            queued[:] = [*(each for each in dict.fromkeys(queued) if each in extremes), quote]
-        elif pair in self._coverage or pair in self.pairs():
+            jump = [each for each in queued if each.sudden][-1:]  # it opens a gap
+            queued[:] = [*(each for each in dict.fromkeys(queued) if each in extremes + jump), quote]
+        elif self._covered(pair):
             self._queued[pair] = [quote]
             self._tasks.add(task := asyncio.create_task(self._drain(pair)))
             task.add_done_callback(self._tasks.discard)
@@ -82,22 +90,20 @@ class PriceWatch:
         # Only the candles can tell whether a jump that no second quote confirms was traded.
         if quote.sudden or quote.at - coverage.seen_at > GAP:
             coverage.gap_since = coverage.complete_until
+            coverage.gap_until = max(coverage.gap_until, quote.at)
         coverage.seen_at = max(coverage.seen_at, quote.at)
         for watcher in () if quote.sudden else self.watchers:
             await watcher.on_price(pair, quote)
 
     async def catch_up(self, pair: Pair) -> None:
         """Shows the candles of any gap. It makes no request without one, and may raise `Unavailable`."""
-        async with self._reading[pair]:
-            coverage, now = self._covered(pair), self._clock.now()
-            if coverage is None or not self._has_gap(coverage):
-                return
-            coverage.next_read = now + _RETRY
-            bars = await self._feed.bars_since(pair, coverage.complete_until)
-            for watcher in self.watchers:
-                await watcher.on_missed(pair, bars)
-            coverage.seen_at, coverage.gap_since = max(coverage.seen_at, now), None
-            coverage.next_read = now + _CANDLES_EVERY
+        if not self._has_gap(pair):
+            return
+        urgent = any(watcher.urgent and pair in watcher.waiting() for watcher in self.watchers)
+        with hurry(Priority.WATCHFUL if urgent else Priority.ROUTINE):
+            async with nullcontext() if urgent else self._routine, self._reading[pair]:
+                if self._has_gap(pair):
+                    await self._read_gap(pair, self._coverage[pair])
 
     async def check(self) -> None:
         """Acts on the prices at hand too, as what held a plan back can end while price stands still."""
@@ -106,7 +112,9 @@ class PriceWatch:
             del self._coverage[pair]
         for unwatched in [saved for saved in self._store.watched.all() if saved.pair not in pairs]:
             await self._store.watched.remove(unwatched)
-        await together(*map(self._check, pairs))
+        idle = pairs - self._checking
+        self._checking |= idle
+        await together(*map(self._check, idle))
 
     async def close(self) -> None:
         for task in self._tasks:
@@ -114,16 +122,32 @@ class PriceWatch:
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
     async def _check(self, pair: Pair) -> None:
-        if (coverage := self._covered(pair)) is None or self._reading[pair].locked():
-            return
-        if self._clock.now() >= coverage.next_read:
-            with suppress(Unavailable):  # the gap stays, and is tried again
-                await self.catch_up(pair)
-        if pair not in self._queued and (quote := self._feed.last_quote(pair)):
-            await self.on_price(pair, quote)
-        saved = self._store.watched.get(pair)
-        if saved is None or coverage.complete_until - saved.until >= _SAVED_EVERY:
-            await self._store.watched.put(WatchedPair(pair, coverage.complete_until))
+        try:
+            if (coverage := self._covered(pair)) is None or self._reading[pair].locked():
+                return
+            if self._clock.now() >= coverage.next_read:
+                with suppress(Unavailable):  # the gap stays, and is tried again
+                    await self.catch_up(pair)
+            if pair not in self._queued and (quote := self._feed.last_quote(pair)):
+                await self.on_price(pair, quote)
+            saved = self._store.watched.get(pair)
+            if saved is None or coverage.complete_until - saved.until >= _SAVED_EVERY:
+                await self._store.watched.put(WatchedPair(pair, coverage.complete_until))
+        finally:
+            self._checking.remove(pair)
+
+    async def _read_gap(self, pair: Pair, coverage: _Coverage) -> None:
+        """The candles vouch only for the time before they were asked for."""
+        since, now = coverage.complete_until, self._clock.now()
+        coverage.gap_since, coverage.seen_at = since, max(coverage.seen_at, now)
+        coverage.next_read = now + _RETRY
+        bars = await self._feed.bars_since(pair, since)
+        for watcher in self.watchers:
+            await watcher.on_missed(pair, bars)
+        if coverage.gap_until > now:
+            coverage.gap_since = now
+        else:
+            coverage.gap_since, coverage.next_read = None, now + _CANDLES_EVERY
 
     async def _drain(self, pair: Pair) -> None:
         try:
@@ -134,7 +158,9 @@ class PriceWatch:
         finally:
             del self._queued[pair]
 
-    def _has_gap(self, coverage: _Coverage) -> bool:
+    def _has_gap(self, pair: Pair) -> bool:
+        if (coverage := self._covered(pair)) is None:
+            return False
         return coverage.gap_since is not None or self._clock.now() - coverage.seen_at > GAP
 
     def _covered(self, pair: Pair) -> _Coverage | None:

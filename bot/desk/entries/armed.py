@@ -9,6 +9,7 @@ from bot.desk.entries.approvals import BUSY, WAITED_OUT, Approvals
 from bot.desk.entries.cards import SENT_BEFORE, Cards
 from market.candles import Bar
 from market.clock import EPOCH, Clock
+from market.data.pacing import Priority, hurry
 from market.errors import Unavailable
 from market.pairs import Pair, Quote
 from market.text import plain
@@ -42,6 +43,7 @@ class ArmedPlans:
     _approvals: Approvals
     _firing: set[int] = field(default_factory=set)
     _held_back_at: dict[int, datetime] = field(default_factory=dict)
+    urgent = True
 
     def __post_init__(self) -> None:
         # These were armed before this start, so they may have come from a backup.
@@ -90,8 +92,9 @@ class ArmedPlans:
             return
         self._firing.add(card.id)
         try:
-            await self._rule_out_earlier_entry(card)
-            denial = await self._approvals.fire(card)
+            with hurry(Priority.WATCHFUL):  # soon after a start, some checks have yet to be made
+                await self._rule_out_earlier_entry(card)
+                denial = await self._approvals.fire(card)
         except Unavailable as error:
             denial = Denial("no data", f"It cannot be checked, as {error}")
         finally:
