@@ -1,7 +1,6 @@
 """The owner's price alerts. Each rings once, at a live price or from the candles of a time without any."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from datetime import datetime, timedelta
 from decimal import Decimal
 from secrets import token_hex
@@ -22,10 +21,12 @@ MOST_ALERTS = 200
 MOST_PAIRS = 60  # each is streamed or polled, within the exchange's rate limit
 _SLIP = 10  # a level this many times the price, or the price this many times it, is a typing mistake
 _AWAY = timedelta(minutes=1)  # without a price for this long, the level may have been reached long before
-_UNSEEN = "It got there while the desk had no live prices"
+_UNSEEN = "It got there while the desk had no live prices."
 
 
 class PriceAlerts:
+    urgent = False
+
     def __init__(self, store: Store, clock: Clock, feed: Feed, config: Config, watch: PriceWatch) -> None:
         self._store, self._clock, self._feed, self._config, self._watch = store, clock, feed, config, watch
         self._priced_at: dict[Pair, datetime] = {}
@@ -73,17 +74,19 @@ class PriceAlerts:
             return
         price, priced_at = quote.mark, self._priced_at.get(pair, EPOCH)
         if reached := [alert for alert in alerts if alert.is_reached(price) and quote.at >= alert.set_at]:
-            away = quote.at - max(priced_at, self._waiting[pair]) > _AWAY
-            if away:  # the candles can tell when it got there, and then they ring it
-                with suppress(Unavailable):
+            remark = ""
+            if quote.at - max(priced_at, self._waiting[pair]) > _AWAY:
+                try:  # the candles can tell when it got there, and then they ring it
                     await self._watch.catch_up(pair)
-            await self._ring(dict.fromkeys(reached, f"{_UNSEEN}." if away else ""), price)
+                except Unavailable:
+                    remark = _UNSEEN
+            await self._ring(dict.fromkeys(reached, remark), price)
         if pair in self._by_pair:
             self._priced_at[pair] = max(priced_at, quote.at)
 
     async def on_missed(self, pair: Pair, bars: Sequence[Bar]) -> None:
         reached = {
-            alert: f"{_UNSEEN}, in the candle of {self._config.local(bar.opened_at)}."
+            alert: f"It got there in the candle of {self._config.local(bar.opened_at)}."
             for alert in self._by_pair.get(pair, ())
             if (bar := next(filter(alert.is_reached_in, bars), None))
         }
