@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Collection
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
 from decimal import Decimal
@@ -43,7 +43,10 @@ class Reconciler:
         """Reconciles if that is due. Running it twice changes nothing."""
         async with self._turn:
             if at_once or await self._due():
-                await self._compare()
+                # Entries wait for the first, and on Kraken the checks of stops can hold it up for a minute.
+                first = self.cache.read_at == EPOCH and await self._ledger.active()
+                with hurry(Priority.WATCHFUL) if first else nullcontext():
+                    await self._compare()
 
     async def catch_up(self, pair: Pair) -> None:
         """Makes no request unless the pair has not been reconciled since the start, an outage or a trade."""
