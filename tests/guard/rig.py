@@ -20,6 +20,7 @@ from tests.harness import QuickRenderer
 from tests.markets import trending
 from tests.simulation.machine import Machine, scan
 from tests.simulation.time import VirtualTime
+from trading.model.order import is_ours
 
 SPOT = ("binance", "bybit", "kraken", "okx")
 on_spot = pytest.mark.parametrize("rig", SPOT, indirect=True)
@@ -57,7 +58,7 @@ class Rig(AsyncExitStack):
         self.exchange.latency = 0.1
         self.market = self.list(self.pair)
         self.chat, self.faults, self.gaps = [], [], []
-        self.streaming, self.desk, self._bought = True, None, 0
+        self.streaming, self.desk, self._bought, self._settings = True, None, 0, {}
         self._running, self._bare, self._moved = AsyncExitStack(), False, asyncio.Event()
         self.exchange.served.append(self._look_for_gaps)
         self.engine.listeners.append(lambda pair: self._moved.set())
@@ -87,6 +88,7 @@ class Rig(AsyncExitStack):
         for name, value in (account | usual | settings).items():
             self._monkeypatch.setenv(f"VETODESK_{name.upper()}", str(value))
         await self.stop()
+        self._settings = settings
         self.machine.boot(backup)
         self.service, jobs = await self._running.enter_async_context(open_exchange_desk(load_settings()))
         self.desk = self.service.desk
@@ -98,6 +100,9 @@ class Rig(AsyncExitStack):
         self._running.push_async_callback(self.scheduler.close)
         self.scheduler.start(job for job in jobs if job.name not in _NEED_FILES)
         await asyncio.sleep(2)
+
+    async def restart(self):
+        await self.start(**self._settings)
 
     async def stop(self):
         await self._running.aclose()
@@ -129,6 +134,15 @@ class Rig(AsyncExitStack):
         self.engine.move(pair or self.pair, price)
         await asyncio.sleep(seconds)
 
+    async def move_unseen(self, *prices, pair=None):
+        """The bot is down while price goes through these, some minutes apart."""
+        await self.stop()
+        for price in prices:
+            await asyncio.sleep(180)
+            self.engine.move(pair or self.pair, price)
+        await asyncio.sleep(180)
+        await self.restart()
+
     def cancel_in_the_app(self):
         for stop in self.stops:
             self.engine.cancel(stop)
@@ -138,6 +152,13 @@ class Rig(AsyncExitStack):
     @property
     def stops(self):
         return [order for order in self.engine.working(self.pair) if order.trigger]
+
+    @property
+    def entries(self):
+        """The desk's orders that opened a position or added to one."""
+        return [
+            order for order in self.engine.orders if order.ioc and order.buys and is_ours(order.client_id)
+        ]
 
     @property
     def triggers(self):

@@ -210,18 +210,22 @@ class FakeExchange(Server):
                 async with asyncio.timeout(self.heartbeat):
                     await self._moved.wait()
             self._moved.clear()
-            at = self.time - 600_000 * (self.stream == "stale")
-            events = [
-                (socket, event)
-                for socket, (path, topics) in self.sockets.items()
-                if self.stream != "silent"
-                for topic in topics
-                for market in self.engine.markets.values()
-                for event in self.dialect.events(self, path, topic, market, at)
-            ]
-            for socket, event in events:
-                with suppress(ConnectionError):
-                    await socket.send_json(event)
+            await self.publish(*self.engine.markets.values())
+
+    async def publish(self, *markets):
+        """Tells their subscribers how these markets stand."""
+        at = self.time - 600_000 * (self.stream == "stale")
+        events = [
+            (socket, event)
+            for socket, (path, topics) in self.sockets.items()
+            if self.stream != "silent"
+            for topic in topics
+            for market in markets
+            for event in self.dialect.events(self, path, topic, market, at)
+        ]
+        for socket, event in events:
+            with suppress(ConnectionError):
+                await socket.send_json(event)
 
     async def __aenter__(self):
         self._broadcaster = asyncio.create_task(self._broadcast())
