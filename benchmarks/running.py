@@ -167,11 +167,15 @@ async def keep_analysing(world, coins):
         await until(lambda since=asked: any(call.kind == "Decision" for call in world.models.asked[since:]))
 
 
+def books(sql, *values):
+    with closing(sqlite3.connect("vetodesk.db")) as connection:
+        return connection.execute(sql, values).fetchall()
+
+
 def pending_button(pair):
     """Read from the books, since Telegram's rate limit would let a card through only every few seconds."""
-    with closing(sqlite3.connect("vetodesk.db")) as books:
-        sql = "SELECT id, json_extract(body, '$.token') FROM proposals WHERE pair = ? AND state = 'pending'"
-        return next((f"approve {card} {token}" for card, token in books.execute(sql, (str(pair),))), None)
+    sql = "SELECT id, json_extract(body, '$.token') FROM proposals WHERE pair = ? AND state = 'pending'"
+    return next((f"approve {card} {token}" for card, token in books(sql, str(pair))), None)
 
 
 async def orders(rounds, busy, venue, latency):
