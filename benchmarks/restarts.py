@@ -51,7 +51,7 @@ class Story:
         self.engine.move(self.pairs[coin], price)
 
     async def approve(self, line, *, killed=True):
-        """With a kill while the card is pending."""
+        """With a kill while the card is pending. Gives the card's text."""
         before = len(self.world.telegram.messages)
         self.world.telegram.type(line)
         [card, *_] = await self.until(
@@ -59,9 +59,10 @@ class Story:
         )
         if killed:
             await self.restart()
-        toast = await self.world.tap(card, "Approve")
-        assert toast.endswith(("armed", "approved")), (line, toast, self.world.telegram.messages[-1].text)
-        return card
+        shown, latest = card.text, "SELECT state FROM proposals ORDER BY id DESC LIMIT 1"
+        await self.world.tap(card, "Approve")
+        await self.until(lambda: books(latest)[0][0] in ("armed", "approved"))
+        return shown
 
     def stops(self, coin):
         """Each one's trigger, and its size to a tenth."""
@@ -73,13 +74,13 @@ class Story:
 
     def entries(self, coin):
         if not self.live:
-            return len(self._orders(coin, "entry", "filled"))
+            return len(self._orders(coin, "entry", "filled", "source != 'adopted'"))
         orders = (order for order in self.engine.orders if order.pair == self.pairs[coin])
         return sum(order.ioc and order.buys and is_ours(order.client_id) for order in orders)
 
-    def _orders(self, coin, role, status):
+    def _orders(self, coin, role, status, also="1"):
         joined = "orders JOIN positions ON positions.id = position"
-        sql = f"SELECT price, quantity FROM {joined} WHERE pair = ? AND role = ? AND status = ?"
+        sql = f"SELECT price, quantity FROM {joined} WHERE pair = ? AND role = ? AND status = ? AND {also}"
         return books(sql, str(self.pairs[coin]), role, status)
 
     async def guarded(self, coin, trigger, size):
@@ -149,8 +150,7 @@ class Story:
     async def thin_book(self):
         self.engine.markets[self.pairs["THIN"]].depth = [(0, 2), (1, 3)]
         card = await self.approve("/trade thin long at 99 stop 96 target 110", killed=False)
-        await self.until(lambda: "ARMED" in card.text)
-        assert "Thin book" in card.text, card.text
+        assert "Thin book" in card, card
         await self.restart("THIN", 98.9)
         await self.guarded("THIN", 96, 2 if self.live else 5)
 
@@ -185,8 +185,10 @@ async def tell(kind, mode):
         for part in (*parts, story.thin_book, *[story.killed_while_sending] * story.live):
             try:
                 await part()
+                left = books("SELECT id, pair FROM proposals WHERE state IN ('pending', 'armed')")
+                assert not left, f"cards are still open: {left}"
             except AssertionError as error:
-                chat = "\n\n".join(message.text for message in world.telegram.messages[-6:])
+                chat = "\n\n".join(message.text for message in world.telegram.messages[-12:])
                 print(f"{kind}, {mode}: FAILED in {part.__name__}: {error}\nThe chat ends:\n{chat}")
                 return False
         await story.restart()
