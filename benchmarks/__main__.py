@@ -1,4 +1,4 @@
-"""Every figure of docs/performance.md, in about ten minutes. Run it on an idle Linux machine."""
+"""Every figure of docs/performance.md, in about half an hour. Run it on an idle Linux machine."""
 
 import argparse
 import subprocess
@@ -20,6 +20,7 @@ def files(*patterns):
 peer = [given.freqtrade] if given.freqtrade else []
 for module, *arguments in (
     ("running", *(["--freqtrade", *peer] if peer else [])),
+    ("armed",),
     ("card",),
     ("bill", *files("BTC_*-4h.*", "ETH_*-4h.*", "SOL_*-4h.*")),
     *([("freqtrade_speed", *peer, *files("*-1h.*"))] if peer else []),

@@ -6,6 +6,7 @@ target, and its plan is armed again.
 
 import argparse
 import asyncio
+import gc
 import os
 import random
 import time
@@ -62,6 +63,7 @@ async def entries(rounds, venue, latency, jump):
             await arm(world, greeting, pair)
         await asyncio.sleep(10)
         exchange.latency = latency
+        gc.freeze()  # or a full collection here, among the fakes, would count against the desk
         for _, pair in zip(range(rounds), cycle(pairs[:PLANS])):
             await exchange.walk(pair, *(101, 102.2) * jump)
             await asyncio.sleep(random.uniform(0, 0.3))

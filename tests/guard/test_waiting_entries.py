@@ -38,10 +38,12 @@ async def test_it_fires_once_with_a_restart_at_each_stage(rig, entry, near, ther
     await rig.restart()
     await rig.tap(card, "Approve")
     await rig.restart()
-    await rig.move(near, 20)
+    await rig.move(near, 25)
     assert "ARMED" in card.text and rig.engine.orders == []
 
+    rig.exchange.requests.clear()
     await rig.move(there, 5)
+    assert rig.pair.perpetual or rig.exchange.requests[0].action == "place"  # all else was asked ahead
     assert len(rig.entries) == 1 and rig.triggers == [95] and rig.coins <= round(shown.quantity, 2)
     await rig.restart()
     for price in (near, there, 94.9, there):
