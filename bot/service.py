@@ -110,7 +110,7 @@ def assemble(
                           config, valuation, gates, cards)
     approvals = Approvals(clock, feed, broker, executor, reconciler,
                           config, watch, breakers, gates, cards, adoptions)
-    armed = ArmedPlans(clock, broker, cards, approvals)
+    armed = ArmedPlans(clock, broker, store.ledger, cards, approvals)
     watch.watchers.append(armed)
     briefing = Briefing(store, clock, feed, runner, pipeline, calendar, news,
                         config, agents, valuation, books)

@@ -57,6 +57,11 @@ class Proposals(Table):
     async def latest(self, pair: Pair) -> Proposal | None:
         return next(iter(await self._select("pair = ? ORDER BY id DESC LIMIT 1", pair)), None)
 
+    async def approved(self, by: str, since: datetime) -> list[Proposal]:
+        return await self._select(
+            "decided_by = ? AND decided_at >= ? AND state = ?", by, since, ProposalState.APPROVED
+        )
+
     async def approvals(self, by: str, since: datetime) -> int:
         sql = """SELECT count(*) FROM proposals
             WHERE account = ? AND decided_by = ? AND decided_at >= ? AND state = ?"""

@@ -91,6 +91,12 @@ class Reports(Table):
             )
         return calls
 
+    async def has_caller(self, currency: str, caller: str) -> bool:
+        sql = (
+            "SELECT 1 FROM proposals WHERE account = ? AND currency = ? AND caller = ? AND state = 'approved'"
+        )
+        return bool(await self._db.value(f"{sql} LIMIT 1", self._account, currency, caller))
+
     async def callers(self, currency: str, since: datetime = EPOCH) -> dict[int, str]:
         """The caller of each trade that closed since then."""
         closed = f"SELECT id {_IN_CURRENCY} AND closed_at >= ?"

@@ -15,9 +15,9 @@ from bot.desk.levels import exit_levels
 from market.analysis.study import WARM_UP
 from market.news.calendar import MARGIN, Calendar
 from market.pairs import Side
-from market.text import dollars, duration, plain, sanitize
+from market.text import dollars, duration, money, plain, sanitize
 from trading.model.notices import Button
-from trading.model.plan import Plan, Sizing, WaitKind
+from trading.model.plan import Denial, Plan, Sizing, WaitKind
 from trading.model.position import Position, Source
 from trading.model.proposal import AUTONOMY, Adoption, Opinion, Proposal, ProposalState, Stance
 
@@ -86,9 +86,9 @@ def _whole_card(calendar: Calendar, config: Config, card: Proposal, position: Po
     lines: list[str] = [Bold(f"{_title(card)} {card.pair} · {card.timeframe} · {config.settings.label}")]
     lines += [*_subtitle(config, card), *_autonomy_note(card)]
     if card.denial:
-        lines += ["", sanitize(card.denial.reason, 190)]
+        lines += ["", _reason(card.denial)]
     elif card.objection:
-        lines += ["", f"👎 {sanitize(card.objection.reason, 190)}"]
+        lines += ["", f"👎 {_reason(card.objection)}", *_other_objections(card, card.objection)]
     if plan:
         lines += ["", *_plan_lines(config, card, plan, sizing)]
     lines += [
@@ -129,6 +129,22 @@ def details_reply(calendar: Calendar, config: Config, card: Proposal) -> Reply:
     return Reply(lines)
 
 
+def _reason(denial: Denial) -> str:
+    """Our own words keep their commands."""
+    return (
+        sanitize(denial.reason, 190)
+        if denial.rule in AGENTS
+        else shorten(denial.reason, 190, placeholder="…")
+    )
+
+
+def _other_objections(card: Proposal, first: Denial) -> Iterator[str]:
+    """One tap overrules them all."""
+    for opinion in card.opinions:
+        if opinion.stance is Stance.AGAINST and opinion.agent != first.rule:
+            yield f"👎 {AGENTS[opinion.agent]}: {sanitize(opinion.detail or opinion.verdict, 170)}"
+
+
 def _title(card: Proposal) -> str:
     if card.state in _TITLES or card.plan is None:
         return _TITLES.get(card.state, "…")
@@ -158,6 +174,8 @@ def _subtitle(config: Config, card: Proposal) -> Iterator[str]:
         yield "Record: none of its calls has ended yet"
     if card.signal_at:
         yield f"Offered late: it dates from {config.local(card.signal_at)}"
+    if card.misses and card.armed:
+        yield "Armed again, as price was gone before the last order arrived"
     if card.addition:
         yield f"Adds to #{card.position_id}, all under one stop"
 
@@ -180,7 +198,7 @@ def _plan_lines(config: Config, card: Proposal, plan: Plan, sizing: Sizing | Non
         return
     if real != plan:
         yield "Parts too small to sell are merged"
-    if card.addition and card.addition.exits.stop != plan.exits.stop:
+    if card.is_open and card.addition and card.addition.exits.stop != plan.exits.stop:
         yield f"Its stop moves from {plain(card.addition.exits.stop)} once this is in"
     yield from (*exit_terms(config, real.exits), *waiting_terms(plan))
     if plan.wait and card.pending:
@@ -191,7 +209,11 @@ def _plan_lines(config: Config, card: Proposal, plan: Plan, sizing: Sizing | Non
 def _adoption_notes(card: Proposal, adoption: Adoption) -> Iterator[str]:
     start = f"your entry, {plain(adoption.paid)}" if adoption.paid else "the adoption"
     yield f"Its result counts from {start}"
-    yield from ["The loss and gain above are from today's price"] if adoption.paid else []
+    if adoption.paid and (plan := card.plan):
+        so_far = money(
+            (plan.entry - adoption.paid) * adoption.quantity * plan.side.sign, card.pair.quote, signed=True
+        )
+        yield f"That is {so_far} so far. The loss and gain above are from today's price"
     if card.pair.perpetual:
         yield "⚠️ Its leverage stays as it is, so it may be liquidated before the stop"
     if adoption.under_orders:
@@ -215,6 +237,9 @@ def _verdicts(calendar: Calendar, config: Config, card: Proposal) -> Iterator[st
     if card.edited and not card.signals_only:
         yield "✏️ Edited since the agents saw it"
     yield from _outside_warnings(calendar, config, card)
+    for bar in card.restrictions if card.is_open else ():
+        yield f"⚠️ Compliance bars entry from {config.local(bar.start)} to {config.local(bar.end)}"
+    yield from (f"⚠️ {line}" for line in card.beside if card.pending)
     if card.blocked_now and card.pending:
         yield f"⏸ For now: {shorten(card.blocked_now, _LONGEST_CAUSE, placeholder='…')}"
 

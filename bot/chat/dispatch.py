@@ -9,7 +9,7 @@ from bot.chat.arguments import Ambiguous, pair_listed
 from bot.chat.commands import COMMANDS
 from bot.chat.commands.world.filing import offer_to_read
 from bot.chat.nearest import suggestion
-from bot.chat.replies import PAGE_MARK, File, Reply, Request, in_rows
+from bot.chat.replies import BUTTON_BYTES, PAGE_MARK, File, Reply, Request, in_rows
 from bot.desk.desk import Desk
 from market.errors import Unavailable, UserError
 from market.runtime.secrets import redact
@@ -58,6 +58,9 @@ def _ask_which(request: Request, ambiguous: Ambiguous) -> Reply:
     typed = re.escape(" ".join(ambiguous.word.split()))
     word = re.compile(rf"(?<=[ =:@]){typed}(?=[,;]?(?: |$))", re.IGNORECASE)
     buttons = [Button(label, word.sub(meant, request.line, 1)) for label, meant in ambiguous.meanings.items()]
+    if any(len(button.command.encode()) > BUTTON_BYTES for button in buttons):
+        spelt = " or ".join(ambiguous.meanings.values())
+        return Reply([str(ambiguous), f"Send it again with {spelt} in its place."])
     return Reply([str(ambiguous)], in_rows(buttons))
 
 

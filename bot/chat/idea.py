@@ -5,7 +5,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 
-from bot.chat.terms import Typed
+from bot.chat.terms import AFTER, Typed, is_share
 from market.errors import UserError
 from market.numbers import words_of
 from market.pairs import Pair, Side
@@ -45,11 +45,16 @@ _KEYWORDS = {
 }
 _TERMS = {word: term for term, words in _KEYWORDS.items() for word in words}
 _LISTS = "at", "target"
+_EXITS = "target", "take", "trail"
+_SIZES = "sol size 200, or sol size 2 sol"
 _PREPOSITIONS = {"at", "@", "above", "below", "over", "under", "from", "between", "zone", "for"}
 _FILLERS = {"a", "and", "of", "rest", "the", "then", "to", "with", "-", "–", "/"}
 _NUMERIC = re.compile(r"[-+−(]?[$€£]?[\d.,][\d.,'_ \-–—/$€£kr%]*(?: ?usd[tc]?)?\)?", re.IGNORECASE)
 _PHRASES = (
     (r"\btake[\s-]?profits?\b", "target"),
+    (r"(?<!stop )(?<!sl )\bat\s+(\S+)\s+or\s+(?:lower|less|below)\b", r"below \1"),
+    (r"(?<!stop )(?<!sl )\bat\s+(\S+)\s+or\s+(?:higher|more|above)\b", r"above \1"),
+    (r"\bor\s+better\b", ""),
     (r"\bstop[\s-]loss\b", "stop"),
     (r"\btrailing\s+stop\b", "trail"),
     (r"\b(?:fixed\s+stop|no\s+break[\s-]?even|no\s+steps)\b", "steps off"),
@@ -74,6 +79,8 @@ class Idea:
 def idea_typed(text: str, listed: Collection[Pair], *, with_amount: bool = False) -> Idea:
     """`listed` is what the exchange trades, since a coin may be called TAKE, LONG or A."""
     words = _words(text)
+    if not with_amount and _starts_with_a_size(words):  # buy 2 sol
+        words = [words[0], words[2], "size", *words[1:]]
     try:
         return _idea(words, with_amount)
     except UserError:
@@ -87,6 +94,12 @@ def idea_typed(text: str, listed: Collection[Pair], *, with_amount: bool = False
                     rest = [*words[:index], *filter(None, [amount]), *words[index + 1 :]]
                     return _idea(rest, with_amount, coin)
         raise
+
+
+def _starts_with_a_size(words: list[str]) -> bool:
+    side, amount, coin = (word.lower() for word in [*words, "", "", ""][:3])
+    is_coin = coin.isalpha() and coin not in (*_TERMS, *_SIDES, *_FILLERS)
+    return side in _SIDES and is_coin and bool(re.fullmatch(r"[\d.,]+", amount))
 
 
 def terms_typed(text: str, pair: Pair) -> Typed:
@@ -133,9 +146,20 @@ def _sorted(words: list[str], unit: str | None) -> tuple[set[Side], list[str], T
         elif term in terms:
             raise _unreadable(f"The {_named(term)} is given twice.")
         else:
-            terms[term] = [] if term == "now" else _values(term, ahead)
-            if term == "size" and ahead and ahead[-1].upper() == unit:
-                terms[term][0] += f" {ahead.pop()}"
+            terms[term] = values = [] if term == "now" else _values(term, ahead)
+            following = ahead[-1].lower() if ahead else ""
+            if term == "size" and following.upper() == unit:
+                values[0] += f" {ahead.pop()}"
+            elif (
+                term == "size" and following.isalpha() and following not in (*_TERMS, *_SIDES) and not others
+            ):
+                raise UserError(f"Is {sanitize(values[0], 30)} coins or money? Name the pair first: {_SIZES}")
+            if (
+                term.startswith(_EXITS)
+                and following in ("at", "@", "from")
+                and is_share(values[-1].strip("()"))
+            ):
+                terms[AFTER] = [term]
     return sides, others, _as_one_ladder(terms)
 
 

@@ -80,9 +80,9 @@ def waiting_terms(plan: Plan) -> Iterator[str]:
         yield f"Closes {duration(plan.wait.holding)} after its entry"
     stop, target = plan.void_levels
     if plan.wait and stop is None:
-        yield f"Price is {plan.side.losing_way} the stop now, which counts only once entered"
+        yield "The stop counts only once price has come to the entry"
     if plan.wait and target is None and plan.exits.targets:
-        yield f"Price is {plan.side.winning_way} the first target now, which counts only once entered"
+        yield "The first target counts only once price has come to the entry"
 
 
 def size_lines(plan: Plan, sizing: Sizing, *, adopted: bool = False) -> Iterator[str]:
@@ -91,7 +91,7 @@ def size_lines(plan: Plan, sizing: Sizing, *, adopted: bool = False) -> Iterator
     yield f"{'Guard' if adopted else _verb(plan)} {amount} {currency}"
     yield stakes(sizing, plan)
     if sizing.secured is not None:
-        first = "TP 1" if len(plan.exits.targets) > 1 else "the target"
+        first = f"TP {len(plan.exits.reached) + 1}" if len(plan.exits.targets) > 1 else "the target"
         yield f"After {first}, worst case {money(sizing.secured, currency, signed=True)}"
     if sizing.whole_loss is not None:
         yield f"The whole position at the stop: {money(-sizing.whole_loss, currency, signed=True)}"
@@ -101,6 +101,7 @@ def size_lines(plan: Plan, sizing: Sizing, *, adopted: bool = False) -> Iterator
         yield f"Risks {sizing.risk_share:.{1 if sizing.risk_share > ONE / 1000 else 2}%}{cap}"
     if sizing.impact:
         yield f"⚠️ Thin book: this size would move price {sizing.impact:.1%}, which is not counted"
+        yield from [] if adopted else ["It may fill only in part"]
 
 
 def stakes(sizing: Sizing, plan: Plan) -> str:

@@ -16,6 +16,7 @@ from trading.model.terms import EntryTerms, Level, Rung, Terms, Unit, Way
 
 LONGEST_DEADLINE, LONGEST_WAIT = timedelta(days=365), timedelta(days=30)
 OFF = "off", "none"
+AFTER = "after"  # among the typed terms: the one whose percentage came right before `at`
 _UNITS = {"m": timedelta(minutes=1), "h": timedelta(hours=1), "d": timedelta(days=1), "w": timedelta(weeks=1)}
 _SPAN = re.compile(r"([0-9]{1,6})(m|mins?|minutes?|h|hours?|d|days?|w|weeks?)")
 _SHARES = {"half": "50%", "quarter": "25%", "all": "100%"}
@@ -33,7 +34,9 @@ class Reader:
     price: Decimal | None
 
     def terms(self, typed: Typed) -> Terms:
-        one = {name: words[0] for name, words in typed.items() if words}
+        typed = self.without_target_as_entry(typed)
+        off = tuple(name for name in ("trail", "deadline") if typed.get(name, [""])[0].lower() in OFF)
+        one = {name: words[0] for name, words in typed.items() if words and name not in off}
         number = next((int(name[-1]) for name in typed if name.startswith("target ")), None)
         targets = typed.get(f"target {number}" if number else "target")
         return Terms(
@@ -47,7 +50,20 @@ class Reader:
             deadline=_span(one["deadline"], LONGEST_DEADLINE) if "deadline" in one else None,
             fixed_stop=_switched_off(one["steps"]) if "steps" in one else None,
             size=self._size(one),
+            off=off,
         )
+
+    def without_target_as_entry(self, typed: Typed) -> Typed:
+        """In `take 50% at 110`, a price on the way to a profit is where to take it."""
+        if not (AFTER in typed and "at" in typed and self.price) or _is_percent(word := typed["at"][0]):
+            return typed
+        if len(typed["at"]) == 1 and not self.side.has_reached(self.price, self.price_in(word)):
+            if typed[AFTER] == ["take"] and not any(name.startswith("target") for name in typed):
+                return {name: words for name, words in typed.items() if name != "at"} | {"target": [word]}
+            word = sanitize(word, 30)
+            either = f'"targets {word} (50%)" or "{self.side.winning_way} {word}"'
+            raise UserError(f"Is {word} a target or the entry? Write {either}.")
+        return typed
 
     def level(self, word: str, direction: int) -> Level:
         """A price, or a percentage up (1) or down (-1)."""
@@ -95,10 +111,10 @@ class Reader:
 
     def _targets(self, words: Sequence[str]) -> tuple[Rung, ...]:
         """A percentage is a share if it is in brackets or follows a price, and otherwise a target."""
-        if words[0].lower() in OFF:
+        if words[0].lower() in OFF and not words[1:]:
             return ()
         rungs: list[Rung] = []
-        for word in (part for each in words for part in self._apart(each)):
+        for word in _paired([part for each in words for part in self._apart(each)]):
             open_rung = rungs[-1] if rungs and rungs[-1].part is None else None
             after_price = open_rung and open_rung.level.unit is not Unit.FRACTION
             if open_rung and (
@@ -111,6 +127,15 @@ class Reader:
                 and not (number.unit or number.sign < 0)
             ):
                 rungs.append(Rung(Level(number.sizes[0], Unit.R)))
+            elif (
+                rungs
+                and rungs[-1].level.unit is not Unit.FRACTION
+                and _is_percent(word)
+                and word[0].isdigit()
+            ):
+                word, sign = sanitize(word, 30), "+" if self.side is Side.LONG else "-"
+                either = f"Write each share right after its target, and a target as {sign}{word}."
+                raise UserError(f"Is {word} a share or a target? {either}")
             else:
                 rungs.append(Rung(self.level(word, self.side.sign)))
         return tuple(rungs)
@@ -146,6 +171,17 @@ class Reader:
 
     def _amount(self, word: str) -> Decimal:
         return amount_typed(word, self.pair.quote)
+
+
+def _paired(words: list[str]) -> list[str]:
+    """`110 115 60% 40%` as `110 60% 115 40%`."""
+    if re.match(r"\d", words[0]) and (cash := next((word for word in words if word[0] in "$€£"), None)):
+        raise UserError(f'Is {sanitize(cash, 30)} a target or your size? For a size, put "size" before it.')
+    levels, shares = words[: len(words) // 2], words[len(words) // 2 :]
+    unsigned = all(_is_percent(word) and word[0].isdigit() for word in shares)
+    if len(levels) == len(shares) and unsigned and not any(map(_is_percent, levels)):
+        return [word for both in zip(levels, shares, strict=True) for word in both]
+    return words
 
 
 def amount_typed(word: str, currency: str = "") -> Decimal:

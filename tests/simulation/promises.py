@@ -128,12 +128,10 @@ class Promises:
             self.tally["ladders filled"] += len(plan.exits.targets) > 1
 
     def _stop_of_addition(self, card):
-        """A card that names no stop leaves the position's, if that has since come nearer."""
-        stop, sign = card.plan.exits.stop, card.plan.side.sign
-        if stop != card.addition.exits.stop:
-            return stop
-        wanted = [p.exits.stop for p in self.world.known_positions() if p.id == card.position_id]
-        return max(stop, *wanted, key=lambda level: level * sign) if wanted else stop
+        """The position's own, if the card names none or that has since come nearer than the card's."""
+        stop, sign, before = card.plan.exits.stop, card.plan.side.sign, card.addition.exits.stop
+        [now] = [p.exits.stop for p in self.world.known_positions() if p.id == card.position_id] or [before]
+        return now if stop == before or (now != before and (now - stop) * sign > 0) else stop
 
     def _whole_loss(self, card, order, stop, loss):
         """What the position's own trades would come to at that stop. Adopted coins have no such trades."""

@@ -109,6 +109,27 @@ async def test_a_plan_that_fired_after_the_backup_does_not_fire_again(world):
     assert "Nothing was traded" not in told
 
 
+async def test_a_plan_whose_price_was_gone_is_armed_again_and_fills_once(world, monkeypatch):
+    card, enter = await trade(world, at=(99,), stop=96, targets=(106,)), world.service.executor.enter
+
+    async def gone_first(*arguments):
+        world.engine.move(SOL, "99.6")
+        return await enter(*arguments)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(world.service.executor, "enter", gone_first)
+        await world.move(SOL, "98.9")
+        await world.live(6)
+    await world.restart()
+    [again] = world.desk.cards.armed()
+    assert (again.sizing, again.expires_at) == (card.sizing, card.expires_at)
+    await world.move(SOL, "98.5")
+    await world.live(20)
+    assert [bool(order.filled) for order in world.engine.orders if order.buys] == [False, True]
+    assert world.desk.cards.armed() == []
+    await conditions.reconciled(world)
+
+
 async def test_a_pause_that_begins_as_a_plan_fires_holds_it(world, monkeypatch):
     card, enter = await trade(world, at=(99,), stop=96, targets=(106,)), world.service.executor.enter
 

@@ -18,6 +18,7 @@ from bot.settings import Settings
 from bot.settings.baseline import Baseline
 from bot.wiring import open_desk
 from market.charts.renderer import Renderer
+from market.clock import to_ms
 from market.data.exchange import connect
 from market.data.live import ExchangeFeed
 from market.errors import Unavailable, UserError
@@ -129,7 +130,7 @@ class World:
         )
         self.host, self.copy = Host(self, "desk"), Host(self, "copy")
         self.machine = self.host.machine
-        self.tapped = {}  # the cards that the owner approved, by the client id of their entry
+        self._tapped = {}
         self.tally = Counter()  # of what was drawn, and what came of it
         self.errors, self.observers = [], []
         self._stack = AsyncExitStack()
@@ -142,6 +143,20 @@ class World:
     @property
     def service(self):
         return self.host.service
+
+    @property
+    def tapped(self):
+        """The approved cards, by the client id of their entry. An approval outlives an order that missed."""
+        sql = "SELECT id, body ->> 'token', body ->> 'misses', created_at, pair FROM proposals"
+        for key, token, misses, at, pair in self.machine.disk.execute(
+            f"{sql} WHERE body ->> 'misses' ORDER BY id"
+        ):
+            for name, card in list(self._tapped.items()):
+                if (card.misses + 1, to_ms(card.created_at), str(card.pair)) == (misses, at, pair):
+                    if any(order.client_id == name and not order.filled for order in self.engine.orders):
+                        again = replace(card, id=key, token=token, misses=misses)
+                        self._tapped.setdefault(again.client_id, again)
+        return self._tapped
 
     @property
     def hosts(self):

@@ -24,6 +24,7 @@ class Wait:
     price: Decimal  # the market's, when the plan was made
     valid: timedelta = timedelta(days=3)  # from its approval
     holding: timedelta | None = None  # from the entry to its deadline
+    touched: bool = False  # price has come as far as the zone, and the plan could not be entered then
 
 
 @dataclass(frozen=True)
@@ -53,14 +54,22 @@ class Plan:
         start, (low, high) = self.wait.price if self.wait else price, self.zone
         return (start < low and price > high) or (start > high and price < low)
 
+    def touched_by(self, *prices: Decimal) -> "Plan":
+        """The same plan, unless one of these is the first to get as far as the zone that it waits for."""
+        wait, (low, high) = self.wait, self.zone
+        if wait and not wait.touched and any(p >= low if wait.price < low else p <= high for p in prices):
+            return replace(self, wait=replace(wait, touched=True))
+        return self
+
     @property
     def void_levels(self) -> tuple[Decimal | None, Decimal | None]:
         """The stop and the first target. One that price was already past when the plan was made is None.
 
-        A breakout's stop often lies above today's price, and a deep dip's target below it.
+        A breakout's stop often lies above today's price, and a deep dip's target below it. Once price has
+        come to the zone, both count.
         """
         side, stop, first = self.side, self.exits.stop, self.exits.next_target
-        start = self.wait.price if self.wait else self.entry
+        start = self.wait.price if self.wait and not self.wait.touched else self.entry
         target = first.price if first and not side.has_reached(start, first.price) else None
         return None if side.is_stopped(start, stop) else stop, target
 

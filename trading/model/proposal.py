@@ -160,11 +160,13 @@ class Proposal:
     addition: Addition | None = None
     adoption: Adoption | None = None
     book_unknown: bool = False
-    blocked_now: str = ""  # what stood in its way when it was priced, or what an adoption would block
+    blocked_now: str = ""  # what last stood in its way, or what an adoption would block
     signal_at: datetime | None = None  # of a signal that is offered late, or again
     edited_at: datetime | None = None
     armed_at: datetime | None = None
     told: tuple[str, ...] = ()  # the rules that the owner knows to have held it back while armed
+    misses: int = 0  # how many earlier cards of this approval fired and found no seller
+    beside: tuple[str, ...] = ()  # what other armed plans in its pair mean for it
     veto_seconds: int | None = None  # it is entered without a tap, this long after its card has arrived
     needs_tap: str | None = None  # why it waits for a tap although autonomy is on
     decided_at: datetime | None = None
@@ -207,12 +209,12 @@ class Proposal:
         return client_id_after(f"{self.id} {self.token} {self.created_at.timestamp()}")
 
     def joining(self, plan: Plan, held: Position | None) -> Plan:
-        """An addition sets only the exits that its card changed, and loosens no stop that it left alone."""
+        """An addition sets only the exits that its card changed, and keeps a stop that has risen since."""
         if not (held and self.addition):
             return plan
-        names = set(plan.exits.differences(self.addition.exits))
-        if not plan.side.has_reached(held.exits.stop, plan.exits.stop):
-            names.add("stop")
+        names, stop = set(plan.exits.differences(self.addition.exits)), held.exits.stop
+        if stop != self.addition.exits.stop and plan.side.has_reached(stop, plan.exits.stop):
+            names.discard("stop")
         return replace(plan, exits=held.exits.taking(plan.exits, names))
 
     def has_expired(self, now: datetime) -> bool:
@@ -223,8 +225,8 @@ class Proposal:
         """An answer that comes too late lets it expire instead."""
         if self.has_expired(now):
             cause = "Its price did not come in time" if self.armed else "Nobody answered in time"
-            if self.armed and self.told:
-                cause = "It was held back until its time ran out"
+            if self.armed and self.plan and self.plan.wait and self.plan.wait.touched:
+                cause = "Its price came only while it could not be entered"
             state, by, denial = ProposalState.EXPIRED, "", Denial("expiry", cause)
         card = replace(self, state=state, denial=denial, decided_at=now, decided_by=by, veto_seconds=None)
         if card.armed and card.plan and card.plan.wait:

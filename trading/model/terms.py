@@ -61,11 +61,11 @@ class Terms:
     deadline: timedelta | None = None
     fixed_stop: bool | None = None
     size: SizeRequest | None = None
+    off: tuple[str, ...] = ()  # of the trail and the deadline, those that are to go
 
     def __str__(self) -> str:
         """What was given, for the audit trail."""
-        return ", ".join(
-            name.replace("_", " ")
-            for name, said in vars(self).items()
-            if said is not None and name != "number"
-        )
+        given = [
+            name for name, said in vars(self).items() if said is not None and name not in ("number", "off")
+        ]
+        return ", ".join(name.replace("_", " ") for name in (*given, *self.off))

@@ -7,7 +7,7 @@ from decimal import Decimal
 from market.news.calendar import Outlook
 from market.pairs import Pair
 from market.text import money, plain
-from trading.model.plan import MAX_DRIFT, Denial, Plan
+from trading.model.plan import MAX_DRIFT, Denial, Plan, WaitKind
 from trading.model.position import Position
 from trading.risk.breakers import Breakers
 from trading.risk.portfolio import Exposure, Limits, Portfolio
@@ -64,11 +64,20 @@ def drifted(plan: Plan, price: Decimal) -> Denial | None:
     return None
 
 
+def passed_breakout(plan: Plan) -> Denial | None:
+    wait, side = plan.wait, plan.side
+    if not (wait and wait.kind is WaitKind.BREAKOUT and side.has_reached(wait.price, plan.entry)):
+        return None
+    already = f"Price, at {plain(wait.price)}, is well {side.winning_way} {plain(plan.entry)} already"
+    advice = f'Leave that out to enter now, or write "at {plain(plan.entry)}" to wait for its return'
+    return None if plan.admits(wait.price) else Denial(ZONE, f"{already}. {advice}")
+
+
 def voided(plan: Plan, *prices: Decimal) -> Denial | None:
     """Denies a plan for good once any of these prices has reached its stop or its first target."""
     side, (stop, target) = plan.side, plan.void_levels
     if stop and any(side.is_stopped(price, stop) for price in prices):
-        return Denial("void", f"Price reached its stop, {plain(stop)}, before any entry")
+        return Denial("void", f"Price reached its stop, {plain(stop)}, first")
     if target and any(side.has_reached(price, target) for price in prices):
         return Denial("void", f"Price ran to its first target, {plain(target)}, without it")
     return None

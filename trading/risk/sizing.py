@@ -61,7 +61,8 @@ def outside_band(stop: Decimal, price: Decimal, instrument: Instrument) -> Denia
 def unsound_distance(name: str, distance: Decimal, price: Decimal, instrument: Instrument) -> Denial | None:
     """Denies a stop or a trail that is too near the price, or too far from it."""
     if distance <= (round_trip := _round_trip(price, instrument)):
-        return Denial(name, f"The {name} is {plain(distance)} away, inside costs of {rounded(round_trip, 3)}")
+        costs = f"fees and slippage alone come to {rounded(round_trip, 3)}"
+        return Denial(name, f"The {name} is {plain(distance)} away, inside costs: {costs}")
     if distance < instrument.tick * _FEWEST_TICKS:
         return Denial(name, f"Prices move in steps of {plain(instrument.tick)}, too coarse for this {name}")
     if distance > price * FARTHEST_STOP:
@@ -142,15 +143,19 @@ def size(
         return denial
 
     sizing = with_merged_targets(plan, instrument, sized(plan, instrument, quantity), quantity + held_qty)
-    impact = book.impact(quantity + held_qty) if book else ZERO
     return _poor_reward(sizing, limits) or replace(
         sizing,
         bound_by=rule,
         open_risk_after=(others.open_risk + max(ZERO, sizing.loss + held_loss)) / basis,
         risk_share=sizing.loss / basis,
         whole_loss=sizing.loss + held_loss if held else None,
-        impact=impact if impact > ENTRY_BOUND else None,
+        impact=telling_impact(book, quantity + held_qty) if book else None,
     )
+
+
+def telling_impact(book: OrderBook, quantity: Decimal) -> Decimal | None:
+    """None if it is within what the figures allow for."""
+    return impact if (impact := book.impact(quantity)) > ENTRY_BOUND else None
 
 
 def sized(plan: Plan, instrument: Instrument, quantity: Decimal, *, adopted: bool = False) -> Sizing:
@@ -203,9 +208,9 @@ def _too_small(
     if quantity >= (least := _least_quantity(plan, instrument)):
         return None
     if held and rule != ASKED:
-        return Denial(MINIMUM_ORDER, f"#{held.id} leaves no room to add under the limit on {rule}")
+        return Denial(MINIMUM_ORDER, f"#{held.id} leaves no room to add (the limit: {rule})")
     value = f"{money(least * plan.entry, plan.pair.quote)} {plan.pair.quote}"
-    needed = f"The least that can be exited is {plain(least)} {plan.pair.base} ({value})"
+    needed = f"The exchange's minimum for this trade is {plain(least)} {plan.pair.base} ({value})"
     return Denial(MINIMUM_ORDER, f"{needed}; {rule} allows {plain(quantity)}")
 
 

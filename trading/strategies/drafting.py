@@ -14,6 +14,7 @@ from trading.model.plan import MAX_DRIFT, Plan, Wait, WaitKind
 from trading.model.terms import EntryTerms, Level, Rung, Terms, Unit, Way
 from trading.strategies.swing import STOP_ATR, TARGET_R, with_targets
 
+FARTHEST_TARGET = 10  # times the price, either way: what one digit too many or too few comes to
 _NEARLY_ALL = Decimal("0.99")  # three parts of 33% are meant as the whole
 
 
@@ -49,14 +50,16 @@ def drafted(
     if exits is None and terms.targets is None:
         terms = replace(terms, targets=(Rung(Level(TARGET_R, Unit.R)),))
     bare = Plan(instrument.pair, side, setup, price, (price, price), exits or Exits(price))
-    return amended(bare, replace(terms, entry=terms.entry or EntryTerms(Way.NOW)), instrument, price, now)
+    terms = replace(terms, entry=terms.entry or EntryTerms(Way.NOW))
+    # It is given its entry first, so that a position's deadline stays the time that it is.
+    return amended(_with_entry(bare, terms, instrument, price), terms, instrument, price, now)
 
 
 def amended(
     plan: Plan, terms: Terms, instrument: Instrument, price: Decimal, now: datetime, first: Plan | None = None
 ) -> Plan:
     """With the market at `price`. `first` is the plan before any edit."""
-    plan = _with_entry(plan, terms, instrument, price)
+    plan = _with_same_holding(_with_entry(plan, terms, instrument, price), plan, now)
     side, entry, exits = plan.side, plan.entry, plan.exits
     if terms.stop:
         stop = Scale(entry, entry, plan.stop_distance).level(terms.stop, -side.sign)
@@ -67,12 +70,13 @@ def amended(
         trail = Trail(instrument.price(terms.trail.distance_from(entry)), started=not exits.leaves_a_rest)
         # A trail from the start is the plan's own way of raising the stop.
         exits = replace(exits, trail=trail, fixed_stop=trail.started and len(exits.targets) > 1)
+    if "trail" in terms.off:
+        exits = replace(exits, trail=None, fixed_stop=False)
     if terms.fixed_stop is not None:
         exits = replace(exits, fixed_stop=terms.fixed_stop)
-    if terms.deadline and plan.wait:
-        plan = replace(plan, wait=replace(plan.wait, holding=terms.deadline))
-    if terms.deadline:
-        exits = replace(exits, deadline=None if plan.wait else now + terms.deadline)
+    if terms.deadline or "deadline" in terms.off:
+        plan = replace(plan, wait=plan.wait and replace(plan.wait, holding=terms.deadline))
+        exits = replace(exits, deadline=now + terms.deadline if terms.deadline and not plan.wait else None)
     return _with_zone(replace(plan, exits=exits), instrument, anew=terms.entry is not None)
 
 
@@ -86,6 +90,11 @@ def retargeted(exits: Exits, terms: Terms, scale: Scale, planned: Plan, instrume
     if terms.take and (len(given) != 1 or given[0].part or terms.number):
         raise UserError("`take` goes with one target. In a ladder, write each share after its target.")
     prices = [instrument.price(scale.level(rung.level, planned.side.sign)) for rung in given]
+    for level in (rung.level.amount for rung in terms.targets or () if rung.level.unit is Unit.PRICE):
+        if not scale.price / FARTHEST_TARGET < level < scale.price * FARTHEST_TARGET:
+            raise UserError(
+                f"A target at {plain(level)} looks like a slip: the price is {plain(scale.price)}."
+            )
     wanted = [rung.part or terms.take for rung in given]
     if terms.number:
         targets = _with_one_changed(exits, terms.number, prices, wanted)
@@ -137,7 +146,7 @@ def _entry(terms: EntryTerms | None, side: Side, price: Decimal) -> Decimal:
 def _with_entry(plan: Plan, terms: Terms, instrument: Instrument, price: Decimal) -> Plan:
     asked, wait = terms.entry, plan.wait
     if asked is None and wait:
-        plan = replace(plan, wait=replace(wait, price=price))
+        plan = replace(plan, wait=replace(wait, price=price, touched=False))
     elif asked is None:
         plan = replace(plan, entry=price)
     elif asked.way is Way.NOW:
@@ -145,13 +154,23 @@ def _with_entry(plan: Plan, terms: Terms, instrument: Instrument, price: Decimal
     else:
         low, high = (instrument.price(level) for level in (asked.prices[0], asked.prices[-1]))
         entry, kind = instrument.price(_entry(asked, plan.side, price)), _kind(asked, plan.side, price)
-        wait = replace(wait, kind=kind, price=price) if wait else Wait(kind, price)
+        wait = replace(wait, kind=kind, price=price, touched=False) if wait else Wait(kind, price)
         plan = replace(plan, entry=entry, zone=(low, high), wait=wait)
     if terms.valid is None:
         return plan
     if plan.wait is None:
         raise UserError("`valid` is for an entry that waits. Add `at`, `above` or `below` and its price.")
     return replace(plan, wait=replace(plan.wait, valid=terms.valid))
+
+
+def _with_same_holding(plan: Plan, before: Plan, now: datetime) -> Plan:
+    """The deadline of a plan that waits counts from its entry, and any other's from now."""
+    if before.wait and not plan.wait:
+        return replace(plan, exits=before.entered(plan.entry, now).exits)
+    if plan.wait and not before.wait and plan.exits.deadline and plan.exits.deadline > now:
+        wait = replace(plan.wait, holding=plan.exits.deadline - now)
+        return replace(plan, wait=wait, exits=replace(plan.exits, deadline=None))
+    return plan
 
 
 def _kind(asked: EntryTerms, side: Side, price: Decimal) -> WaitKind:

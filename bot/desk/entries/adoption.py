@@ -9,11 +9,13 @@ from bot.desk.config import Config
 from bot.desk.entries.cards import Cards
 from bot.desk.entries.gates import Gates
 from bot.desk.levels import plan_levels
+from bot.desk.positions.manage import widens
 from bot.desk.positions.valuation import Valuation
 from market.charts.renderer import Renderer
 from market.clock import Clock
 from market.data.feed import Feed
 from market.errors import Unavailable, UserError
+from market.order_book import OrderBook
 from market.pairs import ZERO, Instrument, Pair, Side
 from market.text import money, plain
 from trading.broker import Broker
@@ -24,8 +26,10 @@ from trading.model.plan import Denial, Plan
 from trading.model.position import Entry
 from trading.model.proposal import Addition, Adoption, Origin, Proposal, ProposalState, card_life
 from trading.model.terms import Terms
-from trading.risk.sizing import sized, unsound_levels, with_merged_targets
+from trading.risk.sizing import sized, telling_impact, unsound_levels, with_merged_targets
 from trading.strategies.drafting import drafted
+
+_RISK_TOLERANCE = Decimal("1.05")  # the stop sells for the same, but is further from a better price
 
 
 @dataclass
@@ -91,6 +95,10 @@ class Adoptions:
         whole = quantity + (held.sellable_qty if held else ZERO)
         if denial := unsound_levels(plan, instrument):
             return denial
+        if held and widens(
+            held, plan.exits.stop
+        ):  # protection is never refused, but this would take some away
+            return Denial("stop", f"That would widen the stop of #{held.id}. Move it first with /sl")
         if not instrument.can_exit(whole, plan.exits.stop):
             return Denial("minimum", f"At that stop, {plain(whole)} {plan.pair.base} is too little to sell")
         portfolio, limits = await self._valuation.portfolio(), self._config.settings.limits
@@ -98,6 +106,8 @@ class Adoptions:
         loss = sizing.loss + (held.loss_at(plan.exits.stop) if held else ZERO)
         basis, open_risk = portfolio.basis(limits), portfolio.without(plan.pair).open_risk + max(ZERO, loss)
         sizing = replace(sizing, whole_loss=loss if held else None)
+        if isinstance(book := await self._gates.order_book(plan.pair), OrderBook):
+            sizing = replace(sizing, impact=telling_impact(book, whole))
         if basis:
             sizing = replace(sizing, risk_share=sizing.loss / basis, open_risk_after=open_risk / basis)
         passed = self._limits_passed(loss, open_risk, basis, len(portfolio.without(plan.pair).exposures) + 1)
@@ -117,6 +127,13 @@ class Adoptions:
             )
         plan = card.joining(card.plan.entered(quote.exit(side), self._clock.now()), held)
         sizing = sized(plan, instrument, card.adoption.quantity, adopted=True)
+        if card.sizing and sizing.loss > card.sizing.loss * _RISK_TOLERANCE:
+            if isinstance(priced := await self.priced(card, plan, instrument), Denial):
+                raise UserError(f"{priced.reason}.")
+            await self._cards.reprice(priced)
+            now, then = (money(each.loss, card.pair.quote) for each in (sizing, card.sizing))
+            moved = f"Price has moved, so from here that stop loses {now}, not {then}."
+            raise UserError(f"{moved}\nCard #{card.id} has the new figures. Approve it again.")
         entry = replace(Entry.of(plan, sizing, card.id, held), adopted=True)
         paid = card.adoption.paid or plan.entry
         if not await self._executor.adopt(card.position_id, entry, instrument, claim, paid) and held:

@@ -47,6 +47,12 @@ class Alerts:
                 close = Button(f"Close #{position.id}", f"close {position.id}")
                 await self._store.outbox.post(Notice("alert", text, position.id, buttons=(close,)))
                 return
+        for card in self._store.proposals.open.values():
+            if card.armed and card.plan and card.pair == alert.pair and card.plan.side is not alert.side:
+                text = f"{title}\n#{card.id} is armed to go {card.plan.side}. Cancel it?"
+                cancel = Button(f"Cancel #{card.id}", f"veto {card.id} {card.token}")
+                await self._store.outbox.post(Notice("alert", text, card.id, buttons=(cancel,)))
+                return
         if denial := await self._review(alert):
             text = f"{title}\nNo card: {denial.reason}"
             await self._store.outbox.post(Notice("alert", text, urgency=Urgency.SILENT))

@@ -13,12 +13,12 @@ from market.pairs import Pair, Side, exact
 from market.text import plain
 from trading.broker import Broker
 from trading.model.caller import Caller
-from trading.model.plan import Denial, Plan, WaitKind
+from trading.model.plan import Denial, Plan
 from trading.model.position import Position, Source
 from trading.model.proposal import Addition, Origin, Proposal
 from trading.model.terms import EntryTerms, Terms, Way
-from trading.risk.gates import MOVED_AWAY, ZONE, drifted, voided
-from trading.risk.sizing import unsound_levels
+from trading.risk.gates import MOVED_AWAY, drifted, passed_breakout, voided
+from trading.risk.sizing import unsound_levels, unsound_targets
 from trading.strategies.drafting import amended, drafted
 from trading.strategies.swing import default_plan
 
@@ -99,9 +99,9 @@ class Analysis:
         if deadline:  # as long after this card as it was after that one
             plan = replace(plan, exits=replace(plan.exits, deadline=deadline + (now - earlier.created_at)))
         terms = Terms() if plan.wait else Terms(EntryTerms(Way.NOW))
-        idea = amended(plan, terms, subject.instrument, subject.price, now)
-        size_asked = earlier.size_asked and replace(earlier.size_asked, edited=False)
         held = await self._held(plan.pair, earlier.origin)
+        idea = amended(earlier.joining(plan, held), terms, subject.instrument, subject.price, now)
+        size_asked = earlier.size_asked and replace(earlier.size_asked, edited=False)
         return await self._own(replace(subject, size_asked=size_asked, sender=earlier.sender), idea, held)
 
     async def _market(self, pair: Pair, origin: Origin, side: Side | None = None) -> Subject:
@@ -117,7 +117,11 @@ class Analysis:
         return await self._gates.position_in(pair) if origin is Origin.OWNER else None
 
     async def _own(self, subject: Subject, idea: Plan, held: Position | None) -> Proposal | Denial:
-        if denial := _cannot_join(idea, held) or unsound_levels(idea, subject.instrument) or _passed(idea):
+        if (
+            denial := _cannot_join(idea, held)
+            or unsound_levels(idea, subject.instrument)
+            or passed_breakout(idea)
+        ):
             return denial
         addition = Addition(held.id, held.exits) if held else None
         return await self._review.of(replace(subject, idea=idea, addition=addition))
@@ -129,7 +133,7 @@ class Analysis:
         if denial := voided(plan, price, *extremes):
             return denial
         if plan.wait:
-            idea = replace(plan, wait=replace(plan.wait, price=price))
+            idea = replace(plan, wait=replace(plan.wait, price=price, touched=False))
         else:
             idea = (
                 plan.waiting(price, subject.instrument)
@@ -142,16 +146,13 @@ class Analysis:
 def _cannot_join(idea: Plan, held: Position | None) -> Denial | None:
     if held and held.side is not idea.side:
         return Denial("side", f"#{held.id} is {held.side} in {held.pair}. Close it before going {idea.side}")
+    if (
+        held
+        and idea.exits.targets == held.exits.targets
+        and unsound_targets(idea.exits, idea.side, idea.entry)
+    ):
+        return Denial("target", f"The next target of #{held.id} comes before that entry. Give new targets")
     if held and idea.wait and idea.side.is_stopped(idea.entry, held.exits.stop):
         first = f"The stop of #{held.id}, at {plain(held.exits.stop)}, comes before that entry"
         return Denial("stop", f"{first}. Move it first with /sl")
     return None
-
-
-def _passed(idea: Plan) -> Denial | None:
-    wait, side = idea.wait, idea.side
-    if not (wait and wait.kind is WaitKind.BREAKOUT and side.has_reached(wait.price, idea.entry)):
-        return None
-    already = f"Price, at {plain(wait.price)}, is well {side.winning_way} {plain(idea.entry)} already"
-    advice = f'Leave that out to enter now, or write "at {plain(idea.entry)}" to wait for its return'
-    return None if idea.admits(wait.price) else Denial(ZONE, f"{already}. {advice}")

@@ -7,7 +7,7 @@ from functools import partial
 from bot.desk.config import Config
 from bot.desk.entries.adoption import Adoptions
 from bot.desk.entries.cards import Cards
-from bot.desk.entries.gates import RESTRICTION, Gates
+from bot.desk.entries.gates import PAUSED, RESTRICTION, Gates
 from bot.desk.positions.breakers import BreakerWatch
 from bot.desk.price_watch import PriceWatch
 from market.clock import Clock
@@ -17,16 +17,16 @@ from market.pairs import ONE, Instrument, Quote
 from trading.broker import Broker
 from trading.execution.executor import Executor
 from trading.execution.reconciliation.reconciler import Reconciler
-from trading.model.plan import Denial, Plan
+from trading.model.plan import Denial, Plan, SizeRequest, SizeUnit
 from trading.model.position import Entry
 from trading.model.proposal import OWNER, Proposal, ProposalState
 from trading.risk.gates import BLACKOUT, DRIFT, FREE_SLOT, OPEN_RISK, ZONE, drifted, voided
 from trading.risk.sizing import MINIMUM_ORDER
 
 MOST_ARMED = 20
-WAITED_OUT = ZONE, DRIFT, BLACKOUT, RESTRICTION  # an armed plan lets these pass without a word
+WAITED_OUT = ZONE, DRIFT, BLACKOUT, RESTRICTION  # a tap that meets one of these is offered to arm the plan
 BUSY = Denial("busy", "The position that it adds to has an order under way")
-_PASSING = *WAITED_OUT, FREE_SLOT, OPEN_RISK, BUSY.rule  # a tap that meets one of these leaves the card open
+_PASSING = *WAITED_OUT, FREE_SLOT, OPEN_RISK, PAUSED, BUSY.rule  # these leave the card open
 
 
 class NotNow(UserError):
@@ -127,7 +127,8 @@ class Approvals:
             sizing = await self._gates.appraise(card, plan, instrument, share, card.sizing)
             if isinstance(sizing, Denial):
                 raise NotNow(card, sizing)
-            armed = replace(armed, sizing=sizing)
+            halved = SizeRequest(SizeUnit.RISK, sizing.loss, edited=True)  # so that an edit keeps it
+            armed = replace(armed, sizing=sizing, size_asked=halved)
         await self._cards.decide(armed, ProposalState.ARMED, by)
 
     async def _enter(

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
-from bot.desk.entries.approvals import BUSY, WAITED_OUT, Approvals
+from bot.desk.entries.approvals import BUSY, Approvals
 from bot.desk.entries.cards import SENT_BEFORE, Cards
 from market.candles import Bar
 from market.clock import EPOCH, Clock
@@ -13,14 +13,20 @@ from market.data.pacing import Priority, hurry
 from market.errors import Unavailable
 from market.pairs import Pair, Quote
 from market.text import plain
+from storage.ledger import SqlLedger
 from trading.broker import Broker, OutcomeUnknown
 from trading.execution.reconciliation.account_cache import elapsed
-from trading.model.order import Order, Role
+from trading.model.order import Order, OrderStatus, Role
 from trading.model.plan import Denial, Plan
 from trading.model.proposal import Proposal, ProposalState
-from trading.risk.gates import ZONE, voided
+from trading.risk.gates import BLACKOUT, DRIFT, ZONE, voided
 
 _RETRY = timedelta(seconds=3)  # for a plan that is held back while its price keeps streaming in
+MOST_TRIES = 5  # of one approval
+_AFTER_A_MISS = timedelta(seconds=10)  # and three times as long after each further one
+_UNTOLD = ZONE, DRIFT, BLACKOUT, BUSY.rule  # an armed plan waits these out without a word
+_ARMED_AGAIN_WITHIN = timedelta(seconds=30)  # any later, and the owner may have acted on "Not filled"
+_FOLLOWED_FOR = timedelta(minutes=10)
 _SENT_BEFORE = Denial(
     SENT_BEFORE,
     "Its entry was sent before a backup was restored, and is not in these books. "
@@ -35,10 +41,19 @@ def _only_quoted(plan: Plan, quote: Quote) -> bool:
     return breaks_out and not side.has_reached(quote.mark, near_edge)
 
 
+def _voided_in(plan: Plan, bars: Sequence[Bar]) -> Denial | None:
+    for bar in bars:
+        if denial := voided(plan, bar.low, bar.high):
+            return denial
+        plan = plan.touched_by(bar.low, bar.high)
+    return None
+
+
 @dataclass
 class ArmedPlans:
     _clock: Clock
     _broker: Broker
+    _ledger: SqlLedger
     _cards: Cards
     _approvals: Approvals
     _firing: set[int] = field(default_factory=set)
@@ -60,6 +75,7 @@ class ArmedPlans:
             with suppress(Unavailable):
                 await self._broker.instrument(card.pair)
                 await self._rule_out_earlier_entry(card)
+        await self._follow_up()
 
     def waiting(self) -> Mapping[Pair, datetime]:
         newest_first = sorted(self._cards.open(), key=lambda card: card.priced_at, reverse=True)
@@ -76,12 +92,18 @@ class ArmedPlans:
                 low, high = map(plain, plan.zone)
                 past = f"Price jumped to {plain(price)}, past {low} to {high}, and would have to come back"
                 await self._cards.tell_held_back(card, Denial(ZONE, past))
+            if quote.at >= card.priced_at:
+                await self._cards.note_prices(card, quote.mark)
 
     async def on_missed(self, pair: Pair, bars: Sequence[Bar]) -> None:
         for card, plan in self._open(pair):
-            later = (bar for bar in bars if bar.opened_at >= card.priced_at)
-            if denial := next(filter(None, (voided(plan, bar.low, bar.high) for bar in later)), None):
+            later = [bar for bar in bars if bar.opened_at >= card.priced_at]
+            if denial := _voided_in(plan, later):
                 await self._cards.decide(card, ProposalState.VOID, "", denial)
+            else:
+                await self._cards.note_prices(
+                    card, *(price for bar in later for price in (bar.low, bar.high))
+                )
 
     def _open(self, pair: Pair) -> list[tuple[Proposal, Plan]]:
         return [(card, card.plan) for card in self._cards.open() if card.pair == pair and card.plan]
@@ -89,6 +111,8 @@ class ArmedPlans:
     async def _fire(self, card: Proposal) -> None:
         now = self._clock.now()
         if card.id in self._firing or not elapsed(self._held_back_at.get(card.id, EPOCH), _RETRY, now):
+            return
+        if card.misses and not elapsed(card.decided_at or EPOCH, _AFTER_A_MISS * 3 ** (card.misses - 1), now):
             return
         self._firing.add(card.id)
         try:
@@ -101,8 +125,28 @@ class ArmedPlans:
             self._firing.remove(card.id)
         if denial and denial.rule != ZONE:
             self._held_back_at[card.id] = now
-        if denial and denial.rule not in (*WAITED_OUT, BUSY.rule):
+        if denial and denial.rule not in _UNTOLD:
             await self._cards.tell_held_back(card, denial)
+        if not denial:
+            await self._follow_up()
+
+    async def _follow_up(self) -> None:
+        """A price that was gone before the order arrived must not end a plan that the owner sleeps on.
+
+        Only an order that the exchange took and ended is sure to have bought nothing.
+        """
+        now = self._clock.now()
+        for card in await self._cards.fired_since(now - _FOLLOWED_FOR):
+            position = await self._ledger.position(card.position_id)
+            order = (
+                next((o for o in position.orders if o.client_id == card.client_id), None)
+                if position
+                else None
+            )
+            if order and order.settled and not order.fills:
+                missed = order.status in (OrderStatus.EXPIRED, OrderStatus.CANCELED)
+                fresh = now - order.created_at < _ARMED_AGAIN_WITHIN and not card.has_expired(now)
+                await self._cards.after_a_miss(card, again=missed and fresh and card.misses + 1 < MOST_TRIES)
 
     async def _rule_out_earlier_entry(self, card: Proposal) -> None:
         """Restored books may show a plan as armed that has fired since. Its order's id is known ahead."""

@@ -2,6 +2,8 @@
 
 import asyncio
 from dataclasses import dataclass, field, replace
+from datetime import datetime
+from decimal import Decimal
 
 from market.clock import Clock
 from market.pairs import Pair
@@ -9,9 +11,10 @@ from storage.store import Store
 from trading.model.notices import Button, Notice, Urgency
 from trading.model.plan import Denial
 from trading.model.position import Source
-from trading.model.proposal import AUTONOMY, OPEN_STATES, OWNER, Proposal, ProposalState
+from trading.model.proposal import AUTONOMY, OPEN_STATES, OWNER, Proposal, ProposalState, new_token
 
 SENT_BEFORE = "sent before"  # the rule that voids a plan which restored books still show as armed
+UNFILLED = "unfilled"
 _ARMED_ENDINGS = {ProposalState.EXPIRED: "⌛ Order expired", ProposalState.VOID: "⚪ Order void"}
 
 
@@ -47,14 +50,27 @@ class Cards:
         """A pending one takes the place of any older card for the same plan."""
         text = f"{card.pair} {card.state}: {card.denial.reason if card.denial else card.headline}"
         async with self._store.transaction():
-            card = await self._store.proposals.save(card)
-            for older in self.open():
-                if card.pending and older.pending and _same_plan(older, card):
-                    newer = Denial("replaced", f"Card #{card.id} takes its place")
-                    await self.decide(older, ProposalState.REPLACED, "", newer)
+            card = await self._store.proposals.save(replace(card, beside=self.beside(card)))
+            if card.pending:
+                await self._replace_older(card, ProposalState.PENDING)
             urgency = Urgency.NORMAL if card.pending else Urgency.SILENT
             await self._store.outbox.post(Notice("card", text, card.id, urgency), picture)
         return card
+
+    def beside(self, card: Proposal) -> tuple[str, ...]:
+        """What approving it would mean for the plans that are armed in its pair."""
+        others = [other for other in self.armed() if other.pair == card.pair and other.id != card.id]
+        replaced = [f"#{other.id}" for other in others if _same_plan(other, card)]
+        rivals = [f"#{other.id}" for other in others if not (_same_plan(other, card) or other.addition)]
+        lines = [f"Approving it cancels armed {', '.join(replaced)}"] if replaced else []
+        stays = f"Armed {', '.join(rivals)} stays, and can enter only while no position in the pair is open"
+        return (*lines, stays) if rivals else tuple(lines)
+
+    async def _replace_older(self, card: Proposal, state: ProposalState) -> None:
+        for older in self.open():
+            if older.state is state and older.id != card.id and _same_plan(older, card):
+                newer = Denial("replaced", f"Card #{card.id} takes its place")
+                await self.decide(older, ProposalState.REPLACED, "", newer)
 
     async def decide(
         self, seen: Proposal, state: ProposalState, by: str, denial: Denial | None = None
@@ -64,11 +80,18 @@ class Cards:
             before = await self.find(seen.id, seen.token)
             if before is None or not before.is_open or before.state is not seen.state:
                 return False
-            card = replace(before, plan=seen.plan, sizing=seen.sizing)
+            card = replace(before, plan=seen.plan, sizing=seen.sizing, size_asked=seen.size_asked)
             card = await self._store.proposals.save(card.decided(state, by, self._clock.now(), denial))
             cause = f": {card.denial.reason}" if card.denial else f" by {'you' if by == OWNER else by}"
             news = "Its price came" if before.armed and not card.denial else card.state.capitalize() + cause
             await self._store.outbox.post(Notice("card changed", news, card.id))
+            if before.pending and not card.denial:
+                await self._replace_older(card, ProposalState.ARMED)
+            if card.adoption and card.state is ProposalState.VOID and card.denial:
+                text = (
+                    f"⚪ Not adopted: #{card.id} {card.pair}\n{card.denial.reason}. The coins have no stop."
+                )
+                await self._store.outbox.post(Notice("order ended", text, card.id))
             if before.armed and card.denial and (headline := _ARMED_ENDINGS.get(card.state)):
                 traded = "" if card.denial.rule == SENT_BEFORE else " Nothing was traded."
                 text = f"{headline}: #{card.id} {card.pair}\n{card.denial.reason}.{traded}"
@@ -101,10 +124,48 @@ class Cards:
             card = await self.find(seen.id, seen.token)
             if card is None or not card.armed or denial.rule in card.told:
                 return
-            await self._store.proposals.save(replace(card, told=(*card.told, denial.rule)))
+            await self._store.proposals.save(
+                replace(card, told=(*card.told, denial.rule), blocked_now=denial.reason)
+            )
             lines = f"⏸ Order held back: #{card.id} {card.pair}", f"{denial.reason}.", "It stays armed."
             buttons = Button("Cancel it", f"veto {card.id} {card.token}"), Button("Orders", "orders")
             await self._store.outbox.post(Notice("held back", "\n".join(lines), card.id, buttons=buttons))
+
+    async def note_prices(self, seen: Proposal, *prices: Decimal) -> None:
+        """Remembers that price has come to its zone, if it has."""
+        if seen.plan and (touched := seen.plan.touched_by(*prices)) != seen.plan:
+            async with self._store.transaction():
+                if (card := await self.find(seen.id, seen.token)) and card.is_open and card.plan == seen.plan:
+                    await self._store.proposals.save(replace(card, plan=touched))
+
+    async def reprice(self, priced: Proposal) -> None:
+        """The same plan with other figures. Its earlier buttons stop working."""
+        async with self._store.transaction():
+            if (card := await self.find(priced.id, priced.token)) and card.pending:
+                card = replace(card, plan=priced.plan, sizing=priced.sizing, blocked_now=priced.blocked_now)
+                await self._store.proposals.save(replace(card, token=new_token()))
+                await self._store.outbox.post(Notice("card changed", "Priced again", card.id))
+
+    async def fired_since(self, since: datetime) -> list[Proposal]:
+        """The armed plans that have fired, and have not been followed up."""
+        cards = await self._store.proposals.approved(OWNER, since)
+        return [card for card in cards if card.armed_at and UNFILLED not in card.told]
+
+    async def after_a_miss(self, missed: Proposal, *, again: bool) -> None:
+        """Its order bought nothing. A card has one entry, so the approval goes on under a new number."""
+        async with self._store.transaction():
+            if (card := await self.get(missed.id)) is None or UNFILLED in card.told:
+                return
+            await self._store.proposals.save(replace(card, told=(*card.told, UNFILLED)))
+            if not again or self._store.state.now.paused or any(_same_plan(c, card) for c in self.armed()):
+                text = f"⚪ No longer armed: #{card.id} {card.pair}\nIt did not fill, and is not tried again."
+                afresh = Button("🔄 Analyse afresh", f"again {card.id} {card.token}")
+                await self._store.outbox.post(Notice("order ended", text, card.id, buttons=(afresh,)))
+                return
+            card = replace(card, id=0, token=new_token(), state=ProposalState.ARMED, misses=card.misses + 1)
+            card = await self._store.proposals.save(replace(card, message_id=None, posted_at=None))
+            text = f"{card.pair} armed: the order of #{missed.id} did not fill"
+            await self._store.outbox.post(Notice("card", text, card.id, Urgency.SILENT))
 
     async def withdraw_window(self, card: Proposal, why: str) -> None:
         """The card now waits for a tap. Call it with `window_lock` held."""

@@ -18,7 +18,7 @@ from trading.model.notices import Notice, Urgency
 from trading.model.plan import Denial, Plan
 from trading.model.proposal import Origin, Proposal, ProposalState, card_life, new_token
 from trading.model.terms import Terms
-from trading.risk.gates import drifted
+from trading.risk.gates import drifted, passed_breakout
 from trading.strategies.drafting import amended
 
 
@@ -59,7 +59,11 @@ class Edits:
             if card.armed:
                 edited = replace(edited, state=ProposalState.PENDING, expires_at=now + card_life(timeframe))
                 edited = replace(edited, decided_at=None, decided_by="", armed_at=None, told=())
-            await self._store.proposals.save(replace(edited, token=new_token(), edited=True, edited_at=now))
+            await self._store.proposals.save(
+                replace(
+                    edited, token=new_token(), edited=True, edited_at=now, beside=self._cards.beside(edited)
+                )
+            )
             notice = Notice("card", f"{card.pair} edited: {terms}", card.id, Urgency.SILENT)
             await self._store.outbox.post(notice, picture)
 
@@ -76,6 +80,8 @@ class Edits:
             return replace(
                 denial, reason=f"{denial.reason}. Give its entry first: /edit {card.id} now, or at PRICE"
             )
+        if terms.entry and (denial := passed_breakout(plan)):
+            return denial
         return await self._sized(card, plan, instrument, terms)
 
     async def _sized(

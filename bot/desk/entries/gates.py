@@ -30,7 +30,7 @@ from trading.risk.gates import BLACKOUT, adopted_past_limit, halted, no_room
 from trading.risk.portfolio import Portfolio
 from trading.risk.sizing import size
 
-RESTRICTION = "restriction"
+PAUSED, RESTRICTION = "paused", "restriction"
 _BOOK_SECONDS = 2
 
 
@@ -53,7 +53,7 @@ class Gates:
     async def entry_denial(self, pair: Pair, portfolio: Portfolio) -> Denial | None:
         """Why no plan on this pair can be entered now. Asked before the models, and again at the tap."""
         if why := self.paused:
-            return Denial("paused", f"Entries are paused {why}. /resume lifts it")
+            return Denial(PAUSED, f"Entries are paused {why}. /resume lifts it")
         for outage in self._outages.current(Dependency.ACCOUNT):
             return Denial("account", f"The account fails its check. {outage.cause.rstrip('.')}")
         if denial := await self._valuation.other_currency(pair) or await self._unreconciled(pair):

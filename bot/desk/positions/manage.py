@@ -32,8 +32,6 @@ from trading.risk.sizing import (
 )
 from trading.strategies.drafting import Scale, retargeted
 
-FARTHEST_TARGET = 10  # times the price, either way: what one digit too many or too few comes to
-
 
 @dataclass
 class Positions:
@@ -209,10 +207,6 @@ def reduced(position: Position, share: Decimal) -> Position:
 def _require_sound_targets(position: Position, exits: Exits, price: Decimal) -> None:
     if denial := unsound_targets(exits, position.side, price, "the price, now"):
         raise UserError(f"{denial.reason}.\nTo leave now: /close {position.id}")
-    for target in exits.targets:
-        if not price / FARTHEST_TARGET < target.price < price * FARTHEST_TARGET:
-            slip = f"{plain(target.price)} looks like a slip: the price is {plain(price)}."
-            raise UserError(f"{slip}\nTo have no target: /tp {position.id} off")
 
 
 def _manageable(position: Position) -> Position:

@@ -26,6 +26,7 @@ from storage.db import Row
 from storage.reports import EXPORTED, JournalEntry, Totals
 from storage.store import Store
 from trading.analytics.performance import ClosedTrade, Drawdown, Performance, drawdown
+from trading.model.caller import ADOPTIONS
 
 HELD_PAIRS = 3  # each costs a request to the exchange
 _TEXT_COLUMNS = [EXPORTED.index(name) for name in ("pair", "setup", "reason", "currency")]
@@ -143,6 +144,9 @@ class Books:
 
     async def any_trades(self) -> bool:
         return await self._store.reports.began(self._config.currency) is not None
+
+    async def any_adopted(self) -> bool:
+        return await self._store.reports.has_caller(self._config.currency, ADOPTIONS.key)
 
     async def closed_since(self, since: datetime) -> list[ClosedTrade]:
         return await self._store.reports.trades(self._config.currency, since)

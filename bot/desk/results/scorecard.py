@@ -17,6 +17,7 @@ from trading.analytics.performance import ClosedTrade
 from trading.analytics.scorecard import Arm, Scores
 from trading.broker import Broker
 from trading.model.pnl import SLIPPAGE
+from trading.model.position import Source
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,10 @@ def _track_records(statement: Statement, scores: Scores) -> list[TrackRecord]:
     arms = (
         ("Signals alone", scores.signals_alone, replace(statement, bill=[])),
         ("With the agents", scores.with_agents, statement),
-        ("Agents and you", _arm(statement.trades), statement),
+        (
+            "Agents and you",
+            _arm([trade for trade in statement.trades if trade.setup != Source.ADOPTED]),
+            statement,
+        ),
     )
     return [TrackRecord(name, billed.curve_of(arm.results), arm.expectancy) for name, arm, billed in arms]

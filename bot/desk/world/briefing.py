@@ -164,7 +164,8 @@ class Briefing:
 
     def _card_line(self, card: Proposal) -> str:
         assert card.plan  # it was once pending
-        return f"#{card.id} {card.plan.side} {card.pair.base} · {self._config.local(card.created_at)}"
+        plan = f"{card.plan.side} {card.pair.base} at {plain(card.plan.entry)}"
+        return f"#{card.id} {plan} · {self._config.local(card.created_at)}"
 
 
 def _market_line(pair: Pair, view: View | None) -> str:

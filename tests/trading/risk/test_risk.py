@@ -104,7 +104,8 @@ def long(instrument, price, stop, target):
 def test_the_minimum_is_judged_at_the_stop_and_never_reached_by_adding_risk():
     denial = size(long(SOL, 100, 95, 110), SOL, Portfolio(D(1000), D("5.22")), Limits())
     assert denial == Denial(
-        "minimum order", "The least that can be exited is 0.054 SOL (5.40 USDT); free cash allows 0.052"
+        "minimum order",
+        "The exchange's minimum for this trade is 0.054 SOL (5.40 USDT); free cash allows 0.052",
     )
 
 

@@ -38,7 +38,11 @@ async def pairs(desk: Desk, request: Request) -> Reply:
     named = list(dict.fromkeys(read(desk.config, desk.feed, word) for word in words))
     await (desk.config.add_pairs(named) if verb == "add" else desk.config.remove_pairs(named))
     done = "Added" if verb == "add" else "Removed"
-    return await _screen(desk.config, desk.positions, request, f"✅ {done} {', '.join(map(str, named))}")
+    armed = [card for card in desk.cards.armed() if card.pair in named and verb == "remove"]
+    stays = (f"#{card.id} {card.pair} stays armed: /orders" for card in armed)
+    return await _screen(
+        desk.config, desk.positions, request, f"✅ {done} {', '.join(map(str, named))}", *stays
+    )
 
 
 async def addpair(desk: Desk, request: Request) -> Reply:

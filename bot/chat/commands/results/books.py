@@ -39,7 +39,8 @@ async def trades(desk: Desk, request: Request) -> Reply:
 async def balance(desk: Desk, request: Request) -> Reply:
     settings, currency = desk.config.settings, desk.config.currency
     portfolio, positions = await desk.valuation.snapshot()
-    running = sum((desk.valuation.unrealized_pnl(p) for p in positions if p.pair.quote == currency), ZERO)
+    ours = [position for position in positions if position.pair.quote == currency]
+    running = sum((desk.valuation.unrealized_pnl(position) - position.carried for position in ours), ZERO)
     invested = sum((exposure.cost for exposure in portfolio.exposures), ZERO)
     lines: list[str] = [
         Bold(f"Balance · {settings.label} · {currency}"),
@@ -51,6 +52,8 @@ async def balance(desk: Desk, request: Request) -> Reply:
         figure("In positions", money(invested, currency)),
         figure("Free to trade", money(max(ZERO, portfolio.cash), currency)),
     ]
+    if await desk.books.any_adopted():
+        lines += ["", "Adopted coins count from their adoption here, and from your entry in /profit."]
     held = [figure(str(p.pair), plain(p.open_qty * p.side.sign)) for p in positions]
     dust = [figure(pair, plain(coins)) for pair, coins in await desk.books.dust()]
     details = [

@@ -89,7 +89,7 @@ def _vetoes(scores: Scores, request: Request) -> Reply:
         verdict = {1: "✅ helpful", -1: "❌ harmful", 0: "no evidence yet"}[edge.sign]
         margin = "" if stopped.margin is None else f" ±{stopped.margin * stopped.count:.1f}"
         lines += ["", Bold(f"{_NAMES.get(vetoer.name) or f'Rule: {vetoer.name}'} · {verdict}")]
-        saved = f"{'saved' if vetoer.saved >= 0 else 'lost'} {abs(vetoer.saved):.1f}R{margin}"
+        saved = f"{'saved' if vetoer.saved >= 0 else 'missed'} {abs(vetoer.saved):.1f}R{margin}"
         lines.append(f"Stopped {counted(stopped.count, 'trade')}, {saved}")
         if edge.margin is not None:
             gap = f"{abs(edge.mean):.2f}R ±{edge.margin:.2f} {'better' if edge.mean >= 0 else 'worse'}"

@@ -53,6 +53,8 @@ async def orders(desk: Desk, request: Request) -> Reply:
     lines = [Bold(f"{len(armed)} of {MOST_ARMED} plans armed · {desk.config.settings.label}")]
     if why := desk.gates.paused:
         lines.append(f"⏸ None fires while entries are paused {why}. /resume")
+    if event := desk.calendar.outlook().blackout(desk.clock.now()):
+        lines.append(f"⏸ None fires before {desk.config.local(event.blackout_ends)}: {event.title}")
     lines += [line for card in page.of(armed) for line in ("", *_order_lines(desk, card))]
     buttons = [in_place(f"Cancel #{c.id} {c.pair.base}", f"cancel {c.id} {c.token}") for c in page.of(armed)]
     return page.reply(lines, in_rows(buttons, 2))
@@ -79,7 +81,7 @@ def _order_lines(desk: Desk, card: Proposal) -> list[str]:
         f"Now {plain(price)}, {abs(plan.entry / price - 1):.1%} away" if price else "⚠️ No fresh price",
         f"Stop {plain(plan.exits.stop)} · target{'s' * (len(plan.exits.targets) > 1)} {targets}",
         f"Risks {money(card.sizing.loss, card.pair.quote)} · until {desk.config.local(card.expires_at)}",
-        *([f"⏸ Has been held back: {', '.join(card.told)}"] if card.told else []),
+        *([f"⏸ Last held back: {card.blocked_now}"] if card.told else []),
     ]
 
 

@@ -70,12 +70,14 @@ async def adopt(desk: Desk, request: Request) -> Reply | None:
     if stray := typed.keys() & {"above", "below", "now", "valid", "risk", "size"}:
         raise UserError("\n".join((f'"{min(stray)}" has no part in an adoption.', *_ADOPTING[1:])))
     side = await desk.adoptions.side_of(pair, idea.side)
-    reader, cost = Reader(pair, side, (await desk.feed.quote(pair)).bid), typed.pop("at", [])
+    reader = Reader(pair, side, (await desk.feed.quote(pair)).bid)
+    said = dict(reader.without_target_as_entry(typed))
+    cost = said.pop("at", [])
     if len(cost) > 1:
         raise UserError("Give one entry: the average price that you paid.")
     quantity = amount_typed(idea.amount) if idea.amount else None
     paid = reader.price_in(cost[0]) if cost else None
-    return _unless_posted(await desk.adoptions.offer(pair, side, quantity, paid, reader.terms(typed)))
+    return _unless_posted(await desk.adoptions.offer(pair, side, quantity, paid, reader.terms(said)))
 
 
 def _known_pairs(desk: Desk) -> tuple[Pair, ...]:

@@ -37,7 +37,10 @@ _OFFERS = {"stop": (1, 2, 3, 5), "target": (2, 5, 10, 20), "trail": (1, 2, 3, 5)
 
 async def list_positions(desk: Desk, request: Request) -> Reply:
     if not (active := await desk.positions.active()):
-        return _NONE_OPEN
+        armed = len(desk.cards.armed())
+        return (
+            Reply([_NONE_OPEN.lines[0], f"{counted(armed, 'plan')} armed: /orders"]) if armed else _NONE_OPEN
+        )
     if request.words or len(active) == 1:
         return await show(desk, request)
     active.sort(key=lambda position: (position.protected, position.id))  # trouble is never on page 7

@@ -65,7 +65,7 @@ async def test_a_half_under_the_minimum_leaves_the_card_open(idle_chat):
     chat = await idle_chat.start(capital=27)
     card = await chat.send(IDEA)
     await card.tap("Half size")
-    assert "least that can be exited" in chat.last.text
+    assert "minimum for this trade" in chat.last.text
     assert "approved" in await card.tap("Approve")
 
 
@@ -199,7 +199,8 @@ async def test_slots_and_the_pause_are_checked_again_at_the_tap(idle_chat):
     chat = await idle_chat.start(max_positions=1)
     first, second = await chat.send("/trade btc long"), await chat.send(IDEA)
     await chat.send("/pause")
-    assert "paused" in await first.tap("Approve")
+    await first.tap("Approve")
+    assert "paused" in chat.last.text and "Approve" in " ".join(first.buttons)
     await chat.send("/resume")
     await chat.open("eth long")
     await second.tap("Approve")

@@ -22,7 +22,7 @@ async def test_the_agents_are_scored_on_their_own_plan_whatever_the_owner_edits(
     await chat.send("/sl 1 98")  # the first candle hits this stop, and not the agents'
     await chat.tick(days=1)
     assert (
-        "Cards left to expire · no evidence yet\nStopped 1 trade, lost"
+        "Cards left to expire · no evidence yet\nStopped 1 trade, missed"
         in (await chat.send("/scorecard vetoes")).text
     )
 

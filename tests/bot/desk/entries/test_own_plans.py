@@ -73,7 +73,9 @@ async def test_overruling_an_agent_overrules_no_limit(agent_chat, models):
     models.script("Assessment", {"verdict": "reject"})
     card = await agent_chat.send(f"/trade {PLAN}")
     await agent_chat.send("/pause")
-    assert "paused" in await card.tap("Take it anyway")
+    await card.tap("Take it anyway")
+    assert "paused" in agent_chat.last.text
+    await agent_chat.send("/resume")
     assert "anyway" not in " ".join((await agent_chat.send("/trade sol stop 95 target 103")).buttons)
     assert await agent_chat.desk.positions.active() == []
 
@@ -102,3 +104,66 @@ async def test_adopted_risk_past_a_limit_is_guarded_and_blocks_entries_until_it_
     assert [order.role for order in released.orders if order.fills and order.exchange_id] == []
     await chat.open("eth long")
     assert (await held(chat)).pair == ETH
+
+
+async def test_every_objection_that_a_tap_overrules_is_on_the_card(agent_chat, models):
+    models.script("Observation", {"recommendation": "HOLD", "explanation": "Momentum is flat."})
+    bar = {"event": "Chain halt", "coins": ["SOL"], "start": "2027-01-05T11:00Z", "end": "2027-01-05T14:00Z"}
+    models.script("Clearance", {"bars": [bar]})
+    card = await agent_chat.send(f"/trade {PLAN}")
+    assert "👎 Analyst" in card.text and "👎 Compliance: Chain halt" in card.text
+
+
+@pytest.mark.parametrize(
+    ("addition", "moved_to", "stop"), [("above 110 stop 100 risk 5", 105, 105), ("above 110 risk 5", 93, 93)]
+)
+async def test_an_addition_does_not_undo_a_later_move_of_the_stop(chat, addition, moved_to, stop):
+    await chat.open("sol stop 95 target 150 risk 3")
+    await chat.open(f"sol {addition}")
+    await chat.price(SOL, 108)
+    await chat.send(f"/sl 1 {moved_to}")
+    await chat.price(SOL, 110.1)
+    position = await held(chat)
+    assert (len(position.entries), position.resting_stop) == (2, stop)
+
+
+async def test_an_adoption_asks_again_once_its_stop_is_further_away_than_the_card_showed(chat):
+    card = await chat.send("/adopt sol 2 stop 95")
+    await chat.price(SOL, 104)
+    await card.tap("Approve")
+    assert await chat.desk.positions.active() == [] and "Lose 18.29" in card.text
+    await card.tap("Approve")
+    assert (await held(chat)).loss_at(Decimal(95)) == pytest.approx(Decimal("18.29"), abs=Decimal("0.01"))
+
+
+async def test_an_adoption_cannot_widen_the_stop_of_a_position(chat):
+    await chat.open(PLAN)
+    assert "would widen the stop" in (await chat.send("/adopt sol 0.01 stop 60")).text
+
+
+async def test_what_adopted_coins_made_before_is_no_closed_trade(chat):
+    card = await chat.send("/adopt sol 2 stop 95 entry 8000")
+    assert "-15,800.00 so far" in card.text
+    await card.tap("Approve")
+    assert "Closed trades +0.00" in " ".join((await chat.send("/balance")).text.split())
+
+
+@pytest.mark.parametrize(
+    ("typed", "shown"),
+    [
+        ("sol stop 95 take 50% at 110", "Entry 100 Stop 95 -5.0% Target 110 +10.0% Closes 50%"),
+        ("sol stop 95 target 110 take 50% at 98", "Buy at 98 or lower"),
+        ("sol stop 95 tp 50% at 110", "Is 110 a target or the entry?"),
+        ("sol stop 95 target 120 trail 3% from 110", "Is 110 a target or the entry?"),
+        ("sol stop 95 targets 110 115 60% 40%", "TP 2 115 +15.0% Closes 60% · 40%"),
+        ("sol stop 95 targets 110 115 120 50% 30%", "Is 30% a share or a target?"),
+        ("sol stop 95 target 110 $200", "a target or your size?"),
+        ("sol stop 95 target 110k", "looks like a slip"),
+        ("sol stop 95 target off 110", "off is not a price"),
+        ("long stop 95 target 110 size 2 sol", "Is 2 coins or money?"),
+        ("buy 2 sol stop 95 target 110", "Buy 2 SOL"),
+        ("sol at 98 or lower stop 95 target 110", "Buy at 98 or lower"),
+    ],
+)
+async def test_a_plan_is_read_as_it_was_meant_or_asked_about(chat, typed, shown):
+    assert shown in " ".join((await chat.send(f"/trade {typed}")).text.split())

@@ -190,3 +190,47 @@ async def test_the_shadow_book_follows_a_waiting_plan_as_it_was_written(idle_cha
     await chat.tick(days=4)
     shadow = await chat.service.store.shadows.of_card(1)
     assert getattr(shadow.plan, "r", shadow.plan) == r
+
+
+async def test_approving_a_corrected_plan_cancels_the_armed_one_as_its_card_says(chat):
+    await chat.open(DIP)
+    await chat.open("sol above 103 stop 99 target 115")
+    card = await chat.send("/trade sol at 97 stop 93 target 110")
+    assert "cancels armed #1" in card.text and "Armed #2 stays" in card.text
+    await card.tap("Approve")
+    assert [await state(chat, key) for key in (1, 2, 3)] == ["replaced", "armed", "armed"]
+
+
+async def test_a_breakout_that_came_and_failed_while_it_was_held_is_void(chat):
+    await chat.open("sol above 104 stop 101 target 115")
+    await chat.send("/pause")
+    for price in (102, 100, 104.2):
+        await chat.price(SOL, price)
+    await chat.restart()
+    assert await state(chat) == "armed"
+    await chat.price(SOL, 101)
+    assert await state(chat) == "void"
+
+
+async def test_a_bar_from_compliance_is_on_the_card_and_is_told_when_it_holds_the_plan(agent_chat, models):
+    bar = {"event": "Chain halt", "coins": ["SOL"], "start": "2027-01-05T13:00Z", "end": "2027-01-06T12:00Z"}
+    models.script("Clearance", {"bars": [bar]})
+    assert "Compliance bars entry from 08:00" in (await agent_chat.open(DIP)).text
+    await agent_chat.tick(hours=2)
+    await agent_chat.price(SOL, 96.5)
+    assert "Chain halt" in agent_chat.find("held back")[0].text
+    assert "Chain halt" in (await agent_chat.send("/orders")).text
+
+
+async def test_edits_keep_the_deadline_and_the_half_size(chat):
+    card = await chat.send(f"/trade {DIP} deadline 2d")
+    await card.tap("Half size")
+    half = (await chat.desk.cards.get(1)).sizing.loss
+    await chat.send("/edit 1 now")
+    edited = await chat.desk.cards.get(1)
+    assert (edited.plan.exits.deadline - NOW).days == 2 and edited.sizing.loss <= half
+    await chat.send("/edit 1 at 98")
+    assert (await chat.desk.cards.get(1)).plan.wait.holding.days == 2
+    await chat.send("/edit 1 deadline off")
+    assert (await chat.desk.cards.get(1)).plan.wait.holding is None
+    assert "already" in (await chat.send("/edit 1 above 90 stop 85")).text

@@ -59,7 +59,8 @@ async def test_a_missed_winner_is_charged_to_whoever_stopped_it(idle_chat, model
     await chat.tick()
     await chat.tick(days=1)
     assert (
-        f"{credited} · no evidence yet\nStopped 1 trade, lost" in (await chat.send("/scorecard vetoes")).text
+        f"{credited} · no evidence yet\nStopped 1 trade, missed"
+        in (await chat.send("/scorecard vetoes")).text
     )
 
 
