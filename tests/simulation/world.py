@@ -152,10 +152,10 @@ class World:
             f"{sql} WHERE body ->> 'misses' ORDER BY id"
         ):
             for name, card in list(self._tapped.items()):
-                if (card.misses + 1, to_ms(card.created_at), str(card.pair)) == (misses, at, pair):
-                    if any(order.client_id == name and not order.filled for order in self.engine.orders):
-                        again = replace(card, id=key, token=token, misses=misses)
-                        self._tapped.setdefault(again.client_id, again)
+                before = (card.misses + 1, to_ms(card.created_at), str(card.pair)) == (misses, at, pair)
+                if before and any(o.client_id == name and not o.filled for o in self.engine.orders):
+                    again = replace(card, id=key, token=token, misses=misses)
+                    self._tapped.setdefault(again.client_id, again)
         return self._tapped
 
     @property
