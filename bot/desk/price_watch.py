@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 
 GAP = timedelta(seconds=10)  # between two quotes: any longer, and a level may have been crossed unseen
 _CANDLES_EVERY = timedelta(minutes=1)  # for a pair whose quotes keep coming with gaps
+_FIRST_WAIT = timedelta(seconds=5)  # where an entry would wait for the candles; it doubles while gaps recur
 _ROUTINE_READS = 3  # at a time, so that the scan's candles never queue behind every alert's
 _RETRY = timedelta(seconds=10)
 _SAVED_EVERY = timedelta(minutes=10)  # a restart reads the candles since then once more, which does no harm
@@ -50,6 +51,7 @@ class _Coverage:
     gap_since: datetime | None
     next_read: datetime
     gap_until: datetime = EPOCH
+    wait: timedelta = timedelta()  # after the latest read
 
     @property
     def complete_until(self) -> datetime:
@@ -103,7 +105,7 @@ class PriceWatch:
         with hurry(Priority.WATCHFUL if urgent else Priority.ROUTINE):
             async with nullcontext() if urgent else self._routine, self._reading[pair]:
                 if self._has_gap(pair):
-                    await self._read_gap(pair, self._coverage[pair])
+                    await self._read_gap(pair, self._coverage[pair], urgent=urgent)
 
     async def check(self) -> None:
         """Acts on the prices at hand too, as what held a plan back can end while price stands still."""
@@ -136,18 +138,18 @@ class PriceWatch:
         finally:
             self._checking.remove(pair)
 
-    async def _read_gap(self, pair: Pair, coverage: _Coverage) -> None:
+    async def _read_gap(self, pair: Pair, coverage: _Coverage, *, urgent: bool) -> None:
         """The candles vouch only for the time before they were asked for."""
         since, now = coverage.complete_until, self._clock.now()
         coverage.gap_since, coverage.seen_at = since, max(coverage.seen_at, now)
+        doubled = 2 * coverage.wait if now - coverage.next_read < _CANDLES_EVERY else timedelta()
+        coverage.wait = min(max(doubled, _FIRST_WAIT), _CANDLES_EVERY) if urgent else _CANDLES_EVERY
         coverage.next_read = now + _RETRY
         bars = await self._feed.bars_since(pair, since)
         for watcher in self.watchers:
             await watcher.on_missed(pair, bars)
-        if coverage.gap_until > now:
-            coverage.gap_since = now
-        else:
-            coverage.gap_since, coverage.next_read = None, now + _CANDLES_EVERY
+        coverage.gap_since = now if coverage.gap_until > now else None
+        coverage.next_read = now + coverage.wait
 
     async def _drain(self, pair: Pair) -> None:
         try:
