@@ -18,7 +18,7 @@ from storage.store import Store
 from trading.execution.executor import Executor
 from trading.model.notices import Button, Notice, Urgency
 from trading.model.position import Position, Stage
-from trading.model.proposal import ProposalState
+from trading.model.proposal import OWNER, ProposalState
 
 _LISTING_SECONDS = 3
 _PROTECTING_SECONDS = 9  # of the host's 20; a request that is out may take 10 more
@@ -71,7 +71,8 @@ class Uptime:
                 lines.append(f"#{position.id} {position.pair} closed meanwhile: {pnl}")
         cards = [await self._store.proposals.get(number) for number in absence.cards]
         waiting = sum(bool(card and card.pending and now < card.expires_at) for card in cards)
-        if expired := len(cards) - waiting:
+        answered = sum(bool(card and card.decided_by == OWNER) for card in cards)  # since this start
+        if expired := len(cards) - waiting - answered:
             lines.append(f"{counted(expired, 'card')} ended meanwhile")
         if waiting:
             lines.append(f"{counted(waiting, 'card')} still waiting for you")
