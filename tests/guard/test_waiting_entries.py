@@ -88,6 +88,31 @@ async def test_a_death_between_the_claim_and_the_order_sends_nothing_twice(rig):
             await rig.move_unseen(100, 100, 100)  # until the lost order is no longer sought
 
 
+@on("kraken")
+async def test_it_fires_soon_after_a_restart_that_has_a_sale_to_account_for(rig):
+    rig.exchange.counter = 0
+    doge, ada = Pair("DOGE", "USDT"), Pair("ADA", "USDT")
+    rig.list(doge), rig.list(ada)
+    await rig.buy("doge long stop 95 target 110", max_positions=5)
+    await rig.buy("ada long stop 95 target 110")
+    await arm(rig)
+    await rig.stop()
+    rig.engine.place(doge, False, rig.engine.cancel(rig.engine.working(doge)[0]).quantity)
+    await rig.move_unseen(97.9)
+    await asyncio.sleep(60)
+    assert rig.triggers == [95]
+
+
+async def test_a_card_that_is_armed_before_the_greeting_is_not_said_to_have_ended(rig):
+    await rig.start()
+    card = await rig.type(DIP)
+    absence = await rig.desk.uptime.begin_run()
+    await rig.tap(card, "Approve")
+    await rig.desk.uptime.greet(absence)
+    await asyncio.sleep(1)
+    assert "1 plan still armed" in rig.chat[-1].text and "ended" not in rig.chat[-1].text
+
+
 @on("binance", "kraken")
 async def test_a_backup_from_before_it_fired_does_not_fire_it_again(rig):
     await rig.start()

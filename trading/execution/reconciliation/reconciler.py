@@ -9,7 +9,7 @@ from decimal import Decimal
 from functools import partial
 
 from market.clock import EPOCH, Clock
-from market.data.pacing import Priority, hurry
+from market.data.pacing import Priority, current_priority, hurry
 from market.errors import Unavailable
 from market.pairs import Pair
 from trading.account import Holdings
@@ -143,7 +143,8 @@ class Reconciler:
             await self._check_listing(position)
         if returning:
             await together(*(executor.sync(position.id) for position in before))
-        await together(*(executor.audit(p.id) for p in before if self._needs_audit(p, holdings, read_at)))
+        doubtful = [position for position in before if self._needs_audit(position, holdings, read_at)]
+        await together(*(executor.audit(position.id, current_priority()) for position in doubtful))
         cache.holdings, cache.paid_for, cache.realized = holdings, _paid_for(before), realized
         balances = holdings.coins.items()
         cache.owner_coins = {pair: (coins, read_at) for pair, coins in balances if pair not in cache.traded}
