@@ -112,6 +112,7 @@ class Story:
 
     async def add_and_ladder(self):
         await self.approve("/trade dip long size 0.9 dip")
+        await self.until(lambda: self.entries("DIP") == 2)
         await self.restart()
         await self.guarded("DIP", 96, "2.4")
         self.move("DIP", 108.1)
