@@ -1,6 +1,7 @@
 """Armed plans, ladders, additions and adoptions, one mishap at a time."""
 
 import asyncio
+from datetime import timedelta
 from decimal import Decimal as D
 
 import pytest
@@ -207,6 +208,15 @@ async def test_an_adopted_ladder_steps_to_the_price_at_its_adoption(world, paid)
     await world.live(10)
     [(quantity, trigger)] = stops(world)
     assert (quantity, round(trigger)) == (1, 100)
+
+
+async def test_an_adoption_under_a_fast_clock_still_ends_by_its_stop(world):
+    world.clock.offset = timedelta(minutes=2)
+    card = await world.tap(await offer(world, stop=97))
+    world.clock.offset = timedelta()
+    await world.move(SOL, 96)
+    await world.live(10)
+    assert (await world.desk.positions.get(card.id)).close_reason == "stop"
 
 
 async def test_the_coins_of_a_lost_entry_cannot_be_adopted(world):

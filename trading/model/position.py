@@ -348,9 +348,12 @@ class Position(PositionPnl):
 
     @property
     def last_filled(self) -> Order:
-        """Within one instant a stop comes last: it shrinks ahead of a sale, and takes what is left."""
+        """The last sale, or without one the last entry, as an adoption is dated by another clock.
+
+        Within one instant a stop comes last: it shrinks ahead of a sale, and takes what is left.
+        """
         filled = (o for o in reversed(self.orders) if o.fills and o.reason is not CloseReason.FEES)
-        return max(filled, key=lambda order: (order.fills[-1].at, order.role is Role.STOP))
+        return max(filled, key=lambda o: (o.role is not Role.ENTRY, o.fills[-1].at, o.role is Role.STOP))
 
     def closed(self, price: Decimal, now: datetime) -> "Position":
         """It takes its reason from the last sale. `price` values a rest that is too small to sell."""
