@@ -99,6 +99,10 @@ class EngineBroker:
     def rules(self, pair):
         return OrderRules(StopMove.OVERLAP if pair.perpetual else self.stop_move)
 
+    async def vet(self, pair):
+        """The account may trade whatever is listed."""
+        await self.listing(pair)
+
     async def place(self, order, replacing=None):
         entry = order.role is Role.ENTRY
         try:
