@@ -29,6 +29,11 @@ class Question:
     effort: Literal["low", "medium"] = "low"
 
     @property
+    def image_type(self) -> str:
+        """Our charts are PNG, and Telegram's photos JPEG. A provider may refuse a misnamed one."""
+        return "image/jpeg" if self.image and self.image.startswith(b"\xff\xd8") else "image/png"
+
+    @property
     def instructions_with_schema(self) -> str:
         """For a service that does not show the model its schema."""
         return f"{self.instructions}\nAnswer with one JSON object of this schema: {json.dumps(self.schema)}"

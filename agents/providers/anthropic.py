@@ -40,7 +40,8 @@ class Client:
     async def complete(self, endpoint: Endpoint, question: Question) -> Completion:
         content: list[Any] = [{"type": "text", "text": question.prompt}]
         if question.image:
-            source = {"type": "base64", "media_type": "image/png", "data": b64encode(question.image).decode()}
+            data = b64encode(question.image).decode()
+            source = {"type": "base64", "media_type": question.image_type, "data": data}
             content.insert(0, {"type": "image", "source": source})
         # Bedrock refuses a schema for its newer models, so there it is asked for in words.
         in_words = endpoint.provider == "bedrock"

@@ -38,7 +38,7 @@ class Client:
     async def complete(self, endpoint: Endpoint, question: Question) -> Completion:
         content: Any = question.prompt
         if question.image:
-            image = {"url": f"data:image/png;base64,{b64encode(question.image).decode()}"}
+            image = {"url": f"data:{question.image_type};base64,{b64encode(question.image).decode()}"}
             content = [{"type": "image_url", "image_url": image}, {"type": "text", "text": question.prompt}]
         system, schema = question.instructions, question.schema
         if endpoint.provider == "local":  # it enforces the schema without showing it to the model

@@ -41,6 +41,7 @@ class Agent(Generic[B, A]):
     prompt: Callable[[B], str]
     check: Callable[[B, A], str | None] = lambda brief, answer: None
     max_tokens: int = 2000  # a model's thinking counts too
+    needs_image: bool = False  # without its picture it could only invent an answer
 
 
 @dataclass(frozen=True)
@@ -107,6 +108,8 @@ class Runner:
         if reason := self.off(agent.name):
             return Skipped(reason)
         endpoint = self.policy.endpoints[agent.name]
+        if agent.needs_image and not self.sees(agent.name):
+            return Skipped(f"{endpoint} does not take pictures")
         question = Question(
             agent.instructions,
             redact(agent.prompt(brief)),
@@ -127,6 +130,8 @@ class Runner:
         try:
             return await self._ask_cached(call, question, accept)
         except ImageRefused as error:
+            if agent.needs_image:
+                return Skipped(str(error), call.cost)
             await self._do_without_pictures(endpoint, error)
             return await self._ask_cached(call, replace(question, image=None), accept)
 
