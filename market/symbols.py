@@ -17,7 +17,16 @@ from market.pairs import COIN, CURRENCY, Pair
 _LONGEST = 60
 _MARKETS = {"PERPETUAL": True, "PERP": True, "SWAP": True, "P": True, "SPOT": False}
 _KRAKEN_CODES = {"XBT": "BTC", "XDG": "DOGE"}
-_NICKNAMES = {"BITCOIN": "BTC", "ETHEREUM": "ETH", "ETHER": "ETH", "SOLANA": "SOL"}
+# fmt: off
+NICKNAMES = {
+    "BITCOIN": "BTC", "ETHEREUM": "ETH", "ETHER": "ETH", "SOLANA": "SOL", "RIPPLE": "XRP", "CARDANO": "ADA",
+    "DOGECOIN": "DOGE", "LITECOIN": "LTC", "POLKADOT": "DOT", "CHAINLINK": "LINK", "AVALANCHE": "AVAX",
+    "TRON": "TRX", "TONCOIN": "TON", "STELLAR": "XLM", "MONERO": "XMR", "COSMOS": "ATOM", "UNISWAP": "UNI",
+    "ARBITRUM": "ARB", "APTOS": "APT", "FILECOIN": "FIL", "INJECTIVE": "INJ", "CELESTIA": "TIA",
+    "HEDERA": "HBAR", "SHIBA": "SHIB", "ALGORAND": "ALGO", "BITTENSOR": "TAO", "ZCASH": "ZEC",
+    "HYPERLIQUID": "HYPE", "WORLDCOIN": "WLD", "DOGWIFHAT": "WIF", "KASPA": "KAS", "ETHENA": "ENA",
+}
+# fmt: on
 _NAME = re.compile(r"[#$]*[\w/:. \-–—]+[,?!]*")
 _SETTLED = re.compile(r"[^\W_]+?([A-Z]{3,}):\1")  # BTCUSDT:USDT
 _KRAKEN_PAIR = re.compile(r"X([A-Z]{3})[XZ]([A-Z]{3})")  # XXBTZUSD
@@ -128,8 +137,8 @@ def readings(name: str) -> Iterator[list[Symbol]]:
         yield _valid([(last[:cut], last[cut:]) for cut in range(1, len(last))], perpetual)
     if len(words) == 1 and (codes := _KRAKEN_PAIR.fullmatch(words[0])):
         yield _valid([(codes[1], codes[2])], said)
-    if len(words) == 1 and words[0] in _NICKNAMES:
-        yield [Symbol(_NICKNAMES[words[0]], None, said)]
+    if len(words) == 1 and words[0] in NICKNAMES:
+        yield [Symbol(NICKNAMES[words[0]], None, said)]
 
 
 def _without_market(word: str) -> Iterator[tuple[str, bool]]:
