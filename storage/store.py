@@ -27,6 +27,7 @@ from storage.state import (
     WatchedPair,
 )
 from trading.model.caller import Caller
+from trading.model.received_call import ReceivedCall
 from trading.risk.breakers import Breakers
 
 
@@ -47,6 +48,7 @@ class Store:
         self.watched = Records(db, account, "watched_pairs", WatchedPair)
         self.deferred_signals = Records(db, account, "deferred_signals", DeferredSignal)
         self.price_alerts = Records(db, account, "price_alerts", PriceAlert)
+        self.received_calls = Records(db, account, "received_calls", ReceivedCall)
         # These are the owner's, whichever account is in use.
         self.sent_to_owner = SentNotices(db, "")
         self.disabled_agents = Records(db, "", "disabled_agents", DisabledAgent)
