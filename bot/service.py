@@ -14,6 +14,7 @@ from bot.desk.entries.analysis import Analysis
 from bot.desk.entries.approvals import Approvals
 from bot.desk.entries.armed import ArmedPlans
 from bot.desk.entries.autonomy import Autonomy, PollLiveness
+from bot.desk.entries.calls import Calls
 from bot.desk.entries.cards import Cards
 from bot.desk.entries.edits import Edits
 from bot.desk.entries.gates import Gates
@@ -131,6 +132,7 @@ def assemble(
         renderer=renderer,
         scanner=Scanner(store, clock, feed, calendar, config, valuation, gates, shadows, analysis),
         alerts=Alerts(store, clock, feed, config, analysis),
+        calls=Calls(store, clock, feed, runner, config, agents, cards, analysis),
         analysis=analysis,
         cards=cards,
         approvals=approvals,

@@ -9,6 +9,7 @@ from bot.desk.entries.alerts import Alerts
 from bot.desk.entries.analysis import Analysis
 from bot.desk.entries.approvals import Approvals
 from bot.desk.entries.autonomy import Autonomy, PollLiveness
+from bot.desk.entries.calls import Calls
 from bot.desk.entries.cards import Cards
 from bot.desk.entries.edits import Edits
 from bot.desk.entries.gates import Gates
@@ -50,6 +51,7 @@ class Desk:
     # Entries
     scanner: Scanner
     alerts: Alerts
+    calls: Calls
     analysis: Analysis
     cards: Cards
     approvals: Approvals

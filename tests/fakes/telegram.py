@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
@@ -39,6 +40,7 @@ class Message:
     buttons: dict = field(default_factory=dict)
     photo: bytes | None = None
     document: tuple[str, bytes] | None = None
+    arrived: float = field(default_factory=time.perf_counter)
 
     @property
     def silent(self):
@@ -83,6 +85,19 @@ class FakeTelegram(Server):
             "file_size": size or len(content),
         }
         return self.type(None, caption=caption, document=document, **options)
+
+    def show(self, picture, caption=None, **options):
+        """A photo. Telegram lists its sizes, the largest last."""
+        key = f"file{len(self.files)}"
+        self.files[key] = picture
+        sizes = [
+            {"file_id": name, "file_unique_id": name, "width": side, "height": side}
+            for name, side in (("thumbnail", 90), (key, 1280))
+        ]
+        return self.type(None, caption=caption, photo=sizes, **options)
+
+    def reply(self, message, text, **options):
+        return self.type(text, chat=message.chat, reply_to_message=self._wire_message(message), **options)
 
     def press(self, message, label=None, *, user=OWNER, data=None):
         wire = self._wire_message(message)
@@ -253,6 +268,12 @@ class FakeTelegram(Server):
             photo = {"file_id": "p", "file_unique_id": "p", "width": 1, "height": 1}
             return wire | {"photo": [photo], "caption": message.text}
         return wire | {"text": message.text}
+
+
+def channel(posted, title="Alpha Calls", number=-1001):
+    """The `forward_origin` of a channel's post."""
+    chat = {"id": number, "type": "channel", "title": title}
+    return {"type": "channel", "date": int(posted.timestamp()), "chat": chat, "message_id": 1}
 
 
 def _user(user):

@@ -2,7 +2,7 @@
 
 from bot.chat.commands.desk import agents, logs, models, pairs, settings, status
 from bot.chat.commands.results import ask, books, lessons, profit, scorecard, sources, why
-from bot.chat.commands.trading import cards, chart, edits, entries, ideas, positions, settle
+from bot.chat.commands.trading import calls, cards, chart, edits, entries, ideas, positions, settle
 from bot.chat.commands.world import alerts, briefing, filing, news
 from bot.chat.replies import Bold, Command, Reply, Request
 from bot.desk.desk import Desk
@@ -32,6 +32,7 @@ SECTIONS = {
     "The desk": (*status.COMMANDS, Command("start", start, "Say hello"), Command("help", help_, "This list")),
     "Trading": (
         *ideas.COMMANDS,
+        *calls.COMMANDS,
         *edits.COMMANDS,
         *cards.COMMANDS,
         *chart.COMMANDS,

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections import deque
 from collections.abc import Awaitable
 from contextlib import suppress
 from functools import lru_cache, partial
@@ -10,15 +11,17 @@ from telegram import Bot, CallbackQuery, Message, Update
 from telegram.constants import ChatAction
 from telegram.error import BadRequest, TelegramError
 
-from bot.chat.dispatch import dispatch, nudge
+from bot.chat.dispatch import dispatch
 from bot.chat.markup import CAPTION_LIMIT, TEXT_LIMIT, parts
+from bot.chat.messages import Incoming, receive
 from bot.chat.replies import File, Reply
 from bot.chat.telegram.connection import LARGEST_FILE
 from bot.chat.telegram.home import Home
+from bot.chat.telegram.incoming import download, download_picture, forwarded, picture_in
 from bot.chat.telegram.sender import Sender, with_retries
 from bot.desk.desk import Desk
 from bot.settings.fields import Chat
-from market.runtime.bodies import TooLarge
+from market.errors import UserError
 from market.runtime.secrets import redact
 
 log = logging.getLogger(__name__)
@@ -34,6 +37,7 @@ class OwnerGate:
     def __init__(self, desk: Desk, bot: Bot, home: Home, sender: Sender) -> None:
         self._desk, self._bot, self._home, self._sender = desk, bot, home, sender
         self._one_file = asyncio.Lock()  # files sent together would all be in memory at once
+        self._albums: deque[str] = deque(maxlen=100)
 
     async def admit(self, update: Update, _: object) -> None:
         """Edited messages do not count: they would run a command twice."""
@@ -57,22 +61,26 @@ class OwnerGate:
             await self._home.migrate(message.migrate_to_chat_id)
             return
         line, private = self._command_line(message), message.chat.type == message.chat.PRIVATE
-        if not (line or private) or not message.from_user:
+        heard = line or private or message.forward_origin or message.reply_to_message
+        if not heard or not message.from_user:
             return
         if message.sender_chat:  # all anonymous admins share one user id, so it proves nothing
-            if at_home and message.sender_chat.id == message.chat_id:
+            if line and at_home and message.sender_chat.id == message.chat_id:
                 await self._sender.send(where, _ANONYMOUS)
         elif self._obeys(message.from_user.id, where.id):
             if line and (reply := await self._typing(where, self._run(line, message))):
                 await self._say(where, reply)
-            elif not line and (message.text or message.effective_attachment):
-                await self._say(where, await nudge(self._desk, message.text or ""))
+            elif not line and (message.text or message.effective_attachment) and self._is_news(message):
+                await self._hear(where, message, in_group=not private)
 
     def _command_line(self, message: Message) -> str:
         """Empty unless it is a command for this bot. Forwarded words are somebody else's, so never one."""
-        text = "" if message.forward_origin else (message.text or message.caption or "").strip()
-        if not text.startswith("/"):
-            filing = message.document and message.chat.type == message.chat.PRIVATE
+        if message.forward_origin:
+            return ""
+        if not (text := (message.text or message.caption or "").strip()).startswith("/"):
+            filing = (
+                message.document and not picture_in(message) and message.chat.type == message.chat.PRIVATE
+            )
             return f"/filing {text}" if filing else ""
         head, *rest = text.split(maxsplit=1)
         name, _, addressee = head.partition("@")
@@ -81,18 +89,38 @@ class OwnerGate:
     async def _run(self, line: str, message: Message) -> Reply | None:
         if not (document := message.document):
             return await dispatch(self._desk, line, age=self._desk.clock.now() - message.date)
-        too_large = Reply([f"That file is over the limit of {LARGEST_FILE >> 20} MB."])
-        if (document.file_size or 0) > LARGEST_FILE:
-            return too_large
         async with self._one_file:
             try:
-                content = bytes(await (await document.get_file()).download_as_bytearray())
-            except TelegramError as error:
-                if isinstance(error.__cause__, TooLarge):
-                    return too_large
-                return Reply([f"Telegram did not hand that file over: {error}. Send it again."])
-            file = File(document.file_name or "document", content)
+                file = File(document.file_name or "document", await download(document, LARGEST_FILE))
+            except UserError as error:
+                return Reply([f"{error}."])
             return await dispatch(self._desk, line, age=self._desk.clock.now() - message.date, file=file)
+
+    def _is_news(self, message: Message) -> bool:
+        """An album arrives as one message for each picture. Only its first counts, and any with a caption."""
+        album = message.media_group_id
+        if album in self._albums:
+            return bool(message.caption)
+        self._albums.extend(filter(None, [album]))
+        return True
+
+    async def _hear(self, where: Chat, message: Message, *, in_group: bool) -> None:
+        async def acknowledge(reply: Reply) -> None:
+            with suppress(TelegramError):  # the card matters more, and waits for no flood limit here
+                await self._sender.send(where, reply, message.message_id)
+
+        origin, picture, quoted = message.forward_origin, picture_in(message), message.reply_to_message
+        incoming = Incoming(
+            message.text or message.caption or "",
+            message.date,
+            forwarded(origin, self._bot.id) if origin else None,
+            partial(download_picture, picture) if picture else None,
+            quoted.message_id if quoted and where.id == self._home.chat.id else None,
+            in_group,
+        )
+        work = receive(self._desk, incoming, acknowledge)
+        if reply := await self._typing(where, work):
+            await self._say(where, reply, message.message_id if origin else None)
 
     async def _tapped(self, query: CallbackQuery) -> None:
         under = query.message
@@ -123,8 +151,8 @@ class OwnerGate:
             return False
         return True
 
-    async def _say(self, where: Chat, reply: Reply) -> None:
-        await with_retries(partial(self._sender.send, where, reply))
+    async def _say(self, where: Chat, reply: Reply, about: int | None = None) -> None:
+        await with_retries(partial(self._sender.send, where, reply, about))
 
     async def _typing(self, where: Chat, work: Awaitable[Reply | None]) -> Reply | None:
         async def indicate() -> None:

@@ -55,7 +55,7 @@ async def test_only_a_new_message_is_a_command(chat, kind):
 async def test_forwarded_words_are_no_command(chat):
     await chat.open()
     origin = {"type": "hidden_user", "date": 1, "sender_user_name": "Signals"}
-    assert "only on commands" in (await chat.send("/close all", forward_origin=origin)).text
+    assert "nothing to change" in (await chat.send("/close all", forward_origin=origin)).text
     assert await chat.service.store.ledger.active()
 
 
