@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from bot.chat.dispatch import dispatch
+from bot.chat.messages import Incoming, receive
 from bot.chat.notifier import deliver
 from bot.chat.replies import Reply
 from bot.chat.terminal import Terminal
@@ -175,12 +176,23 @@ async def _converse(desk: Desk, screen: _Screen) -> bool:
             await _run(desk, screen, typed)
         elif button := screen.button(typed):
             await _run(desk, screen, button.command, tapped=True)
+        elif " " in typed:
+            await _hear(desk, screen, typed)
         elif screen.messages or sys.stdin.isatty():
             screen.say(_HOW)
         else:  # piped input, meant for the first card
             screen.typed_ahead = typed
             break
     return True
+
+
+async def _hear(desk: Desk, screen: Terminal, text: str) -> None:
+    async def acknowledge(reply: Reply) -> None:
+        screen.say(reply.text)
+
+    if reply := await receive(desk, Incoming(text, desk.clock.now()), acknowledge):
+        await screen.send(reply)
+    await deliver(desk, screen)
 
 
 async def _run(desk: Desk, screen: Terminal, line: str, *, tapped: bool = False) -> None:
