@@ -29,6 +29,7 @@ from tests.shadows import shadow
 
 FAULTS = ("met a fault", "database failed", "I don't know that command", "Did you mean /")
 DEEPEST = 4
+CALLS = "SOL long 98, TP 110, SL 94\nBTC long 59k, TP 64k, SL 57k"
 # Every command is also sent bare. One that takes arguments must have an example here.
 EXAMPLES = {
     "adopt": ["sol 2 stop 95 target 110"],
@@ -181,7 +182,7 @@ class Walk:
         lines = [
             f"/{name} {words}".strip() for name in names or typed for words in ("", *EXAMPLES.get(name, ()))
         ]
-        waiting, seen = deque(((line,), None) for line in (*lines, *[PASTE] * (not names))), set()
+        waiting, seen = deque(((line,), None) for line in (*lines, *[PASTE, CALLS] * (not names))), set()
         while waiting:
             yield (step := await self.take(*waiting.popleft()))
             for message in step.shown if len(step.path) < DEEPEST else ():
