@@ -102,7 +102,17 @@ class Analysis:
         held = await self._held(plan.pair, earlier.origin)
         idea = amended(earlier.joining(plan, held), terms, subject.instrument, subject.price, now)
         size_asked = earlier.size_asked and replace(earlier.size_asked, edited=False)
-        return await self._own(replace(subject, size_asked=size_asked, sender=earlier.sender), idea, held)
+        return await self._own(
+            replace(
+                subject,
+                size_asked=size_asked,
+                sender=earlier.sender,
+                notes=earlier.notes,
+                unread=earlier.unread,
+            ),
+            idea,
+            held,
+        )
 
     async def _market(self, pair: Pair, origin: Origin, side: Side | None = None) -> Subject:
         await self._broker.vet(pair)
