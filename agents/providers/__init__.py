@@ -20,13 +20,60 @@ _IMPOSSIBLE = 10**8  # tokens or dollars for one call
 
 
 @dataclass(frozen=True)
+class ToolSpec:
+    name: str
+    description: str
+    parameters: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    """`arguments` is JSON as the model wrote it, and may be broken."""
+
+    id: str
+    name: str
+    arguments: str
+
+
+@dataclass(frozen=True)
+class ToolResult:
+    text: str
+    failed: bool = False
+
+
+@dataclass(frozen=True)
+class Round:
+    """A reply of the model's, and ours: a result for each of its calls, or else a `correction`."""
+
+    reply: "Completion"
+    results: tuple[ToolResult, ...] = ()
+    correction: str = ""
+
+    @property
+    def answered_calls(self) -> list[tuple[ToolCall, ToolResult]]:
+        return list(zip(self.reply.calls, self.results, strict=True))
+
+    def __str__(self) -> str:
+        return "\n".join((str(self.reply), *(result.text for result in self.results), self.correction))
+
+
+@dataclass(frozen=True)
 class Question:
+    """With `tools` it has no schema. It is answered in words, or with calls while `may_call` holds."""
+
     instructions: str
     prompt: str
     schema: dict[str, Any]
     max_tokens: int
     image: bytes | None = None
     effort: Literal["low", "medium"] = "low"
+    tools: tuple[ToolSpec, ...] = ()
+    rounds: tuple[Round, ...] = ()
+    may_call: bool = True
+
+    @property
+    def transcript(self) -> str:
+        return "\n\n".join((self.instructions, self.prompt, *map(str, self.rounds)))
 
     @property
     def image_type(self) -> str:
@@ -62,11 +109,25 @@ class Usage:
 
 @dataclass(frozen=True)
 class Completion:
-    """`unfinished` says why the text must not be taken as an answer."""
+    """`unfinished` says why the text must not be taken as an answer.
+
+    `message` is a reply with `calls` in its service's own form. It goes back as it came, since the
+    services sign the thinking that is in it.
+    """
 
     text: str
     usage: Usage | None
     unfinished: str = ""
+    calls: tuple[ToolCall, ...] = ()
+    message: dict[str, Any] | None = None
+
+    @property
+    def as_message(self) -> dict[str, Any]:
+        return self.message or {"role": "assistant", "content": self.text.strip() or "(no answer)"}
+
+    def __str__(self) -> str:
+        calls = (f"{call.name}({call.arguments})" for call in self.calls)
+        return _storable("\n".join(filter(None, (self.text, *calls))))
 
 
 class CallFailed(Exception):
@@ -112,8 +173,7 @@ class Models:
             async with asyncio.timeout(TIMEOUT_SECONDS):
                 reply = await client.complete(endpoint, question)
             usage = reply.usage if reply.usage and reply.usage.credible else None
-            # JSON can carry half of a surrogate pair, which cannot be stored.
-            return replace(reply, text=reply.text.encode(errors="replace").decode(), usage=usage)
+            return replace(reply, text=_storable(reply.text), usage=usage)
         except TimeoutError:
             cause = f"{endpoint} gave no answer in {TIMEOUT_SECONDS:g} s"
             raise CallFailed(cause, maybe_billed=True) from None
@@ -127,6 +187,11 @@ class Models:
     async def close(self) -> None:
         for client in self._clients.values():
             await client.close()
+
+
+def _storable(text: str) -> str:
+    """JSON can carry half of a surrogate pair, which cannot be stored."""
+    return text.encode(errors="replace").decode()
 
 
 def _connect(endpoint: Endpoint) -> Client:

@@ -1,12 +1,15 @@
 """Anthropic, directly or through Amazon Bedrock."""
 
+import json
 import os
 from base64 import b64encode
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import anthropic
 
-from agents.providers import CallFailed, Completion, Question, Usage, common
+from agents.providers import CallFailed, Completion, Question, Round, ToolCall, Usage, common
 from agents.runtime.policy import Endpoint
 
 
@@ -44,16 +47,24 @@ class Client:
             source = {"type": "base64", "media_type": question.image_type, "data": data}
             content.insert(0, {"type": "image", "source": source})
         # Bedrock refuses a schema for its newer models, so there it is asked for in words.
-        in_words = endpoint.provider == "bedrock"
-        output: Any = {} if in_words else {"format": {"type": "json_schema", "schema": question.schema}}
+        in_words = endpoint.provider == "bedrock" and not question.tools
+        output: Any = {}
+        if not (in_words or question.tools):
+            output["format"] = {"type": "json_schema", "schema": question.schema}
         if common.takes_effort(endpoint):
             output["effort"] = question.effort
+        tools: list[Any] = [
+            {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
+            for tool in question.tools
+        ]
         try:
             reply = await self._messages.create(
                 model=endpoint.model,
                 max_tokens=question.max_tokens,
                 system=question.instructions_with_schema if in_words else question.instructions,
-                messages=[{"role": "user", "content": content}],
+                messages=[{"role": "user", "content": content}, *_messages(question.rounds)],
+                tools=tools or anthropic.omit,
+                tool_choice=anthropic.omit if question.may_call else {"type": "none"},
                 output_config=output or anthropic.omit,
             )
         except anthropic.APIStatusError as error:
@@ -67,10 +78,26 @@ class Client:
             ) from error
 
         text = "".join(block.text for block in reply.content if block.type == "text")
-        return common.completion(question, text, _usage(reply.usage), reply.stop_reason)
+        said = common.completion(question, text, _usage(reply.usage), reply.stop_reason)
+        uses = [block for block in reply.content if block.type == "tool_use"]
+        if not (question.tools and uses):
+            return said
+        calls = tuple(ToolCall(str(use.id), str(use.name), json.dumps(use.input)) for use in uses)
+        # The service may send a blank text block, but refuses to take one.
+        blocks = [block.to_dict() for block in reply.content if block.type != "text" or block.text.strip()]
+        return replace(said, calls=calls, message={"role": "assistant", "content": blocks})
 
     async def close(self) -> None:
         await self._sdk.close()
+
+
+def _messages(rounds: tuple[Round, ...]) -> Iterator[Any]:
+    for each in rounds:
+        results = [
+            {"type": "tool_result", "tool_use_id": call.id, "content": result.text, "is_error": result.failed}
+            for call, result in each.answered_calls
+        ]
+        yield from (each.reply.as_message, {"role": "user", "content": results or each.correction})
 
 
 def _usage(used: anthropic.types.Usage | None) -> Usage | None:

@@ -74,11 +74,13 @@ def ambient_headers(variable: str) -> list[str]:
 
 def completion(question: Question, text: str, usage: Usage | None, reason: str | None) -> Completion:
     """Some servers do not say why a reply ended. Then we go by its length and its last character."""
+    if question.tools and reason in ("tool_calls", "tool_use"):
+        return Completion(text, usage)
     if reason:
         return Completion(text, usage, _ENDINGS.get(reason.lower(), f"it ended with {sanitize(reason, 40)}"))
     if usage and usage.output >= question.max_tokens:
         return Completion(text, usage, CUT_OFF)
-    closed = text.rstrip("` \r\n").endswith("}")
+    closed = question.tools or text.rstrip("` \r\n").endswith("}")
     return Completion(text, usage, "" if closed else "the reply does not say that it is finished")
 
 

@@ -1,18 +1,25 @@
 """OpenAI, and the services that speak its API: OpenRouter, Gemini and local servers."""
 
+import json
 import os
 import re
 from base64 import b64encode
+from collections.abc import Iterator
+from dataclasses import replace
+from secrets import token_hex
 from typing import Any
 
 import openai
 from openai.types import CompletionUsage
+from openai.types.chat import ChatCompletionMessage
 
-from agents.providers import Completion, Question, Usage, common
+from agents.providers import Completion, Question, Round, ToolCall, Usage, common
 from agents.runtime.policy import Endpoint
 from market.pairs import exact
 
 _CHARGES_TO_CACHE = re.compile(r"gpt-(5\.[6-9]|[6-9])")
+_TOOLS_BAR_THINKING = re.compile(r"gpt-(5\.[2-9]|[6-9])")  # on Chat Completions, at OpenAI itself
+_SENT_BACK = ("tool_calls", "reasoning_details", "reasoning_content")
 
 
 class Client:
@@ -41,14 +48,22 @@ class Client:
             image = {"url": f"data:{question.image_type};base64,{b64encode(question.image).decode()}"}
             content = [{"type": "image_url", "image_url": image}, {"type": "text", "text": question.prompt}]
         system, schema = question.instructions, question.schema
-        if endpoint.provider == "local":  # it enforces the schema without showing it to the model
+        # A local server enforces the schema without showing it to the model.
+        if endpoint.provider == "local" and not question.tools:
             system, schema = question.instructions_with_schema, _bounded(schema)
-        shape: Any = {"name": schema["title"], "schema": schema, "strict": True}
+        shape: Any = {"name": schema.get("title"), "schema": schema, "strict": True}
+        tools: list[Any] = [{"type": "function", "function": vars(tool)} for tool in question.tools]
         try:
             reply = await self._completions.create(
                 model=endpoint.model,
-                messages=[{"role": "system", "content": system}, {"role": "user", "content": content}],
-                response_format={"type": "json_schema", "json_schema": shape},
+                messages=[
+                    {"role": "system", "content": system},
+                    {"role": "user", "content": content},
+                    *_messages(question.rounds),
+                ],
+                response_format=openai.omit if tools else {"type": "json_schema", "json_schema": shape},
+                tools=tools or openai.omit,
+                tool_choice=openai.omit if question.may_call else "none",
                 extra_body=_options(endpoint, question),
             )
         except openai.APIStatusError as error:
@@ -71,10 +86,36 @@ class Client:
             return Completion("", usage, "the reply was empty")
         if choice.message.refusal:
             return Completion(choice.message.refusal, usage, "the model refused")
-        return common.completion(question, _text(choice.message.content), usage, choice.finish_reason)
+        said = common.completion(question, _text(choice.message.content), usage, choice.finish_reason)
+        return _with_calls(said, choice.message) if tools and choice.message.tool_calls else said
 
     async def close(self) -> None:
         await self._sdk.close()
+
+
+def _with_calls(said: Completion, message: ChatCompletionMessage) -> Completion:
+    sent: dict[str, Any] = message.to_dict(warnings=False)
+    calls = []
+    for call in sent["tool_calls"]:
+        # Some servers give no id, and some give the arguments as an object.
+        call["id"], function = str(call.get("id") or f"call_{token_hex(6)}"), call["function"]
+        if not isinstance(arguments := function.get("arguments") or "{}", str):
+            arguments = json.dumps(arguments)
+        function["arguments"] = arguments
+        calls.append(ToolCall(call["id"], str(function["name"]), arguments))
+    kept = {name: sent[name] for name in _SENT_BACK if sent.get(name)}
+    return replace(
+        said, calls=tuple(calls), message={"role": "assistant", "content": said.text or None, **kept}
+    )
+
+
+def _messages(rounds: tuple[Round, ...]) -> Iterator[Any]:
+    for each in rounds:
+        yield each.reply.as_message
+        for call, result in each.answered_calls:
+            yield {"role": "tool", "tool_call_id": call.id, "content": result.text}
+        if each.correction:
+            yield {"role": "user", "content": each.correction}
 
 
 def _text(content: str | list[dict[str, Any]] | None) -> str:
@@ -100,6 +141,8 @@ def _options(endpoint: Endpoint, question: Question) -> dict[str, object]:
         options["provider"] = {"require_parameters": True}  # some of its routes would ignore the schema
         if common.takes_effort(endpoint):
             options["reasoning"] = {"effort": question.effort}
+    elif question.tools and endpoint.provider == "openai" and _TOOLS_BAR_THINKING.match(endpoint.model):
+        options["reasoning_effort"] = "none"
     elif common.takes_effort(endpoint):
         options["reasoning_effort"] = question.effort
     if endpoint.provider == "openai" and _CHARGES_TO_CACHE.match(endpoint.model):

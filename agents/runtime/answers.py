@@ -85,7 +85,7 @@ def parse(kind: type[A], text: str) -> A:
     """Exactly one complete answer: bare, fenced, after a sentence or after a thought."""
     if len(text) > LONGEST_REPLY:
         raise BadAnswer("the reply is far too long")
-    found = _objects(_THOUGHT.sub("", text))
+    found = _objects(without_thought(text))
     if not found:
         raise BadAnswer("the reply holds no JSON object" if text.strip() else "the reply was empty")
     if any(other != found[0] for other in found):
@@ -95,6 +95,10 @@ def parse(kind: type[A], text: str) -> A:
     except ValidationError as error:
         faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors()[:3])
         raise BadAnswer("; ".join(faults).replace("Value error, ", "")) from None
+
+
+def without_thought(text: str) -> str:
+    return _THOUGHT.sub("", text)
 
 
 def _objects(text: str) -> list[object]:

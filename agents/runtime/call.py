@@ -3,12 +3,16 @@
 import asyncio
 import hashlib
 import json
+import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import Decimal
+from typing import TypeVar
 
-from agents.providers import CallFailed, Models, Question
+from tenacity import AsyncRetrying, retry_if_exception, stop_after_attempt, wait_exception
+
+from agents.providers import CallFailed, Completion, Models, Question
 from agents.runtime import budget, prices
 from agents.runtime.answers import LONGEST_REPLY, A, BadAnswer
 from agents.runtime.policy import Endpoint, Policy
@@ -17,9 +21,27 @@ from market.pairs import ZERO
 from market.runtime.secrets import redact
 from storage.store import Store
 
+T = TypeVar("T")
+
+LONGEST_WAIT_SECONDS = 5  # for a provider that asks us to come back later
+
 
 class OverBudget(Exception):
     pass
+
+
+def retrying_once() -> AsyncRetrying:
+    """After an outage, if the provider asks for only a short wait."""
+    return AsyncRetrying(
+        retry=retry_if_exception(lambda error: _retry_after(error) <= LONGEST_WAIT_SECONDS),
+        wait=wait_exception(_retry_after),
+        stop=stop_after_attempt(2),
+        reraise=True,
+    )
+
+
+def _retry_after(error: BaseException) -> float:
+    return error.retry_after if isinstance(error, CallFailed) else math.inf
 
 
 @dataclass
@@ -52,14 +74,14 @@ class Call:
         until = self.clock.now() + self.policy.cache_life
         await self.store.calls.keep(self.key(question), self.text, self.cost, until)
 
-    async def make(self, question: Question, accept: Callable[[str], A]) -> A:
+    async def make(self, question: Question, accept: Callable[[Completion], T]) -> T:
         worst = await asyncio.to_thread(prices.cost, self.endpoint, prices.worst_usage(question))
         if worst is None:
             raise CallFailed(f"{self.endpoint} has no known price. Give it one in VETODESK_MODEL_PRICES")
         async with self.models.slot(self.endpoint):
             return await self._pay(question, accept, worst)
 
-    async def _pay(self, question: Question, accept: Callable[[str], A], worst: Decimal) -> A:
+    async def _pay(self, question: Question, accept: Callable[[Completion], T], worst: Decimal) -> T:
         async with self.store.transaction():
             cap = await budget.exceeded(self.store, self.policy, self.clock.now(), worst)
             row = 0 if cap else await self._begin(question, worst)
@@ -71,13 +93,13 @@ class Call:
         began, self.text = time.monotonic(), ""
         try:
             reply = await self.models.complete(self.endpoint, question)
-            self.text = reply.text[:LONGEST_REPLY]
+            self.text = str(reply)[:LONGEST_REPLY]
             if reply.usage:
                 cost = prices.cost(self.endpoint, reply.usage) or ZERO
                 tokens = reply.usage.input, reply.usage.output
             if reply.unfinished:
                 raise BadAnswer(reply.unfinished)
-            answer, outcome = accept(reply.text), "answered"
+            answer, outcome = accept(reply), "answered"
             return answer
         except (BadAnswer, CallFailed) as error:
             outcome = redact(f"failed: {error}")
@@ -91,7 +113,7 @@ class Call:
             await budget.warn_when_low(self.store, self.policy, self.clock.now())
 
     async def _begin(self, question: Question, reserved: Decimal) -> int:
-        text = f"{question.instructions}\n\n{question.prompt}"
+        text = redact(question.transcript)
         return await self.store.calls.begin(self.agent, str(self.endpoint), self.card, text, reserved)
 
     def key(self, question: Question) -> str:

@@ -1,5 +1,6 @@
 """What a call costs, and the most that it could."""
 
+import json
 from decimal import Decimal
 
 from agents.providers import Question, Usage
@@ -35,5 +36,7 @@ def cost(endpoint: Endpoint, usage: Usage) -> Decimal | None:
 def worst_usage(question: Question) -> Usage:
     """Assumes two bytes a token, a write of all of it to the provider's cache, and the longest answer."""
     text = question.instructions_with_schema + question.prompt
+    text += "".join(json.dumps(vars(tool)) for tool in question.tools)
+    text += "".join(f"{each}{each.reply.message or ''}" for each in question.rounds)
     tokens = len(text.encode()) // 2 + (_IMAGE_TOKENS if question.image else 0)
     return Usage(tokens, question.max_tokens, cache_write=tokens)

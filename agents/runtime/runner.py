@@ -2,19 +2,18 @@
 
 import asyncio
 import logging
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Generic, TypeVar
 from weakref import WeakValueDictionary
 
-from tenacity import AsyncRetrying, retry_if_exception, stop_after_attempt, wait_exception
+from tenacity import stop_after_attempt
 
-from agents.providers import CUT_OFF, CallFailed, ImageRefused, Models, Question, Usage
-from agents.runtime import prices
+from agents.providers import CUT_OFF, CallFailed, Completion, ImageRefused, Models, Question, Usage
+from agents.runtime import conversation, prices
 from agents.runtime.answers import A, BadAnswer, parse, schema
-from agents.runtime.call import Call, OverBudget
+from agents.runtime.call import Call, OverBudget, retrying_once
 from agents.runtime.policy import Endpoint, Policy
 from market.clock import Clock
 from market.pairs import ZERO
@@ -28,7 +27,6 @@ log = logging.getLogger("answers")
 B = TypeVar("B")
 
 NO_MODEL = "no model is set"
-LONGEST_WAIT_SECONDS = 5  # for a provider that asks us to come back later
 
 
 @dataclass(frozen=True)
@@ -48,6 +46,14 @@ class Agent(Generic[B, A]):
 class Answered(Generic[A]):
     answer: A
     model: str
+    cost: Decimal
+
+
+@dataclass(frozen=True)
+class Said:
+    """The end of a conversation. `text` is empty if a tool had the last word."""
+
+    text: str
     cost: Decimal
 
 
@@ -135,6 +141,23 @@ class Runner:
             await self._do_without_pictures(endpoint, error)
             return await self._ask_cached(call, replace(question, image=None), accept)
 
+    async def converse(
+        self, name: str, instructions: str, prompt: str, tools: conversation.Toolbox
+    ) -> Said | Skipped | Failed:
+        """Never cached, since what the tools report changes."""
+        if reason := self.off(name):
+            return Skipped(reason)
+        endpoint = self.policy.endpoints[name]
+        call = Call(self.store, self._models, self.policy, self.clock, name, endpoint, None)
+        try:
+            text = await conversation.hold(call, instructions, redact(prompt), tools)
+        except OverBudget as cap:
+            return Skipped(str(cap), call.cost)
+        except (BadAnswer, CallFailed) as fault:
+            return Failed(sanitize(str(fault), 200), str(endpoint), call.cost)
+        log.info("%s: %r", name, text)
+        return Said(text, call.cost)
+
     async def _ask_cached(
         self, call: Call, question: Question, accept: Callable[[str], A]
     ) -> Answered[A] | Skipped | Failed:
@@ -163,19 +186,18 @@ async def _ask_model(
 ) -> Answered[A] | Skipped | Failed:
     """At most three requests: one more after an outage, and one more after a bad answer."""
     model, repairing = str(call.endpoint), False
-    retrying = AsyncRetrying(
-        retry=retry_if_exception(lambda error: _retry_after(error) <= LONGEST_WAIT_SECONDS),
-        wait=wait_exception(_retry_after),
-        stop=stop_after_attempt(2),
-        reraise=True,
-    )
+    retrying = retrying_once()
+
+    def read(reply: Completion) -> A:
+        return accept(reply.text)
+
     try:
         try:
-            answer: A = await retrying(call.make, question, accept)
+            answer: A = await retrying(call.make, question, read)
         except BadAnswer as fault:
             repairing, requests_left = True, 3 - retrying.statistics["attempt_number"]
             retrying = retrying.copy(stop=stop_after_attempt(requests_left))
-            answer = await retrying(call.make, _repair(question, fault), accept)
+            answer = await retrying(call.make, _repair(question, fault), read)
     except OverBudget as cap:
         if repairing:  # an agent that has answered badly has failed, and must not count as skipped
             return Failed(f"its answer was invalid and {cap}", model, call.cost)
@@ -188,10 +210,6 @@ async def _ask_model(
         return Failed(sanitize(str(fault), 200), model, call.cost)
     log.info("%s: %s", call.agent, answer.model_dump_json())
     return Answered(answer, model, call.cost)
-
-
-def _retry_after(error: BaseException) -> float:
-    return error.retry_after if isinstance(error, CallFailed) else math.inf
 
 
 def _repair(question: Question, fault: BadAnswer) -> Question:

@@ -3,7 +3,6 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from decimal import Decimal
-from functools import partial
 
 from agents.providers import CallFailed, Models, Question
 from agents.runtime.answers import Answer, BadAnswer, parse, schema
@@ -42,7 +41,7 @@ async def try_model(settings: Settings, policy: Policy, endpoint: Endpoint) -> D
             store = Store(db, settings.account, clock, clock)
             await store.load()
             call = Call(store, models, policy, clock, "check", endpoint, None)
-            await call.make(question, partial(parse, Readiness))
+            await call.make(question, lambda reply: parse(Readiness, reply.text))
     except OverBudget as cap:
         raise NotAsked(f"{endpoint} was not asked: {cap}. Raise it, or wait until it renews.") from None
     except CallFailed as error:
