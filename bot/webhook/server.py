@@ -3,7 +3,6 @@
 import asyncio
 import hmac
 import logging
-from collections import deque
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from datetime import datetime, timedelta
@@ -14,6 +13,7 @@ from bot.desk.desk import Desk
 from bot.desk.entries.alerts import Alert
 from bot.webhook.message import alert_from, fields_of
 from market.errors import UserError
+from market.runtime.rate_limit import RateLimit
 
 log = logging.getLogger(__name__)
 
@@ -27,8 +27,8 @@ class Webhook:
     def __init__(self, desk: Desk, secret: str) -> None:
         self._desk, self._secret = desk, secret.encode()
         # Counted apart, so that a stranger's flood cannot crowd out the owner's alerts.
-        self._admitted: deque[datetime] = deque()
-        self._refused: deque[datetime] = deque()
+        self._admitted = RateLimit(desk.clock, PER_MINUTE, MINUTE)
+        self._refused = RateLimit(desk.clock, PER_MINUTE, MINUTE)
         self._seen: dict[Alert, datetime] = {}
         self._complained: datetime | None = None
         self.working: set[asyncio.Task[None]] = set()
@@ -48,7 +48,7 @@ class Webhook:
             return await self._refuse(body, 400, 'It needs a "secret", in quotes.')
         if not hmac.compare_digest(secret.encode(errors="surrogatepass"), self._secret):
             return await self._refuse(body, 403, "Wrong secret.")
-        if not self._within_rate(self._admitted):
+        if not self._admitted.admits():
             return web.Response(status=429, text=f"At most {PER_MINUTE} alerts a minute.")
         try:
             alert = alert_from(self._desk.alerts, self._desk.feed, fields)
@@ -83,19 +83,10 @@ class Webhook:
         size = len(self._secret)
         if any(hmac.compare_digest(body[at : at + size], self._secret) for at in range(len(body))):
             await self._complain(text)
-        if not self._within_rate(self._refused):
+        if not self._refused.admits():
             return web.Response(status=429, text="Too many requests.")
         log.warning("refused a webhook request: %s", text)
         return web.Response(status=status, text=text)
-
-    def _within_rate(self, times: deque[datetime]) -> bool:
-        now = self._desk.clock.now()
-        while times and now - times[0] >= MINUTE:
-            times.popleft()
-        if len(times) >= PER_MINUTE:
-            return False
-        times.append(now)
-        return True
 
 
 async def _start_of(request: web.Request) -> bytes:
