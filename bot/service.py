@@ -32,6 +32,7 @@ from bot.desk.price_watch import PriceWatch
 from bot.desk.results.assistant import Assistant
 from bot.desk.results.books import Books
 from bot.desk.results.learning import Learning
+from bot.desk.results.records import Records
 from bot.desk.results.scorecard import Scorecard
 from bot.desk.results.shadow_book import ShadowTracker
 from bot.desk.results.sources import Sources
@@ -149,7 +150,8 @@ def assemble(
         scorecard=Scorecard(store, broker, config, books),
         sources=sources,
         learning=learning,
-        assistant=Assistant(store, clock, runner, config, agents, valuation),
+        records=Records(store),
+        assistant=Assistant(store, clock, runner, config),
         briefing=briefing,
         filings=filings,
         price_alerts=price_alerts,

@@ -35,7 +35,7 @@ EXAMPLES = {
     "adopt": ["sol 2 stop 95 target 110"],
     "alert": ["btc", "btc 5%", "eth above 2900"],
     "analyze": ["sol"],
-    "ask": ["how did last week go?"],
+    "ask": ["how did last week go?", "buy some SOL with a stop at 95"],
     "breakeven": ["coin0"],
     "chart": ["coin0", "btc 1d", "doge"],
     "close": ["coin0", "coin0 half", "coin0 25%", "all"],

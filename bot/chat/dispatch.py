@@ -3,13 +3,16 @@
 import logging
 import re
 from contextlib import suppress
+from dataclasses import replace
 from datetime import timedelta
 
 from bot.chat.arguments import Ambiguous, pair_listed
 from bot.chat.commands import COMMANDS
+from bot.chat.commands.results.ask import LONGEST
 from bot.chat.commands.world.filing import offer_to_read
 from bot.chat.nearest import suggestion
 from bot.chat.replies import BUTTON_BYTES, PAGE_MARK, File, Reply, Request, in_rows
+from bot.chat.sentences import CAN_READ
 from bot.desk.desk import Desk
 from market.errors import Unavailable, UserError
 from market.runtime.secrets import redact
@@ -66,17 +69,25 @@ def _ask_which(request: Request, ambiguous: Ambiguous) -> Reply:
 
 async def nudge(desk: Desk, text: str) -> Reply:
     """The answer to words that are no command. It never acts on them."""
-    if offered := offer_to_read(desk.clock, desk.filings, text):
+    is_question = text.rstrip().endswith("?") and len(text) <= LONGEST
+    if not is_question and (offered := offer_to_read(desk.clock, desk.filings, text)):
         return offered
     words, usual = text.split(), [Button("Status", "status"), Button("Help", "help")]
+    if not words:
+        return Reply([CAN_READ], [usual])
     # Before the coins, as an exchange may list one called WHY or NEWS.
-    if words and (command := COMMANDS.get(words[0].lower())) and command.summary:
-        return Reply(["Commands start with a slash:", command.synopsis], [usual])
+    command = COMMANDS.get(words[0].lower())
+    if command and command.summary and len(words) == 1:
+        lines = ["Commands start with a slash:", command.synopsis]
+        return Reply(lines, [[Button(f"/{command.name}", command.name), *usual[1:]]])
     if len(names_in(text)) == 1:
         with suppress(UserError, Unavailable):
             pair = await pair_listed(desk, text)
             last = ("Why no trade?", "why") if pair in desk.config.settings.pairs else ("Alert", "alert")
             offers, name = (("Analyse", "analyze"), ("Chart", "chart"), last), desk.config.spelt_out(pair)
             return Reply([f"What about {pair}?"], [[Button(label, f"{to} {name}") for label, to in offers]])
-    asking = ["For a question about the desk, put /ask before it."] if text else []
-    return Reply(["I act only on commands and buttons.", *asking], [usual])
+    reply = await dispatch(desk, f"ask {text}")
+    assert reply  # only a command that makes a card gives none
+    if command and command.summary and desk.assistant.off():
+        return replace(reply, lines=["Commands start with a slash:", command.synopsis, "", *reply.lines])
+    return reply

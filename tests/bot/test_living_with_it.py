@@ -103,7 +103,7 @@ async def test_compliance_gets_no_tick_for_news_that_it_could_not_read(idle_chat
 
 
 async def test_status_shows_a_failing_model_until_it_answers(agent_chat):
-    agent_chat.models.script("Response", web.json_response({"error": {"message": "No"}}, status=401), {})
+    agent_chat.models.script("Talk", web.json_response({"error": {"message": "No"}}, status=401), {})
     await agent_chat.send("/ask how is it going?")
     assert "⚠️ Models: the last call failed" in (await agent_chat.send("/status")).text
     await agent_chat.send("/ask how is it going?")

@@ -115,7 +115,7 @@ async def test_the_last_command_before_a_shutdown_is_not_run_again(chat, monkeyp
         ("/qqqq", "/help"),
         ("/", "/help"),
         ("close all", "Commands start with a slash"),
-        ("how are we doing?", "only on commands"),
+        ("how are we doing?", "I can read commands"),
         ("btc", "What about BTC/USDT?"),
     ],
 )

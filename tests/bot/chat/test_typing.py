@@ -240,23 +240,6 @@ def test_a_setting_that_could_be_two_things_stops_the_start(given, words):
         loaded(**given)
 
 
-@pytest.mark.parametrize(
-    ("question", "day"),
-    [
-        ("explain your last 3 decisions", None),
-        ("was decision 20 right?", None),
-        ("what closed on 20 Dec 2025?", None),
-        ("what closed on the 20th of December?", "Sun 20 Dec 2026"),
-        ("and Dec. 7, 2026?", "Mon 07 Dec 2026"),
-    ],
-)
-async def test_a_question_is_about_a_date_only_if_it_names_one(idle_chat, models, question, day):
-    idle_chat.clock.time = datetime(2026, 12, 28, 17, tzinfo=UTC)
-    await (await idle_chat.start(agents=True)).send(f"/ask {question}")
-    results = models.of("Response")[-1].prompt.partition("all pairs together\n")[2]
-    assert results.startswith(f"{day} 00:00" if day else "Sat 28 Nov 2026 12:00")
-
-
 @pytest.mark.parametrize("levels", ["sl=95,tp=110", "sl 95;tp 110.", "sl @95 tp @110!"])
 async def test_punctuation_around_levels(chat, levels):
     assert "Stop 95 -5.0% Target 110" in said(await chat.send(f"/trade sol long {levels}"))

@@ -1,7 +1,6 @@
 """The shadow book, the scorecard, lessons and questions, from the chat."""
 
 from dataclasses import replace
-from datetime import timedelta
 
 import pytest
 from aiohttp import web
@@ -9,7 +8,6 @@ from aiohttp import web
 from bot.replay import replay
 from market.analysis.study import WARM_UP
 from market.data.simulated import simulate
-from tests.books import book
 from tests.harness import BTC, ETH, SOL
 from tests.markets import FOUR_HOURS, NOW, then, trending
 from trading.model.plan import Denial
@@ -224,39 +222,3 @@ async def test_a_failed_review_is_told_once_and_not_retried(agent_chat, models):
     await lose(agent_chat)
     await agent_chat.tick()
     assert len(models.of("Review")) == len(agent_chat.find("A review failed")) == 1
-
-
-async def test_a_question_is_answered_from_the_records_of_the_day_it_names(idle_chat, models):
-    chat = await idle_chat.start(agents=True, history={ETH: trending(3000, end=NOW + timedelta(days=2))})
-    await chat.tick()
-    await (await chat.send("/trade SOL long stop 95 target 110")).tap("Veto")
-    await chat.tick(days=1)
-
-    reply = await chat.send("/ask why did you skip ethereum yesterday?")
-    scans = models.of("Response")[-1].prompt.partition("## Scans")[2].partition("##")[0]
-    assert "Tue 05 Jan 2027 07:00 ETH/USDT: " in scans
-    assert "Wed 06 Jan" not in scans
-    assert "SOL" not in scans
-    assert reply.text.startswith("The daily trend was flat")
-
-    await chat.send("/ask what happened at 1 pm on 2027-01-01?")
-    assert "Cards asked about" not in models.of("Response")[-1].prompt
-    await chat.send("/ask what happened to card 1?")
-    assert "Vetoed" in models.of("Response")[-1].prompt.partition("Cards asked about")[2].partition("##")[0]
-    assert "reviewer" in (await chat.send("/budget")).text.lower()
-
-
-async def test_a_question_gets_the_results_of_its_day_worked_out(agent_chat, models):
-    for days, price in ((20, 110), (1, 95), (1, 102)):
-        await book(agent_chat.service, SOL, price, at=NOW - timedelta(days=days))
-    await agent_chat.send("/ask how did yesterday go?")
-    prompt = models.of("Response")[-1].prompt
-    assert "Mon 04 Jan 2027 00:00 to Tue 05 Jan 2027 00:00: 2 closed, 1 won, -3.40 after fees" in prompt
-    assert "In all: 3 closed, 2 won, +6.40 after fees" in prompt
-
-
-async def test_a_question_obeys_the_budget(idle_chat, models):
-    chat = await idle_chat.start(agents=True, daily_budget_usd=0)
-    await chat.send("/ask how am I doing?")
-    assert chat.find("could not answer: the daily budget is spent")
-    assert models.asked == []
