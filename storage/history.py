@@ -1,13 +1,10 @@
-"""Looks back through the records for `/ask` and the briefing."""
+"""Looks back through the records for the tools and the briefing."""
 
 from collections.abc import Sequence
 from datetime import datetime
-from decimal import Decimal
 
 from market.clock import from_ms
 from market.pairs import Pair
-from storage.db import amount
-from storage.errors import decoding
 from storage.table import Table
 from trading.model.proposal import ProposalState
 
@@ -27,16 +24,6 @@ class History(Table):
             WHERE account = ? AND at >= ? AND at < ? {_among(pairs)} ORDER BY at DESC LIMIT ?"""
         rows = await self._db.rows(sql, self._account, since, until, *pairs, count)
         return [(from_ms(at), pair, reason) for at, pair, reason in rows]
-
-    async def closed(self, currency: str, since: datetime, until: datetime) -> tuple[int, int, Decimal]:
-        """How many trades closed, how many won, and their net P&L."""
-        sql = """SELECT id, result FROM trades
-            WHERE account = ? AND currency = ? AND closed_at >= ? AND closed_at < ?"""
-        pnls = []
-        for key, result in await self._db.rows(sql, self._account, currency, since, until):
-            with decoding("trades", key):
-                pnls.append(amount(result))
-        return len(pnls), sum(pnl > 0 for pnl in pnls), sum(pnls, Decimal(0))
 
     async def since(self, state: ProposalState, moment: datetime) -> list[int]:
         sql = "SELECT id FROM proposals WHERE account = ? AND state = ? AND created_at >= ? ORDER BY id"
