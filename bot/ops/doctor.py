@@ -12,6 +12,7 @@ from datetime import timedelta
 import typer
 
 from agents.runtime.policy import Policy
+from bot import mcp
 from bot.chat.telegram.introduction import introduction
 from bot.desk.config import standing_overrides
 from bot.ops.backups import folder_of
@@ -69,6 +70,7 @@ async def doctor() -> None:
         _begin("Exchange", _exchange(settings)),
         _begin("Models", _models(settings, policy, database)),
         _begin("Feeds", _feeds(settings)),
+        _begin("MCP", _mcp(settings, database)),
     )
     faults = 0
     for task in checks:
@@ -239,6 +241,16 @@ async def _feeds(settings: Settings) -> Checks:
     await news.refresh()
     for name, fault in news.troubles().items():
         yield _feed(name, "VETODESK_FEAR_GREED_URL" if name == FEAR_GREED else "VETODESK_NEWS_FEEDS", fault)
+
+
+async def _mcp(settings: Settings, database: Awaitable[object]) -> Checks:
+    if settings.mcp_port is None:
+        return
+    mcp.require_sdk()
+    await database  # its check takes the same lock for a moment
+    if not backups.in_use(settings.database):  # or the bot has the port
+        mcp.bound(settings.mcp_port).close()
+    yield Check("MCP", f"Outside agents can use http://{mcp.HOST}:{settings.mcp_port}/mcp while the bot runs")
 
 
 def _feed(title: str, setting: str, fault: str) -> Check:

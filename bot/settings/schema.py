@@ -132,6 +132,8 @@ class Settings(SettingsGroup):
     webhook_port: f.PortOrOff = None
     webhook_secret: f.Secret | None = None
     webhook_host: str = "127.0.0.1"
+    mcp_port: f.PortOrOff = None
+    mcp_token: f.Secret | None = None
     data_dir: f.Folder | None = None
     disposable_books: bool = typed("false")
     heartbeat_url: f.SecretUrl = None
@@ -146,6 +148,12 @@ class Settings(SettingsGroup):
     def _features_have_what_they_need(self) -> Self:
         if self.webhook_port and len(self.webhook_secret or "") < 8:
             raise ValueError("VETODESK_WEBHOOK_SECRET needs 8 characters or more while the webhook is on")
+        token = self.mcp_token.get_secret_value() if self.mcp_token else ""
+        if self.mcp_port and not re.fullmatch(r"[!-~]{16,}", token):
+            raise ValueError(
+                "VETODESK_MCP_TOKEN needs 16 or more ASCII characters, without spaces, while "
+                "VETODESK_MCP_PORT is set. `openssl rand -hex 24` makes one"
+            )
         if self.filings_watch and not self.edgar_contact:
             raise ValueError("VETODESK_FILINGS_WATCH needs your email address in VETODESK_EDGAR_CONTACT")
         return self
