@@ -84,6 +84,7 @@ async def open_desk(
 @asynccontextmanager
 async def open_exchange_desk(settings: Settings) -> AsyncIterator[tuple[Service, tuple[Job, ...]]]:
     """The desk on a real market, and all of its jobs."""
+    from bot.mcp import serving
     from bot.webhook.server import listening
     from market.data.exchange import connect
     from market.data.live import ExchangeFeed
@@ -107,12 +108,17 @@ async def open_exchange_desk(settings: Settings) -> AsyncIterator[tuple[Service,
         steps: dict[Dependency, Callable[[], Awaitable[object]]] = {
             Dependency.ACCOUNT: partial(_check_account, broker, desk.config),
             Dependency.WEBHOOK: lambda: stack.enter_async_context(listening(desk)),
+            Dependency.MCP: lambda: stack.enter_async_context(serving(desk)),
         }
         for dependency, step in steps.items():
             start = _StartUpStep(dependency, step, desk.outages)
-            await start.attempt(may_exit=not await desk.positions.active())
+            guarding = bool(await desk.positions.active())
+            # No open position waits for the MCP SDK to load.
+            later = guarding and dependency is Dependency.MCP and settings.mcp_port is not None
+            if not later:
+                await start.attempt(may_exit=not guarding)
             if not start.done:
-                jobs.append(Job(dependency, RECHECK_SECONDS, start.attempt, at_start=False, limit=SLOW))
+                jobs.append(Job(dependency, RECHECK_SECONDS, start.attempt, at_start=later, limit=SLOW))
         yield service, tuple(jobs)
 
 

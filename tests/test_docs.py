@@ -30,7 +30,7 @@ def test_the_example_loads_and_shows_the_real_defaults(monkeypatch, tmp_path):
     shutil.copy(ROOT / ".env.example", tmp_path / ".env")
     usual = load_settings()
     (tmp_path / ".env").write_text(
-        "\n".join(f"{name}={value}" for name, value in EXAMPLE.items() if "WEBHOOK_P" not in name)
+        "\n".join(f"{name}={value}" for name, value in EXAMPLE.items() if not name.endswith("_PORT"))
     )
     shown = load_settings()
     with_default = [name for name in Settings.model_fields if getattr(usual, name) not in (None, (), {})]

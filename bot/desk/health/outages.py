@@ -26,10 +26,12 @@ class Dependency(StrEnum):
     COMMANDS = "commands"
     ACCOUNT = "account"
     WEBHOOK = "webhook"
+    MCP = "mcp"
     JOB = "job"
 
 
-_REFUSALS = (Dependency.ACCOUNT, Dependency.WEBHOOK)  # they do not pass by themselves, so they get no grace
+# They do not pass by themselves, so they get no grace.
+_REFUSALS = (Dependency.ACCOUNT, Dependency.WEBHOOK, Dependency.MCP)
 _Key = tuple[Dependency, str]  # with the subject
 
 

@@ -56,6 +56,11 @@ WORDING = {
     Dependency.WEBHOOK: OutageWording(
         "TradingView alerts cannot arrive", "Stops and targets go on.", "TradingView alerts arrive again"
     ),
+    Dependency.MCP: OutageWording(
+        "Outside agents cannot reach the desk",
+        "Stops and targets go on.",
+        "Outside agents reach the desk again",
+    ),
     Dependency.JOB: OutageWording("A fault in the desk: {}", "It keeps trying.", "Working again: {}"),
 }
 

@@ -2,6 +2,7 @@ import asyncio
 import math
 import os
 import re
+import socket
 import sqlite3
 from contextlib import closing
 from datetime import UTC, datetime
@@ -231,3 +232,11 @@ async def test_telegram_is_reached_through_a_proxy_set_in_the_file(vetodesk, idl
         else:
             assert "HTTPS_PROXY" in (await vetodesk(command, typed=[TOKEN])).text
     assert asked[0].startswith(f"CONNECT {address} ") and "Proxy-Authorization: Basic" in asked[0]
+
+
+async def test_the_doctor_checks_the_port_for_outside_agents(vetodesk):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        Path(".env").write_text(f"{SAVED}VETODESK_MCP_PORT={port}\nVETODESK_MCP_TOKEN={'t' * 16}\n")
+        assert "✗ MCP" in (await vetodesk("doctor")).text
+    assert "✓ MCP" in (await vetodesk("doctor")).text

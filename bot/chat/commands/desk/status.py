@@ -67,6 +67,7 @@ def _lost(config: Config, outages: Outages) -> Iterator[str]:
         Dependency.PRICES,
         Dependency.CLOCK,
         Dependency.WEBHOOK,
+        Dependency.MCP,
     ):
         if lost := outages.current(dependency):
             yield f"🚨 {headline(lost)}"
