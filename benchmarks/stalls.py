@@ -13,6 +13,7 @@ import gc
 import gzip
 import re
 import shutil
+import socket
 import subprocess
 import sys
 import time
@@ -21,7 +22,10 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import aiohttp
+
 from benchmarks.rig import idle_chat
+from bot.mcp import serving
 from bot.ops.backups import back_up_daily
 from market.charts.renderer import Renderer
 from market.clock import EPOCH
@@ -45,7 +49,8 @@ FEEDS = {
     "feed of open tags": lambda: '<rss version="2.0"><channel><item><title>' + "<a " * 600_000,
 }
 REPORTS = ("/export", "/profit", "/profit by day", "/scorecard", "/balance", "/trades", "lessons", "backup")
-CASES = (*FILINGS, *FEEDS, "200 MB model reply", "/chart SOL", *REPORTS)
+REPORTS += ("MCP results", "MCP trades")
+CASES = ("MCP without the token", *FILINGS, *FEEDS, "200 MB model reply", "/chart SOL", *REPORTS)
 
 
 def megabytes(pid, field):
@@ -109,6 +114,9 @@ async def measure(name, books):
         elif name in FEEDS:
             pages.pages["/feed"] = FEEDS[name]().encode()
             work = chat.desk.news.refresh()
+        elif "MCP" in name:
+            await watch_outside_agents(name, chat)
+            return
         elif "model" in name:
             work = upload(report(pages=2).encode())
         else:
@@ -116,6 +124,27 @@ async def measure(name, books):
             job = {"lessons": chat.desk.learning.judge_lessons, "backup": backup}.get(name)
             work = job() if job else chat.send(name)
         await watch(name, chat.service, work)
+
+
+async def watch_outside_agents(name, chat):
+    """Ten clients at once. Their own work is in this process too, so the wait is an upper bound."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    await chat.restart(mcp_port=port, mcp_token=(token := "a-token-for-the-benchmark"))
+    await chat.send("/status")
+    stranger, tool = "token" in name, name.split()[1]
+    headers = {"Authorization": f"Bearer {'none' if stranger else token}", "Accept": "application/json"}
+    body = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": tool}}
+    async with serving(chat.desk), aiohttp.ClientSession(headers=headers) as session:
+
+        async def ask(times):
+            for _ in range(times):
+                async with session.post(f"http://127.0.0.1:{port}/mcp", json=body) as reply:
+                    assert reply.status == 401 if stranger else not (await reply.json())["result"]["isError"]
+
+        await ask(1)
+        gc.freeze()  # as `vetodesk run` does once its libraries are loaded
+        await watch(name, chat.service, asyncio.gather(*(ask(200 if stranger else 1) for _ in range(10))))
 
 
 async def write_books(books, trades):

@@ -1,6 +1,7 @@
 """`vetodesk run`: the desk on a real market, in Telegram, until it is told to stop."""
 
 import asyncio
+import gc
 import logging
 import signal
 from collections.abc import Coroutine
@@ -108,6 +109,8 @@ class Host:
     async def _warm_up(self) -> None:
         await self._scheduler.wait_for("scan", seconds=5)  # it goes first
         await self._desk.agents.warm_up()
+        # A full collection would walk every loaded library, holding up the guard for a sixth of a second.
+        gc.freeze()
 
     async def _chat(self, absence: Absence) -> None:
         await self._connect()
