@@ -14,6 +14,7 @@ TOOLS = table(
     account.alerts,
     results.results,
     results.trades,
+    results.sources,
     why.why,
     world.readings,
     world.chart,

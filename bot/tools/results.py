@@ -9,7 +9,7 @@ from pydantic import Field
 
 from bot.desk.desk import Desk
 from bot.tools.arguments import Period, when
-from bot.tools.tool import Result
+from bot.tools.tool import Result, quoted
 from market.errors import UserError
 from market.pairs import ZERO
 from market.runtime.worker import in_background
@@ -93,6 +93,18 @@ async def trades(desk: Desk, asked: Listing) -> Result:
             f"#{trade.id} {trade.side} {trade.pair} {trade.setup}: {pnl}, {trade.r_multiple:+.2f}R, {ending}"
         )
     return Result(lines)
+
+
+async def sources(desk: Desk) -> Result:
+    """The record of each channel and strategy: all its calls, and those that the owner took."""
+    lines = []
+    for record in (await desk.sources.records())[:_ROWS]:
+        ended, picks = record.ended, record.picks or Performance.of([])
+        margin = "too few to judge" if ended.margin is None else f"95% interval ±{ended.margin:.2f}R"
+        made = f"{ended.count} ended at {ended.mean:+.2f}R each ({margin})" if ended.count else "none ended"
+        taken = _summary(picks, desk.config.currency)
+        lines.append(f"{quoted(record.name)}: {counted(record.calls, 'call')}, {made}. Taken: {taken}")
+    return Result(lines or ["No calls yet"])
 
 
 async def _closed(desk: Desk, asked: Period) -> tuple[list[ClosedTrade], str]:

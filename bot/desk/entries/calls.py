@@ -157,7 +157,7 @@ class Calls:
         age, bars = self._clock.now() - received.posted_at, list[Bar]()
         said = [_CHECK_IT[received.read_by]] if received.read_by in _CHECK_IT else []
         if age > FRESH:
-            said.append(f"Posted {duration(age)} ago")
+            said.append(f"It was {duration(age)} old when it came")
             with suppress(Unavailable):
                 bars = await self._feed.bars_since(pair, received.posted_at)
         said += already_reached(levels, price, [bar for bar in bars if bar.opened_at >= received.posted_at])

@@ -125,7 +125,7 @@ async def test_a_late_forward_gives_its_age_and_what_price_has_done(chat):
     await chat.price(SOL, price := round(high - 3))
     call = f"SOL long {price - 1} SL 80 TP {price + 2} 130"
     shown = await forward(chat, call, timedelta(days=2))
-    assert "Posted 2 days ago\n⚠️ Its first target was reached already" in shown.text
+    assert "It was 2 days old when it came\n⚠️ Its first target was reached already" in shown.text
     assert "already" not in (await forward(chat, call, number=-2)).text
     assert "the limit is 7 days" in (await forward(chat, CALL, timedelta(days=8))).text
 
