@@ -33,4 +33,7 @@ def scored(path):
     for line in lines:
         call = read_call(line["text"], line.get("price") and Decimal(line["price"]), listed)
         got = call and vars(call) | {"entry": call.entry and list(call.entry), "targets": list(call.targets)}
+        # Of a range of leverage, some files give the lower end and some the upper. The card names both.
+        if got and got.pop("most_leverage") == (line["expect"] or {}).get("leverage"):
+            got["leverage"] = call.most_leverage
         yield Scored(line["text"], line["expect"], got)

@@ -47,6 +47,8 @@ REPORT = any_of(
     r"\b(?:alcanzados?|cumplidos?|logrados?|atingidos?|batidos?|atteints?|raggiunt[oi]|erreicht)\b",
     r"\b(?:tercapai|geldi|ulaşıldı|cerrad[ao]|fechad[ao]|ausgestoppt|resultados?)\b",
     r"\b(?:достигнут|взят[аы]?\b|взяли|выполнен|отработал|закрыт[аы]?\b|выбил|итоги)",
+    r"\b(?:закры(?:ваем|ваю|ли?|вайте)|закрива\w{1,3}|cerramos|cierro|cerrando|fecha(?:mos|ndo)|fechei)\b",
+    r"\b(?:encerra\w{2,3}|geschlossen|clôtur\w{1,3}|chius[ao]|chiudo|kapat\w{2,7}|ditutup)\b|平仓|平倉",
     "达成|達成|已止[盈损]|已到|到达|달성|تحقق",
 )
 UNDECIDED = any_of(
@@ -77,13 +79,22 @@ BOAST = any_of(
     r"\b(?:(?:this|every|per|a) (?:week|month|day)|yesterday|weekly results|accuracy|win ?rate)\b",
     r"\b(?:join|subscribe|our results|more (?:signals|calls))\b",
 )
+NEXT_ONE = any_of(r"\b(?:next|new|another) (?:one|call|signal|trade|setup)\b")
 # The owner is asking about the desk, or telling it something.
 OWN_TALK = any_of(
     r"\b(?:my|move|set|change|raise|lower|tighten|close|cancel|if|when|what|why|how|did|was|bought)\b"
 )
 ADDRESSED = any_of(
-    r"\?\W{0,4}\Z|\A\W{0,4}(?:what|why|how|should|can|could|would|is|does|did|explain|show|check)\b",
+    r"\?\W{0,4}\Z|\A\W{0,4}(?:what|why|how|should|can|could|would|is|does|did|explain)\b",
+    r"\A\W{0,4}(?:show(?! time)|check)\b",
     r"\b(?:ping|alert|notify|remind|tell|wake) me\b",
+)
+INSTRUCTION = any_of(
+    r"\A\W{0,4}(?:please )?(?:change|edit|update|set|put|make|move|take profit|cover|buy back|exit|reduce"
+    r"|close|stop|cancel|adopt|veto|approve|chart|analy[sz]e|backtest|work out|calculate)\b"
+    r"(?!/| (?:long|short)\b)",
+    r"\b(?:the|my) (?:[#$]?[\w/]{2,12} )(?:long|short)\b(?![ -]term)",
+    r"\b(?:thoughts|i went)\b",
 )
 COMMENTARY = any_of(r"\b(?:the|is|are|and|of|we|it|has|with|this|that|at|to|support|resistance)\b")
 SIZE = any_of(
@@ -91,7 +102,9 @@ SIZE = any_of(
     r"% of (?:your |the )?(?:balance|deposit|capital|portfolio|account)",
     r"\b(?:buy|buying|long|short) \$?\d[\d.,]{0,9}k? (?:of|worth|\w{2,10} (?:at|@))",
 )
-STOP_ON_CLOSE = any_of(r"\b(?:sl|stop|invalid\w{0,5})\b[^\n.]{0,30}(?:\.\d[^\n.]{0,20})?\bclos(?:e|es|ing)\b")
+STOP_ON_CLOSE = any_of(
+    r"\b(?:sl|stop|invalid\w{0,5})\b:?\n?[^\n.]{0,30}(?:\.\d[^\n.]{0,20})?\bclos(?:e|es|ing)\b"
+)
 
 _TICK = re.compile("[✅✔☑✓]")
 _TICKED_PRICE = re.compile(r"\A[^✅✔☑✓]*\d\W{0,6}[✅✔☑✓](?!\W{0,3}(?:t|\d))|\d\W{0,6}[✅✔☑✓]\W*\Z", re.I)

@@ -31,6 +31,7 @@ _NOISE = any_of(
     rf"\(1 ?: ?{_SMALL}\)|\({_SMALL} ?: ?1\)",
     rf"{_START}(?:9|20|21|50|55|99|100|200|0?\.(?:236|382|5|618|786)|1\.618)[ -]?{_INDICATOR}\b",
     rf"\b{_INDICATOR} ?(?:\d{{1,3}}|0\.\d{{1,3}}|\(\d{{1,3}}\))(?![.,]?\d|k)",
+    r"\b(?:rsi|adx) (?:is|at|is at) \d\d(?![.,]?\d|k)",
     # A signal's serial number.
     r"(?:#|\b(?:signal|call|trade) (?:no|nr)\.? ?)\d{2,9}\b(?![.,]\d)|\b24/7\b",
 )

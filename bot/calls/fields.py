@@ -18,7 +18,8 @@ _EXITS = Kind.TARGET, Kind.STOP
 # How many unknown words may stand between a label and its number, as in "stop on a daily close under 95".
 _REACH = {Kind.STOP: 6, Kind.TARGET: 3, Kind.ENTRY: 4, Kind.MORE: 2, Kind.LONG: 4, Kind.OTHER: 3}
 _NO_VALUE = re.compile(r"no|none|without|not|tba|tbd|manual(?:ly)?|hold|open|update", re.IGNORECASE)
-_A_GAIN = re.compile(r"gems?|potential|gains?|returns?|from|upside|profits?|play", re.IGNORECASE)
+_A_GAIN = re.compile(r"gems?|coins?|tokens?|potential|gains?|returns?|from|upside|profits?|play", re.I)
+_ARROW = re.compile("[-=>]>|[→⇒⇨⟶➔➜➝➞➡]")
 
 
 @dataclass(frozen=True)
@@ -31,17 +32,21 @@ class Stray:
 
 @dataclass
 class Fields:
-    """`said` holds the sides named outright, and `hinted` those of "buy" and "sell"."""
+    """`said` holds the sides named outright, and `hinted` those of "buy" and "sell".
+
+    Each of `leverages` is one figure or the two ends of a range. `bare_targets` have no label of their own.
+    """
 
     numbers: defaultdict[Kind, list[Token]] = field(default_factory=lambda: defaultdict(list))
     strays: list[Stray] = field(default_factory=list)
     ways: dict[Kind, Way] = field(default_factory=dict)
     said: set[Side] = field(default_factory=set)
     hinted: set[Side] = field(default_factory=set)
-    leverages: list[Decimal] = field(default_factory=list)
+    leverages: list[tuple[Decimal, ...]] = field(default_factory=list)
     at_market: bool = False
     from_market: bool = False
     garbled: bool = False
+    bare_targets: bool = False
     unknown_words: int = 0
 
     @property
@@ -102,6 +107,7 @@ class _Sorter:
         self._run = _Run()
         self._outside: _Run | None = None  # the run that a bracket interrupted
         self._stops = sum(token.kind is Kind.STOP for token in tokens)
+        self._labels_targets = any(token.kind in (Kind.TARGET, Kind.TARGET_SIGN) for token in tokens)
         self._list_number: Token | None = None
         self._numbered = defaultdict[Kind | None, int](int)
 
@@ -160,8 +166,10 @@ class _Sorter:
         elif token.kind is Kind.SENTENCE:
             if self._at(index - 1) is not self._list_number:  # "1. 146" goes on
                 self._run = _Run(broken=Kind.TARGET if Kind.TARGET in (run.kind, run.broken) else None)
-        elif run.kind in (Kind.TARGET, Kind.ENTRY, Kind.MORE) or (
-            run.kind and not (run.values or run.skipped)
+        elif (
+            run.kind in (Kind.TARGET, Kind.ENTRY, Kind.MORE)
+            or (run.kind is Kind.LONG and run.is_column)
+            or (run.kind and not (run.values or run.skipped))
         ):
             run.new_line, self._outside = True, None
             if run.values and self._at(index - 1).kind is Kind.LINE and self._at(index + 1).kind is Kind.WORD:
@@ -234,13 +242,16 @@ class _Sorter:
             self._run = _Run()
 
     def _leverage(self, token: Token) -> None:
-        if lowest := re.search(r"\d+(?:\.\d+)?", token.text):
+        if ends := tuple(sorted(set(map(Decimal, re.findall(r"\d+(?:\.\d+)?", token.text))))):
             labelled = self._run.kind is Kind.LEVERAGE and not self._run.values
-            self._fields.leverages.insert(0 if labelled else len(self._fields.leverages), Decimal(lowest[0]))
+            self._fields.leverages.insert(0 if labelled else len(self._fields.leverages), ends)
         if self._run.kind is Kind.LEVERAGE:
             self._run = _Run()
 
     def _number(self, token: Token, index: int) -> None:
+        if self._starts_bare_targets(token, index):
+            self._open(Kind.TARGET, token)
+            self._fields.bare_targets = True
         fields, run = self._fields, self._run
         if self._is_list_number(token, index):
             self._numbered[run.kind] = int(token.text.strip("$"))
@@ -266,10 +277,19 @@ class _Sorter:
         run.is_column |= run.new_line and not run.values
         run.values, run.new_line = run.values + (is_price(token) or run.kind in _EXITS), False
 
+    def _starts_bare_targets(self, token: Token, index: int) -> bool:
+        """As in "140 → 150", or a numbered list under the entry, where nothing else is called a target."""
+        run, before = self._run, self._at(index - 1)
+        if self._labels_targets or run.kind not in _ENTRIES or not (run.values or run.at_market):
+            return False
+        numbered = before.kind is Kind.LINE and token.text == "1" and self._is_list_number(token, index)
+        return numbered or bool(_ARROW.search(before.gap))
+
     def _is_amount(self, index: int) -> bool:
-        """As in "buy 2 SOL", "$500 of ETH" and "buy SOL with 100"."""
+        """As in "buy 2 SOL", "$500 of ETH", "buy 100 USDT SOL" and "buy SOL with 100"."""
         before, after = self._at(index - 1), self._at(index + 1)
-        counted = after in self._coins and not self._run.values
+        named = self._at(index + 2) if after.text.lower().startswith("usd") else after
+        counted = named in self._coins and not self._run.values
         spent = after.text.lower() in ("of", "worth") or before.text.lower() in ("for", "with")
         return self._run.kind is Kind.LONG and (counted or spent)
 

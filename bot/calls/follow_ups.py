@@ -50,9 +50,14 @@ _CANCEL = any_of(
     r"\b(?:remove|delete|pull) (?:(?:your|the|all) )?(?:orders|bids|limits)\b",
     r"\b(?:cancelad[ao]|cancelar|annul\w{1,3}|storniert|iptal|отмен\w{1,4})\b|取消|취소",
 )
+_DENIED = any_of(
+    rf"\b(?:don'?t|never|not|no need to|won'?t) (?:{_MOVE}|{_REDUCE}|cancel\w{{0,4}})\b"
+    r"(?:[^\n.,;!]|[.,](?=\d)){0,80}"
+)
 
 
 def follow_up(text: str) -> FollowUp | None:
+    text = _DENIED.sub(" ", text)
     break_even = bool(_BREAK_EVEN.search(text))
     found = FollowUp(
         break_even=break_even,

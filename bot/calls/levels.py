@@ -13,6 +13,7 @@ from market.pairs import Side
 from trading.model.terms import Level, Rung, Unit, Way
 
 WIDEST_ZONE = Decimal("1.5")  # its high over its low
+_USUAL_ZONE = Decimal("1.04")
 WIDEST_STEP = 3  # from one level to the next, as a factor
 MOST_NUMBERS = 40
 _WHOLE = Decimal(99), Decimal("100.1")  # shares, in percent
@@ -129,7 +130,8 @@ def _with_strays(fields: Fields, scale: _Scale, levels: Levels, with_point: bool
     unused = left_over(stray.token for stray in fields.strays)
     doubtful = (
         fields.garbled
-        or (len(fields.entry) > 2 and not levels.targets)
+        or (not levels.targets and (len(fields.entry) > 2 or _could_end_in_a_target(levels)))
+        or (fields.bare_targets and not levels.stop)  # "long 140 → 152" is more often a boast
         or any(_could_be_missing(value, levels, fields) for value in (*unused, *left_over(fields.asides)))
         or any(
             _continues(value, each.after, levels)
@@ -138,6 +140,16 @@ def _with_strays(fields: Fields, scale: _Scale, levels: Levels, with_point: bool
         )
     )
     return Attempt(replace(levels, unused=tuple(unused)), doubtful, with_point)
+
+
+def _could_end_in_a_target(levels: Levels) -> bool:
+    """As in "long 140 to 160, stop 135": the zone is wider than the way from it to the stop."""
+    if len(levels.entry) < 2:
+        return False
+    (low, high), stop = levels.entry, levels.stop
+    if stop and stop.unit is Unit.PRICE:
+        return high - low > min(abs(stop.amount - edge) for edge in levels.entry)
+    return apart(low, high) > _USUAL_ZONE
 
 
 def _could_be_missing(value: Decimal, levels: Levels, fields: Fields) -> bool:

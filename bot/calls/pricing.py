@@ -35,7 +35,10 @@ def fitting(call: Call, price: Decimal, factor: Decimal = ONE) -> list[Levels]:
 
 @dataclass(frozen=True)
 class Summary:
-    """A call in prices. `entry` is its low and high, or None for the market."""
+    """A call in prices. `entry` is its low and high, or None for the market.
+
+    A range of leverage runs from `leverage` to `most_leverage`.
+    """
 
     base: str
     side: Side
@@ -43,6 +46,7 @@ class Summary:
     targets: tuple[Decimal, ...]
     stop: Decimal | None
     leverage: Decimal | None
+    most_leverage: Decimal | None
 
 
 def read_call(text: str, price: Decimal | None = None, listed: Collection[Pair] = ()) -> Summary | None:
@@ -50,7 +54,7 @@ def read_call(text: str, price: Decimal | None = None, listed: Collection[Pair] 
 
     The desk always has a price. Without one, `3,580` is read as its language suggests, or not at all.
     """
-    if not isinstance(call := read(text, listed), Call):
+    if not isinstance(call := read(text, listed), Call) or call.in_doubt:
         return None
     coin, quote = unbundled(call.symbol.base)[0], call.symbol.quote
     markets = [pair for pair in listed if unbundled(pair.base)[0] == coin]
@@ -72,7 +76,8 @@ def read_call(text: str, price: Decimal | None = None, listed: Collection[Pair] 
     scale = scale._replace(r=abs(scale.entry - (stop or 0)))
     targets = tuple(scale.level(rung.level, levels.side.sign) for rung in levels.targets)
     entry = (levels.entry[0], levels.entry[-1]) if levels.entry else None
-    return Summary(call.symbol.base, levels.side, entry, targets, stop, call.leverage)
+    least, most = min(call.leverage, default=None), max(call.leverage, default=None)
+    return Summary(call.symbol.base, levels.side, entry, targets, stop, least, most)
 
 
 def _scaled(levels: Levels, factor: Decimal) -> Levels:

@@ -8,6 +8,7 @@ from itertools import pairwise
 from bot.calls import cues
 from bot.calls.coins import Mention, cash_in, chosen, mentions, unbundled, with_tickers
 from bot.calls.distractors import TRAIL, without_distractors, without_management, without_steps
+from bot.calls.doubts import is_in_doubt
 from bot.calls.fields import SIDES, Fields, fields_of, is_price
 from bot.calls.follow_ups import follow_up
 from bot.calls.levels import WIDEST_ZONE, Attempt, apart, attempts, prices_in
@@ -36,6 +37,7 @@ def read(text: str, listed: Iterable[Pair] = (), *, own: bool = False) -> Readin
         return NoCall.TOO_LONG
     if own and message.is_talk():
         return NoCall.CHATTER
+    message = message.without_preface()
     reading = message.news() or message.several() or message.without_adverts().call()
     if not isinstance(reading, Call):
         return reading
@@ -72,12 +74,24 @@ class _Message:
 
     def is_talk(self) -> bool:
         """Anything laid out as a whole call was pasted. Otherwise it has to say plainly to enter."""
-        fields = self._fields
-        if self._text.strip().count("\n") >= 2 and len(self.prices) >= 3:
-            return fields.parts < 3 and bool(cues.ADDRESSED.search(self._text))
-        enters = fields.said or Side.LONG in fields.hinted or (fields.entry and fields.parts == 3)
-        managing = cues.OWN_TALK.search(self._text) and fields.parts < 3
-        return bool(not enters or managing or cues.ADDRESSED.search(self._text))
+        fields, text = self._fields, self._text
+        if text.strip().count("\n") >= 2 and len(self.prices) >= 3:
+            return fields.parts < 3 and bool(cues.ADDRESSED.search(text))
+        planned = (
+            fields.entry and fields.numbers[Kind.STOP] and (fields.hinted or fields.entry_label is Kind.ENTRY)
+        )
+        enters = fields.said or Side.LONG in fields.hinted or planned or (fields.entry and fields.parts == 3)
+        opens_a_plan = self._tokens and self._tokens[0].kind in SIDES and fields.entry and fields.parts > 1
+        managing = cues.OWN_TALK.search(text) and fields.parts < 3 and not opens_a_plan
+        return bool(not enters or managing or cues.ADDRESSED.search(text) or cues.INSTRUCTION.search(text))
+
+    def without_preface(self) -> "_Message":
+        """A first paragraph may report on a trade in another coin, and then announce the next one."""
+        preface, _, rest = self._whole.partition("\n\n")
+        above = {each.coin for each in self._mentions if each.token.start < len(preface)}
+        below = {each.coin for each in self._mentions if each.token.start > len(preface)}
+        announces = cues.REPORT.search(preface) and cues.NEXT_ONE.search(preface)
+        return _Message(rest, self._listed) if announces and below and not above & below else self
 
     def news(self) -> FollowUp | NoCall | None:
         """Updates often repeat the whole call, so this is asked first."""
@@ -133,10 +147,10 @@ class _Message:
         if any(each.doubtful for each in found):
             return Unreadable()
         readings = tuple(dict.fromkeys(each.levels for each in found))
-        leverage = next(iter(tried[0].leverages), None)
-        if leverage and leverage > 1 and _has_large_percentage(readings[0]):
-            return NoCall.LEVERAGED
-        return Call(symbol, readings, self._usual(found), leverage)
+        coins = {each.token for each in self._mentions}
+        doubt = is_in_doubt(self._text, self._tokens, set(self._fields.levels), coins)
+        call = Call(symbol, readings, self._usual(found), next(iter(tried[0].leverages), ()), in_doubt=doubt)
+        return NoCall.LEVERAGED if call.is_leveraged and _has_large_percentage(readings[0]) else call
 
     def _symbol(self) -> Symbol | None:
         """A coin below the levels counts only if there is none above."""

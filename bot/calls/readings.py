@@ -30,15 +30,23 @@ class Levels:
 
 @dataclass(frozen=True)
 class Call:
-    """It has several `readings` if `3.580` could be 3580. `usual` is the one that its language suggests."""
+    """It has several `readings` if `3.580` could be 3580. `usual` is the one that its language suggests.
+
+    `leverage` is one figure, the two ends of a range, or empty. `in_doubt` means that it may be mere talk.
+    """
 
     symbol: Symbol
     readings: tuple[Levels, ...]
     usual: Levels | None = None
-    leverage: Decimal | None = None
+    leverage: tuple[Decimal, ...] = ()
     stop_on_close: bool = False
     trails: bool = False
     sized: bool = False
+    in_doubt: bool = False
+
+    @property
+    def is_leveraged(self) -> bool:
+        return any(multiple > 1 for multiple in self.leverage)
 
 
 @dataclass(frozen=True)

@@ -45,15 +45,18 @@ def notes(call: Call, levels: Levels, pair: Pair, price: Decimal) -> Iterator[st
         yield f"Only the first {MOST_TARGETS} of its {len(ahead)} targets"
     if call.stop_on_close and levels.stop:
         yield "The stop acts on a touch, not a close"
-    if call.leverage and call.leverage > 1:
-        yield f"Its leverage, {plain(call.leverage)}x, is ignored"
+    if call.is_leveraged:
+        yield f"Its leverage, {' to '.join(map(plain, call.leverage))}x, is ignored"
 
 
 def already_reached(levels: Levels, price: Decimal, bars: Sequence[Bar]) -> Iterator[str]:
     """`bars` are the candles since it was posted. Until a breakout's entry is met, its stop means nothing."""
     side, seen = levels.side, [price, *(level for bar in bars for level in (bar.low, bar.high))]
     first = _price(levels.targets[0].level if levels.targets else None)
-    if first and not side.has_reached(price, first) and any(side.has_reached(each, first) for each in seen):
+    if first and side.has_reached(price, first):
+        if _ahead(levels, price) == levels.targets:  # or else it is left out, and `notes` says so
+            yield "⚠️ Price is past its first target already"
+    elif first and any(side.has_reached(each, first) for each in seen):
         yield "⚠️ Its first target was reached already"
     stop = None if levels.way == side.winning_way else _price(levels.stop)
     if stop and any(side.is_stopped(each, stop) for each in seen):

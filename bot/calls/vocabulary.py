@@ -50,7 +50,8 @@ ENGLISH = {
     r"|exits?(?! (?:if|below|under|above|over|on))|cover(?:ing)?|buy back|(?:scale|scaling|cash) out"
     r"|trim(?:ming)?|out at"
     rf"|book profits?|(?:take|taking|sell|selling|close|book) {_SHARE}(?: off| out)?(?= at| ?@| around)",
-    Kind.STOP: r"stop loss(?:es)?|stop los|stop targets?|stop'?s?|stp|s[./]?l\.?|invalid(?:ation|ated|ates)?"
+    Kind.STOP: r"stop loss(?:es)?|stop los|stop targets?|stop'?s?|stp|s[./]?l\.?"
+    r"|inval(?:id(?:ation|ated|ates)?)?"
     r"|cut loss(?:es)?|(?:cut|cutting|bail|out|exit|wrong)(?: it)?(?= (?:if|below|under|above|over|on))"
     r"|cut(?: it)?(?= at)"
     r"|risking to|risk to",
@@ -58,7 +59,7 @@ ENGLISH = {
     Kind.SHORT: r"short(?:ing|ed)?",
     Kind.BUY: r"buy(?:ing|s|er)?|bought|bid(?:s|ding)?|accumulat(?:e|ing|ion)|add(?:ing|ed)|load(?:ing|ed)?"
     r"|grabb(?:ing|ed)|pick(?:ing|ed) up|ap(?:ing|ed)|scoop(?:ing|ed)?",
-    Kind.SELL: r"sell(?:ing|s|er)?|fad(?:e|ing)",
+    Kind.SELL: r"sell(?:ing|s|er)?|fad(?:e|ing)|offers(?= (?:\w{1,9} )?at \$?\d)",
     Kind.MARKET: r"(?:current )?market(?: price| order)?(?! cap)|cmp|mkt|current(?: price| levels?)?|now"
     r"|here",
     Kind.PRICE: r"price|zone|range|area",
@@ -74,7 +75,7 @@ ENGLISH = {
     r"|up|down|is|are|the|a|of|for|first|second|third|fourth|fifth|next|final(?:ly)?|last|main|rest|half"
     r"|runners?"
     r"|moon(?: bag)?|maybe|possibly|eventually|later|after that|followed by|also|even|stretch|extended|scalp"
-    r"|swing"
+    r"|swing|again|(?:(?:daily|weekly|candle) )?clos(?:e|es|ing)(?= (?:below|under|above|over))"
     r"|levels?|usd[tc]?|dollars?|bucks|\d(?:st|nd|rd|th)",
 }
 

@@ -18,6 +18,7 @@ from bot.desk.entries.calls import PASTED
 from market.errors import UserError
 from market.pairs import Pair
 from trading.model.caller import Caller
+from trading.model.proposal import Proposal
 
 log = logging.getLogger(__name__)
 
@@ -25,6 +26,7 @@ _LONGEST_EDIT = 200  # characters
 _LONGEST_PASTE = 600  # for a model to try; a longer text with figures is more likely a filing
 _MEANT_AS_CALLS = NoCall.CONTRADICTORY, NoCall.LEVERAGED
 _PLEASE = re.compile(r"\A(?:please )?(?:move|set|change|make|put) (?:the |my |its )?", re.IGNORECASE)
+_THANKS = re.compile(r"[ ,]+(?:please|pls|thanks)\W*\Z", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -82,18 +84,24 @@ async def _own(
         return await answer(
             desk, Post(message.text, PASTED, message.sent_at, message.picture), reading, acknowledge
         )
-    return await nudge(desk, message.text)
+    # Or "move the stop up a bit" would be taken to mean an open position.
+    card = _card_answered(desk, message) if len(message.text.split()) > 1 else None
+    return await nudge(desk, f"About card #{card.id}, {message.text}" if card else message.text)
 
 
 def _edit(desk: Desk, message: Incoming) -> str | None:
     """The command for a reply to an open card, if it reads as terms."""
-    if message.replies_to is None or len(message.text) > _LONGEST_EDIT:
+    if len(message.text) > _LONGEST_EDIT or not (card := _card_answered(desk, message)):
         return None
-    words = _PLEASE.sub("", message.text.strip())
-    for card in desk.cards.open():
-        if desk.notices.card_message(card) == message.replies_to and _reads_as_terms(words, card.pair):
-            return f"edit {card.id} {words}"
-    return None
+    words = _THANKS.sub("", _PLEASE.sub("", message.text.strip()))
+    return f"edit {card.id} {words}" if _reads_as_terms(words, card.pair) else None
+
+
+def _card_answered(desk: Desk, message: Incoming) -> Proposal | None:
+    if message.replies_to is None:
+        return None
+    answered = (card for card in desk.cards.open() if desk.notices.card_message(card) == message.replies_to)
+    return next(answered, None)
 
 
 def _reads_as_terms(text: str, pair: Pair) -> bool:

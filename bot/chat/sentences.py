@@ -17,7 +17,7 @@ _ALERT = r"ping|alert|notify|ring|wake|(tell me|let me know) (if|when)"
 _CLOSE = r"get out|close|sell|exit|dump"
 _FALLS = r"loses|below|under|drops|falls|dips"
 _RISES = r"above|over|rises|climbs|reclaims"
-_ASKS_OR_DENIES = r"why|what|how|did|was|should|not|never|don['’]?t"
+_ASKS_OR_DENIES = r"why|what|how|did|was|should|not|never|don['’]?t|except|but|keep"
 _SHARES = {"half": 50, "third": 33.33, "quarter": 25}
 _SPLITS = {"setup": r"breakouts?|pullbacks?|setups?", "pair": r"pairs?|coins?", "exit": r"stops|exits?"}
 # The first that fits wins. {} is for a coin, where the sentence names one.
@@ -97,13 +97,15 @@ async def _change(desk: Desk, text: str) -> tuple[str, dict[str, object]] | None
         return None
     position = named[0]
     if _says(r"stop|sl", text):
-        levels = ["breakeven"] if _says(r"break[- ]?even", text) else list(numbers)
+        levels = ["breakeven"] if _says(r"break[- ]?even|to entry", text) else list(numbers)
         return ("offer_stop", {"position": position, "to": levels[0]}) if len(levels) == 1 else None
     if _says(r"targets?|tp", text):
         return ("offer_targets", {"position": position, "to": list(numbers)}) if numbers else None
     if _says(_CLOSE, text) and all(number.unit == "%" for number in numbers.values()):
         shares = [float(number.sizes[0]) for number in numbers.values()]
         shares += [percent for share, percent in _SHARES.items() if _says(share, text)]
+        if not shares and _says(r"some|bit|little|part|partials?|most", text):
+            return None
         return "offer_close", {"position": position, "percent": shares[0] if shares else 100}
     return None
 

@@ -2,10 +2,12 @@
 
 from pydantic import Field
 
+from bot.calls.levels import WIDEST_ZONE, apart
 from bot.desk.desk import Desk
 from bot.tools.arguments import Trade, when
 from bot.tools.tool import Result, Tool, quoted
 from market.errors import UserError
+from market.text import plain
 from trading.model.caller import Caller
 from trading.model.plan import Denial
 from trading.model.proposal import Origin
@@ -22,7 +24,15 @@ async def propose_trade(desk: Desk, asked: Proposed) -> Result:
     """Send the owner a card for a trade. The desk reviews and sizes it, and only the owner can approve it.
     Levels are prices, or distances such as 3%. The desk supplies a stop or target that is left out."""
     pair, side, terms = await asked.read(desk)
-    sender = Caller(f"mcp:{asked.agent.lower()}", asked.agent)
+    price = (await desk.feed.quote(pair)).entry(side)
+    if (
+        terms.entry
+        and (prices := terms.entry.prices)
+        and all(apart(each, price) > WIDEST_ZONE for each in prices)
+    ):
+        raise UserError(f"No card: an entry at {plain(prices[0])} does not fit the price, {plain(price)}.")
+    # The client chooses its name, and must not pass for TradingView or a channel.
+    sender = Caller(f"mcp:{asked.agent.lower()}", f"{asked.agent} (MCP)")
     card = await desk.analysis.propose(pair, side, terms, Origin.AGENT, sender=sender)
     if isinstance(card, Denial):
         raise UserError(f"No card: {quoted(card.reason, 300)}")

@@ -64,7 +64,7 @@ async def test_an_agent_proposes_and_only_the_owner_approves(start, port, mode):
         assert answer.content[0].text.startswith("Card #1 waits")
         await chat.deliver()
         card, [proposal] = chat.last, chat.desk.cards.open()
-        assert "Scout" in card.text
+        assert "Scout (MCP)" in card.text
         assert proposal.caller.key == "mcp:scout"
 
         for name in ("approve", "offer_close", "close", "settings"):
@@ -73,6 +73,7 @@ async def test_an_agent_proposes_and_only_the_owner_approves(start, port, mode):
             {"size": 900},
             {"agent": "/approve 1"},
             {"stop": 105},
+            {"entry": [960], "stop": 930, "targets": [990]},
             {"side": "short"},
             {"stop": "soon"},
         ):

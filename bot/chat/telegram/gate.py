@@ -75,16 +75,17 @@ class OwnerGate:
 
     def _command_line(self, message: Message) -> str:
         """Empty unless it is a command for this bot. Forwarded words are somebody else's, so never one."""
-        if message.forward_origin:
-            return ""
-        if not (text := (message.text or message.caption or "").strip()).startswith("/"):
-            filing = (
-                message.document and not picture_in(message) and message.chat.type == message.chat.PRIVATE
-            )
-            return f"/filing {text}" if filing else ""
+        text = "" if message.forward_origin else (message.text or message.caption or "").strip()
+        if not text.startswith("/"):
+            return f"/filing {text}" if self._is_filing(message) else ""
         head, *rest = text.split(maxsplit=1)
         name, _, addressee = head.partition("@")
         return " ".join((name, *rest)) if addressee.lower() in ("", self._bot.username.lower()) else ""
+
+    def _is_filing(self, message: Message) -> bool:
+        """Telegram also gives a GIF as a document, and channels put one over their calls."""
+        is_file = message.document and not (picture_in(message) or message.animation)
+        return bool(is_file and message.chat.type == message.chat.PRIVATE)
 
     async def _run(self, line: str, message: Message) -> Reply | None:
         if not (document := message.document):

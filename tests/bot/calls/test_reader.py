@@ -1,4 +1,4 @@
-"""What code alone makes of a message. A model wrote and labelled `messages.jsonl`."""
+"""What code alone makes of a message. A model wrote and labelled the `.jsonl` files."""
 
 from collections import Counter
 from decimal import Decimal
@@ -20,6 +20,13 @@ HALF = Decimal("0.5")
 def test_each_of_our_messages_is_read_exactly():
     results = scored(Path(__file__).with_name("messages.jsonl"))
     assert [each for each in results if each.verdict != EXACT] == []
+
+
+@pytest.mark.parametrize(("name", "exact"), [("second_set", 79), ("third_set", 71), ("fourth_set", 60)])
+def test_the_later_sets_give_no_wrong_card(name, exact):
+    results = list(scored(Path(__file__).with_name(f"{name}.jsonl")))
+    assert [each for each in results if each.verdict == WRONG_CARD] == []
+    assert sum(each.verdict == EXACT for each in results) >= exact
 
 
 @needs_shared
@@ -60,7 +67,11 @@ def test_a_follow_up(text, change):
 
 
 @pytest.mark.parametrize(
-    "text", ["We need a daily close above 150", "Take care all", "Subscribe, cancel any time", "Stop it"]
+    "text",
+    [
+        *("We need a daily close above 150", "Take care all", "Subscribe, cancel any time", "Stop it"),
+        *("Don't close the trade", "Do not move the stop to entry yet", "No need to cancel"),
+    ],
 )
 def test_everyday_words_are_no_follow_up(text):
     assert isinstance(read(text, LISTED), NoCall)

@@ -91,6 +91,8 @@ async def test_each_kind_of_sender_has_a_lasting_key(chat):
         ("SOL long 98 TP 110, stop on a 4h close under 94", "on a touch", [110]),
         ("SOL long 98 SL 94 TP 110\nTrailing stop 2%\nWatch 103", "Not read: its trailing stop, 103", [110]),
         ("SOL long 98 SL 94 TP 110, risk 0.5%", "Not read: its size", [110]),
+        ("SOL long 98 SL 94 TP 110, 10x-25x", "10 to 25x, is ignored", [110]),
+        ("SOL long 97 SL 94 TP 99 115", "Price is past its first target", [99, 115]),
         ("1000SOL long 98000 SL 94000 TP 110000", "1000SOL/USDT spot, prices converted", [110]),
     ],
 )
@@ -153,6 +155,15 @@ async def test_a_question_is_answered_after_a_restart(chat):
     chat.clock.time += timedelta(days=8)
     await question.tap("Reading 1")
     assert "no longer have" in chat.last.text
+
+
+async def test_what_may_be_mere_talk_gets_a_question(reading_chat):
+    chat = reading_chat
+    question = await forward(chat, "Easy money, lads. SOL long 98, SL 94, TP 110")
+    assert "Entry 98, targets 110, stop 94" in question.text
+    assert (chat.desk.cards.open(), chat.models.asked) == ([], [])
+    await question.tap("Make the card")
+    assert await levels(chat) == (98, 94, [110])
 
 
 async def test_of_two_calls_the_owner_picks(chat):
@@ -272,7 +283,11 @@ async def test_the_owners_own_sentences_go_to_the_desk(reading_chat, monkeypatch
         *("why did you buy sol at 98", "I bought 2 SOL at 98", "cancel the SOL long at 98", "buy 2 sol"),
         *("raise the stop on the SOL long to 97", "what if I long SOL at 98, stop 94, target 110"),
     ]
-    sentences.append("SOL long ideas:\n96, 98 or 104\nwhich is best?")
+    sentences += [
+        "SOL long ideas:\n96, 98 or 104\nwhich is best?",
+        *("change the SOL long to entry 97 stop 93 target 112", "exit SOL long at 105", "buy 100 usdt sol"),
+        *("stop buying SOL above 105", "approve SOL long 98", "the SOL long needs a stop at 96"),
+    ]
     for text in sentences:
         await reading_chat.send(text)
     await forward(reading_chat, "how is my SOL doing?")
@@ -323,7 +338,7 @@ async def test_a_reply_edits_its_card_with_no_model(reading_chat):
     asked, stops = len(chat.models.asked), []
     for text, options in (
         ("stop 57000", {}),
-        ("move the stop to 57.5k", {}),
+        ("move the stop to 57.5k, please", {}),
         ("stop 56000", origin(chat)),
         ("stop 56000", {"date": int(chat.clock.now().timestamp()) - 600}),
     ):
@@ -331,6 +346,15 @@ async def test_a_reply_edits_its_card_with_no_model(reading_chat):
         stops.append([each.plan.exits.stop for each in chat.desk.cards.open()])
     assert stops == [[57000, 95], *[[57500, 95]] * 3]
     assert len(chat.models.asked) == asked
+
+
+async def test_other_words_in_reply_to_a_card_are_about_that_card(chat):
+    await chat.open("ETH long stop 2900 target 3300")
+    card = await chat.send("/trade SOL long stop 95 target 110")
+    await chat.handled(chat.telegram.reply(card.message, "get out of it"))
+    assert not any("Close" in label for label in chat.last.buttons)
+    await chat.handled(chat.telegram.reply(card.message, "why this one?"))
+    assert "why 2" in chat.last.buttons.values()
 
 
 async def test_in_the_desks_group_only_an_owners_forwards_and_edits_are_heard(idle_chat):

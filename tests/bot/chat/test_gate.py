@@ -10,7 +10,7 @@ from bot.chat.paging import Page
 from bot.chat.replies import Command, Link, Mono, Reply, toast
 from bot.chat.telegram import gate, sender
 from tests.fakes.server import until
-from tests.fakes.telegram import OWNER, STRANGER, TOKEN, Refusal
+from tests.fakes.telegram import OWNER, STRANGER, TOKEN, Refusal, channel
 from trading.model.notices import Button
 
 GROUP, ANONYMOUS = -1001, 1087968824
@@ -164,10 +164,13 @@ async def test_a_document_goes_to_its_captions_command_or_else_to_filing(chat, t
     assert chat.last.text == "probe x: sales in q3"
     await chat.handled(telegram.upload("q3", b"sales", "COIN"))
     assert chat.last.text == "filing COIN: sales in q3"
+    for caption in ("COIN", "/probe x"):
+        await chat.handled(telegram.upload("q4", b"costs", caption, forward_origin=channel(chat.clock.now())))
+        assert chat.last.text == "filing: costs in q4"
 
     await chat.handled(telegram.upload("huge", b"", size=gate.LARGEST_FILE + 1))
     assert "20 MB" in chat.last.text
-    assert len(telegram.called("getFile")) == 2
+    assert len(telegram.called("getFile")) == 4
     telegram.faults["getFile"] = [Refusal("Bad Request: wrong file_id")]
     await chat.handled(telegram.upload("q3", b"sales"))
     assert "Send it again" in chat.last.text

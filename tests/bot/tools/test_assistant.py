@@ -306,6 +306,8 @@ async def test_without_a_model_the_nearest_command_is_offered(chat):
         "close sol": "close 1 ~0",
         "move my stop to 97.5": "sl 1 97.5 ~0",
         "don't sell my SOL": "positions 1",
+        "sell everything except SOL": "positions 1",
+        "sell some of my SOL": "positions 1",
         "sell SOL at 120": "positions 1",
         "close it if it drops": "positions",
         "get out of ETH": "positions",

@@ -11,7 +11,10 @@ from market.text import counted, money
 from trading.model.notices import Button
 
 _VERDICTS = {1: " · ✅ has paid", -1: " · ❌ has lost", 0: ""}
-_METHOD = "Every call is followed as it was written, taken or not, after costs."
+_METHOD = (
+    "Each call is followed as it was written, taken or not, after costs. "
+    "One that was over when it came is left out, so forward them promptly."
+)
 
 
 async def show(sources: Sources, config: Config, request: Request) -> Reply:

@@ -36,7 +36,7 @@ async def take_up(desk: Desk, request: Request) -> Reply | None:
         readings, price = await desk.calls.readings(call, pair)
         if not (left := [levels for levels in readings if chosen in ("", _mark(levels))]):
             raise UserError("That reading no longer fits the price")
-        if len(left) > 1:
+        if len(left) > 1 or (call.in_doubt and not chosen):
             return _which_reading(received, call, pair, left)
         outcome = await desk.calls.propose(received, call, left[0], pair, price)
     except Ambiguous as ambiguous:
@@ -62,7 +62,7 @@ async def _pair_for(desk: Desk, call: Call) -> Pair:
         raise UserError(f"It is priced in {symbol.quote}, and the desk trades in {settings.currency}")
     coin = unbundled(symbol.base)[0]
     if ours := [pair for pair in settings.pairs if unbundled(pair.base)[0] == coin and side in pair.sides]:
-        return min(ours, key=lambda pair: pair.perpetual != bool(symbol.perpetual or call.leverage))
+        return min(ours, key=lambda pair: pair.perpetual != bool(symbol.perpetual or call.is_leveraged))
     try:
         return await pair_listed(desk, symbol.base, side)
     except UserError:
@@ -85,18 +85,19 @@ def _which_pair(received: ReceivedCall, call: Call, ambiguous: Ambiguous) -> Rep
 
 
 def _which_reading(received: ReceivedCall, call: Call, pair: Pair, readings: list[Levels]) -> Reply:
-    lines, buttons = (
-        [f"❓ {title(call)}", "Its numbers can be read in more than one way. Which is meant?"],
-        [],
-    )
+    several = len(readings) > 1
+    lines, buttons = [f"❓ {title(call)}"], []
+    lines += ["I cannot tell whether this is a new call, or only talk about one."] * call.in_doubt
+    lines += ["Its numbers can be read in more than one way. Which is meant?"] * several
     for number, levels in enumerate(readings, 1):
         targets = [rung.level.amount for rung in levels.targets if rung.level.unit is Unit.PRICE]
         stop = [levels.stop.amount] if levels.stop and levels.stop.unit is Unit.PRICE else []
         named = {"entry": levels.entry, "targets": targets, "stop": stop}
         said = (f"{name} {' · '.join(map(plain, prices))}" for name, prices in named.items() if prices)
-        lines += ["", f"{number}) {', '.join(said)}"]
+        lines += ["", f"{number}) {', '.join(said)}" if several else ", ".join(said).capitalize()]
         market = f"{pair.base}-{'perp' if pair.perpetual else 'spot'}"
-        buttons.append(Button(f"Reading {number}", f"call {received.token} {market} {_mark(levels)}"))
+        label = f"Reading {number}" if several else "Make the card"
+        buttons.append(Button(label, f"call {received.token} {market} {_mark(levels)}"))
     return Reply(lines, in_rows(buttons))
 
 
