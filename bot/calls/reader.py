@@ -53,6 +53,17 @@ def numbers_in(text: str) -> frozenset[tuple[Decimal, bool]]:
     return frozenset((size, number.unit == "%") for number in numbers if number for size in number.sizes)
 
 
+def prices_besides(text: str, levels: Iterable[str]) -> list[str]:
+    """The prices in the text that are none of these, as they are written."""
+    used = {size for level in levels for size, _ in numbers_in(level)}
+    tokens = (
+        token for token in tokens_of(without_distractors(plain_text(text))) if token.kind is Kind.NUMBER
+    )
+    return [
+        each.text for each in filter(is_price, tokens) if each.number and used.isdisjoint(each.number.sizes)
+    ]
+
+
 def symbols_in(text: str, listed: Iterable[Pair]) -> list[Symbol]:
     """The surest first."""
     tokens = tokens_of(plain := with_tickers(plain_text(text)))

@@ -99,7 +99,7 @@ async def _change(desk: Desk, text: str) -> tuple[str, dict[str, object]] | None
     if _says(r"stop|sl", text):
         levels = ["breakeven"] if _says(r"break[- ]?even|to entry", text) else list(numbers)
         return ("offer_stop", {"position": position, "to": levels[0]}) if len(levels) == 1 else None
-    if _says(r"targets?|tp", text):
+    if _says(r"targets?|tp|take[- ]profit", text):
         return ("offer_targets", {"position": position, "to": list(numbers)}) if numbers else None
     if _says(_CLOSE, text) and all(number.unit == "%" for number in numbers.values()):
         shares = [float(number.sizes[0]) for number in numbers.values()]

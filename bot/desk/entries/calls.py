@@ -16,7 +16,7 @@ from agents.runtime.answers import A
 from agents.runtime.runner import Agent, Answered, Failed, Runner
 from bot.calls.coins import unbundled
 from bot.calls.pricing import fitting
-from bot.calls.reader import numbers_in, read, symbols_in
+from bot.calls.reader import numbers_in, prices_besides, read, symbols_in
 from bot.calls.readings import Call, Levels, Reading
 from bot.calls.spelling import plain_text
 from bot.calls.terms import already_reached, notes, price_factor, terms_of, unread
@@ -182,7 +182,10 @@ class Calls:
 def _in_plain_words(symbol: Symbol, answer: CallRead, text: str) -> str:
     name = "#" + "/".join(filter(None, (symbol.base, symbol.quote))) + ".P" * bool(symbol.perpetual)
     leverage = re.search(r"\d{1,3}", answer.leverage)
+    # Code then sees a level that the model dropped, and does not say that none was given.
+    others = prices_besides(text, (*answer.entry, *answer.targets, answer.stop))
     lines = (
+        f"Also {'; '.join(others)}" if others else "",
         f"{name} {answer.side}",
         f"Entry: {answer.way} {'; '.join(answer.entry)}" if answer.entry else "Entry: market",
         f"Targets: {'; '.join(answer.targets)}" if answer.targets else "",

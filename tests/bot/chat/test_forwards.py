@@ -202,12 +202,16 @@ async def test_a_model_reads_what_code_cannot(reading_chat):
             ({"stop": "94.000"}, "is not a number in the message"),
             ({"coin": "ETH"}, "a coin that is not in it"),
             ({"side": "short"}, "contradict"),
+            ({"stop": ""}, "cannot be sure of its levels"),
+            ({"targets": []}, "cannot be sure of its levels"),
             ({"is_new_call": False}, "sees no new call"),
         )
     ):
         chat.models.script("CallRead", lie)
         assert why in (await forward(chat, f"{GREEK}\n{'α' * number}α")).text
     assert len(chat.desk.cards.open()) == 1
+    chat.models.script("CallRead", {"entry": []})
+    assert "Not read: 98" in (await forward(chat, f"{GREEK}\nβ")).text
 
 
 async def test_the_reader_keeps_to_its_switch_and_the_hourly_limit(idle_chat):

@@ -308,6 +308,7 @@ async def test_without_a_model_the_nearest_command_is_offered(chat):
         "don't sell my SOL": "positions 1",
         "sell everything except SOL": "positions 1",
         "sell some of my SOL": "positions 1",
+        "take profit on SOL at 112": "tp 1 112 ~0",
         "sell SOL at 120": "positions 1",
         "close it if it drops": "positions",
         "get out of ETH": "positions",

@@ -93,8 +93,11 @@ def _which_reading(received: ReceivedCall, call: Call, pair: Pair, readings: lis
         targets = [rung.level.amount for rung in levels.targets if rung.level.unit is Unit.PRICE]
         stop = [levels.stop.amount] if levels.stop and levels.stop.unit is Unit.PRICE else []
         named = {"entry": levels.entry, "targets": targets, "stop": stop}
-        said = (f"{name} {' · '.join(map(plain, prices))}" for name, prices in named.items() if prices)
-        lines += ["", f"{number}) {', '.join(said)}" if several else ", ".join(said).capitalize()]
+        said = ", ".join(
+            f"{name} {' · '.join(map(plain, prices))}" for name, prices in named.items() if prices
+        )
+        if said:
+            lines += ["", f"{number}) {said}" if several else said.capitalize()]
         market = f"{pair.base}-{'perp' if pair.perpetual else 'spot'}"
         label = f"Reading {number}" if several else "Make the card"
         buttons.append(Button(label, f"call {received.token} {market} {_mark(levels)}"))
