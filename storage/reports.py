@@ -20,6 +20,10 @@ T = TypeVar("T")
 _ISO = "strftime('%Y-%m-%dT%H:%M:%SZ', {0} / 1000, 'unixepoch')"
 _TRADE = "id, pair, side, setup, reason, closed_at, result, r_multiple, estimated"
 _IN_CURRENCY = "FROM trades WHERE account = ? AND currency = ?"
+# A call that was denied and got its card within a day is one call.
+_RETRIED = """SELECT 1 FROM proposals AS later WHERE (later.account, later.pair, later.caller)
+    = (shadow_trades.account, shadow_trades.pair, shadow_trades.caller)
+    AND later.created_at BETWEEN shadow_trades.at AND shadow_trades.at + 86400000"""
 _NANO = Decimal("1e-9")
 EXPORTED = (
     *("id", "pair", "side", "setup", "reason", "opened_at", "closed_at", "quantity", "entry", "exit"),
@@ -85,7 +89,10 @@ class Reports(Table):
         """By caller: its cards, and the calls that a rule stopped before they had one."""
         counted = "SELECT caller, count(*) FROM {} WHERE account = ? AND currency = ? AND {} GROUP BY caller"
         calls = Counter[str]()
-        for source in (("proposals", "caller IS NOT NULL"), ("shadow_trades", "card IS NULL")):
+        for source in (
+            ("proposals", "caller IS NOT NULL"),
+            ("shadow_trades", f"card IS NULL AND (caller LIKE 'strategy:%' OR NOT EXISTS ({_RETRIED}))"),
+        ):
             calls.update(
                 dict(map(tuple, await self._db.rows(counted.format(*source), self._account, currency)))
             )

@@ -1,6 +1,7 @@
 """Offers what a caller now advises as buttons. Each runs the usual command, so nothing changes untapped."""
 
 from collections.abc import Iterator
+from datetime import timedelta
 from decimal import Decimal
 
 from bot.calls.coins import unbundled
@@ -10,16 +11,17 @@ from bot.chat.replies import Bold, Reply
 from bot.desk.desk import Desk
 from market.numbers import Number, unmistakable
 from market.pairs import ONE, Pair
-from market.text import plain
+from market.text import duration, plain
 from trading.model.caller import Caller
 from trading.model.notices import Button
 from trading.model.position import Position
 from trading.model.proposal import Proposal
 
 _MOST_TRADES = 5
+_FRESH = timedelta(hours=1)
 
 
-async def offer(desk: Desk, caller: Caller, change: FollowUp) -> Reply:
+async def offer(desk: Desk, caller: Caller, change: FollowUp, age: timedelta) -> Reply:
     trades = (await desk.calls.followed(caller, change.coins))[-_MOST_TRADES:]
     heading = Bold(f"📨 Update from {caller.name}")
     if not trades:
@@ -32,7 +34,8 @@ async def offer(desk: Desk, caller: Caller, change: FollowUp) -> Reply:
     ]
     if not offers:
         return Reply([heading, f"It does not apply to {' or '.join(f'#{trade.id}' for trade in trades)}."])
-    return Reply([heading, "Nothing changes unless you tap."], [[button] for button in offers])
+    old = [f"⚠️ It is {duration(age)} old, and may be about an earlier trade."] if age > _FRESH else []
+    return Reply([heading, *old, "Nothing changes unless you tap."], [[button] for button in offers])
 
 
 def _on(position: Position, change: FollowUp) -> Iterator[tuple[str, str]]:

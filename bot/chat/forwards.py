@@ -71,7 +71,7 @@ async def _act_on(desk: Desk, post: Post, text: str, reading: Reading, read_by: 
             buttons = [Button(title(call), await command(part, call)) for part, call in calls]
             return Reply([f"I read {len(calls)} calls in it. Which should get a card?"], in_rows(buttons, 2))
         case FollowUp():
-            return await offer(desk, post.caller, reading)
+            return await offer(desk, post.caller, reading, desk.clock.now() - post.posted_at)
         case NoCall.REPORT | NoCall.ADVERT | NoCall.CHATTER:
             return _no_card(f"{reading}.")
         case NoCall():

@@ -69,7 +69,7 @@ def passed_breakout(plan: Plan) -> Denial | None:
     if not (wait and wait.kind is WaitKind.BREAKOUT and side.has_reached(wait.price, plan.entry)):
         return None
     already = f"Price, at {plain(wait.price)}, is well {side.winning_way} {plain(plan.entry)} already"
-    advice = f'Leave that out to enter now, or write "at {plain(plan.entry)}" to wait for its return'
+    advice = f'To wait for its return, give the entry as "at {plain(plan.entry)}"'
     return None if plan.admits(wait.price) else Denial(ZONE, f"{already}. {advice}")
 
 

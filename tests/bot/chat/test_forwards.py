@@ -372,3 +372,8 @@ async def test_in_the_desks_group_only_an_owners_forwards_and_edits_are_heard(id
     assert len(chat.telegram.messages) == sent
     await chat.handled(chat.telegram.reply(card.message, "stop 93"))
     assert (await levels(chat))[1] == 93
+
+
+async def test_an_old_update_says_how_old_it_is(chat):
+    await (await forward(chat, "SOL long stop 95 target 110")).tap("Approve")
+    assert "20 days old" in (await forward(chat, "SOL: new SL 90", timedelta(days=20))).text

@@ -71,3 +71,10 @@ async def test_a_call_that_is_sent_twice_is_one_piece_of_evidence(chat):
         await call(chat, SOL, ALPHA)
     await chat.tick(days=1)
     assert (await records(chat))["Alpha Calls"].ended.count == 1
+
+
+async def test_a_call_that_gets_its_card_at_the_second_try_is_one_call(chat):
+    for command in ("/pause", "/resume"):
+        await chat.send(command)
+        await call(chat, SOL, ALPHA)
+    assert (await records(chat))["Alpha Calls"].calls == 1
