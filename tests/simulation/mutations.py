@@ -45,7 +45,7 @@ def mutation(breaks, seed):
     return lambda apply: MUTATIONS.append(Mutation(apply, breaks, seed))
 
 
-@mutation(SOLD_TWICE, seed=23)
+@mutation(SOLD_TWICE, seed=5)
 def a_timeout_is_taken_for_a_refusal(patch):
     async def hasty(self, order):
         if (order := self.position.order(order.client_id)).status is OrderStatus.UNKNOWN:
@@ -54,7 +54,7 @@ def a_timeout_is_taken_for_a_refusal(patch):
     patch.setattr(sync.PositionSync, "_follow", hasty)
 
 
-@mutation(SOLD_TWICE, seed=3)
+@mutation(SOLD_TWICE, seed=5)
 def a_fee_in_coins_is_not_deducted(patch):
     def as_bought(position):
         return position.quantity - sum(fill.quantity for fill in position.exit_fills)
@@ -62,12 +62,12 @@ def a_fee_in_coins_is_not_deducted(patch):
     patch.setattr(Position, "open_qty", property(as_bought))
 
 
-@mutation("ten seconds|protected", seed=7)
+@mutation("ten seconds|protected", seed=1)
 def a_confirmed_stop_is_never_checked(patch):
     patch.setattr(Executor, "_as_booked", lambda *_: True)
 
 
-@mutation("ten seconds", seed=7)
+@mutation("ten seconds", seed=5)
 def the_alarm_waits_a_minute(patch):
     patch.setattr(alarm, "ALARM_AFTER", timedelta(minutes=1))
 
@@ -77,7 +77,7 @@ def a_move_cancels_first(patch):
     patch.setattr(planner, "move_stop", lambda position, stop, *_: planner.Cancel(stop))
 
 
-@mutation("no gap|coins remain|a true reason", seed=12)
+@mutation("no gap|coins remain|a true reason", seed=18)
 def a_low_quote_makes_a_position_too_small(patch):
     def by_the_quote(position, quote):
         return not position.instrument.can_exit(position.sellable_qty, quote.bid if quote else position.entry)
@@ -92,12 +92,12 @@ def _abandon(position, context):
     return planner.Cancel(stops[0]) if stops else position.closed(position.entry, context.now)
 
 
-@mutation("a true reason|no gap|protected", seed=341)
+@mutation("a true reason|no gap|protected", seed=307)
 def a_jump_needs_no_witness(patch):
     patch.setattr(JumpFilter, "admit", lambda self, quote, polled: quote)
 
 
-@mutation("a true reason|no gap|protected", seed=159)
+@mutation("a true reason|no gap|protected", seed=307)
 def one_side_of_a_ticker_is_believed(patch):
     def raw(bid, ask, last, at):
         return Quote(bid, max(bid, ask), at, bid)
@@ -106,7 +106,7 @@ def one_side_of_a_ticker_is_believed(patch):
     patch.setattr(JumpFilter, "admit", lambda self, quote, polled: quote)
 
 
-@mutation("a true reason", seed=77)
+@mutation("a true reason", seed=189)
 def a_target_is_sold_at_market(patch):
     due = wanted_orders._due_sale
     patch.setattr(
@@ -114,23 +114,23 @@ def a_target_is_sold_at_market(patch):
     )
 
 
-@mutation("a true reason", seed=14)
+@mutation("a true reason", seed=292)
 def a_wait_counts_as_a_refusal(patch):
     patch.setattr(Order, "refused", property(lambda self: self.failed))
 
 
-@mutation("protected|a true reason|closes when told|ten seconds", seed=9)
+@mutation("protected|a true reason|closes when told|ten seconds", seed=37)
 def the_price_band_is_not_read(patch):
     patch.setattr(Instrument, "lowest_stop", lambda *_: Decimal(0))
 
 
-@mutation(SOLD_TWICE, seed=6)
+@mutation(SOLD_TWICE, seed=1)
 def the_account_is_not_asked_first(patch):
     for module in planner, stop_placement:
         patch.setattr(module, "if_verified", lambda action, *_: action)
 
 
-@mutation(SOLD_TWICE, seed=1)
+@mutation(SOLD_TWICE, seed=8)
 def the_owners_holding_is_not_known(patch):
     patch.setattr(audit, "_ambiguous_qty", lambda *_: Decimal(0))
 
@@ -140,12 +140,12 @@ def the_owners_stop_is_not_recognised(patch):
     patch.setattr(audit, "find_owner_orders", lambda *_: None)
 
 
-@mutation(f"{SOLD_TWICE}|coins remain|fills are real|cash|a true reason", seed=32)
+@mutation(f"{SOLD_TWICE}|coins remain|fills are real|cash|a true reason", seed=1)
 def our_prefix_is_not_recognised(patch):
     patch.setattr(audit, "is_ours", lambda _: False)
 
 
-@mutation(SOLD_TWICE, seed=131)
+@mutation(SOLD_TWICE, seed=292)
 def a_denied_sale_is_given_up_unasked(patch):
     patch.setattr(
         planner,
@@ -154,12 +154,12 @@ def a_denied_sale_is_given_up_unasked(patch):
     )
 
 
-@mutation("one stop", seed=768)
+@mutation("one stop", seed=65)
 def a_stop_is_sent_again_under_a_new_id(patch):
     patch.setattr(sync, "client_id_after", lambda _: new_client_id())
 
 
-@mutation("protected|a true reason|closes when told|no false alarms", seed=18)
+@mutation("protected|a true reason|closes when told|no false alarms", seed=47)
 def fees_in_a_held_coin_are_not_booked(patch):
     patch.setattr(audit, "_fees_paid", lambda position, *_: position)
 
@@ -168,22 +168,22 @@ async def _nothing(*_):
     pass
 
 
-@mutation("one entry per approval", seed=0)
+@mutation("one entry per approval", seed=14)
 def a_restored_plan_is_not_looked_up(patch):
     patch.setattr(armed.ArmedPlans, "_rule_out_earlier_entry", _nothing)
 
 
-@mutation("not once void", seed=0)
+@mutation("not once void", seed=13)
 def missed_candles_are_not_read(patch):
     patch.setattr(armed.ArmedPlans, "on_missed", _nothing)
 
 
-@mutation("only in its zone", seed=0)
+@mutation("only in its zone", seed=676)
 def an_ask_alone_is_a_breakout(patch):
     patch.setattr(armed, "_only_quoted", lambda *_: False)
 
 
-@mutation("no entry in a pause", seed=0)
+@mutation("no entry in a pause", seed=31)
 def a_pause_holds_no_plan(patch):
     patch.setattr(Gates, "paused", None)
 
@@ -193,13 +193,13 @@ def a_panic_leaves_plans_armed(patch):
     patch.setattr(Cards, "withdraw_all", _nothing)
 
 
-@mutation("no more than approved|the card's loss", seed=0)
+@mutation("no more than approved|the card's loss", seed=2)
 def the_card_does_not_cap_the_size(patch):
     appraise = Gates.appraise
     patch.setattr(Gates, "appraise", lambda *given: appraise(*given[:-1], None))
 
 
-@mutation("the limit on a trade", seed=0)
+@mutation("the limit on a trade", seed=36)
 def an_addition_ignores_the_risk_that_is_held(patch):
     patch.setattr(Position, "loss_at", lambda *_: Decimal(0))
 
@@ -209,12 +209,12 @@ def a_target_is_not_noted_as_taken(patch):
     patch.setattr(TakeProfit, "after_sale", lambda self, exits, reason: exits)
 
 
-@mutation("the stop steps", seed=0)
+@mutation("the stop steps", seed=8)
 def the_stop_does_not_step(patch):
     patch.setattr(SteppedStop, "react", lambda *_: None)
 
 
-@mutation("never backwards", seed=0)
+@mutation("never backwards", seed=92)
 def a_step_may_loosen_the_stop(patch):
     def regardless(self, exits, tick):
         step = exits.step_due and tick.break_even and exits.step(tick.side, tick.break_even)
@@ -231,7 +231,7 @@ def an_adoption_is_bought(patch):
     patch.setattr(Executor, "adopt", buy)
 
 
-@mutation("a true reason", seed=0)
+@mutation("a true reason", seed=6)
 def a_release_sells(patch):
     patch.setattr(Positions, "write_off", Positions.close)
 

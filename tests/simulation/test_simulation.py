@@ -1,5 +1,7 @@
 """The seeds of the suite."""
 
+from collections import Counter
+
 import pytest
 
 from tests.simulation.story import run_seed
@@ -13,3 +15,14 @@ async def test_the_books_and_the_stops_survive(seed, tmp_path):
 
 async def test_a_seed_replays(tmp_path):
     assert await run_seed(7, tmp_path) == await run_seed(7, tmp_path) != await run_seed(8, tmp_path)
+
+
+async def test_the_draws_come_to_something(tmp_path):
+    """A refusal is no violation, so a desk that refused everything would pass every seed."""
+    wanted = {"fired: limit", "additions filled", "second or later targets", "adopted: spot", "released"}
+    tally = Counter()
+    for seed in range(40):
+        await run_seed(seed, tmp_path, tally=tally)
+        if wanted <= tally.keys():
+            break
+    assert wanted <= tally.keys()
