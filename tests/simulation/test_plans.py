@@ -296,3 +296,13 @@ async def test_an_addition_given_up_for_lost_gets_its_stop_when_it_turns_up(worl
     assert (stops(world), world.told("mismatch")) == ([(2, 97)], [])
     assert "Nothing added" in world.told("added")[0]
     assert "Added" in world.told("added")[1]
+
+
+async def test_the_cause_that_holds_a_plan_back_is_stored_without_secrets(world):
+    await trade(world, at=(99,), stop=96, targets=(106,))
+    await world.restart()
+    world.line.down = {"look_up"}
+    await world.move(SOL, "98.5")
+    await world.live(3)
+    assert "cannot be checked" in world.told("held back")[0]
+    conditions.discreet(world)

@@ -12,7 +12,7 @@ from market.clock import EPOCH, Clock
 from market.data.pacing import Priority, hurry
 from market.errors import Unavailable
 from market.pairs import Pair, Quote
-from market.text import plain
+from market.text import plain, sanitize
 from storage.ledger import SqlLedger
 from trading.broker import Broker, OutcomeUnknown
 from trading.execution.reconciliation.account_cache import elapsed
@@ -120,7 +120,7 @@ class ArmedPlans:
                 await self._rule_out_earlier_entry(card)
                 denial = await self._approvals.fire(card)
         except Unavailable as error:
-            denial = Denial("no data", f"It cannot be checked, as {error}")
+            denial = Denial("no data", f"It cannot be checked, as {sanitize(str(error), 160)}")
         finally:
             self._firing.remove(card.id)
         if denial and denial.rule != ZONE:
