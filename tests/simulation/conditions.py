@@ -277,7 +277,7 @@ class Referee:
         if now < world.line.troubled_at:  # a request hangs, so the desk counts from when it began to doubt
             doubted = [p.unprotected_since for p in self._positions(pair) if p.unprotected_since]
             waited = min([waited, *((world.clock.now() - at).total_seconds() for at in doubted)])
-        if world.desk is None or waited <= 10:
+        if world.desk is None or world.machine.dead or waited <= 10:
             return
         query = """SELECT o.kind, o.at FROM outbox o JOIN positions p ON p.id = o.card
             WHERE p.pair = ? AND (o.urgency = 0 OR o.kind = 'protected') ORDER BY o.id"""
