@@ -66,7 +66,10 @@ class Promises:
         self._tightest = dict.fromkeys(self._tightest)
 
     @contextmanager
-    def retargeting(self, key):
+    def retargeting(self, position):
+        key = position.id
+        if position.exits.reached and not position.exits.steps:  # a lone target promised no step
+            self._own_way.add(key)
         self._retargeting[key] += 1
         try:
             yield

@@ -77,7 +77,7 @@ class Trader:
         number = len(position.exits.reached) + self.random.choice((1, 2))
         ladder = Terms(targets=self._ladder())
         one = Terms(targets=self.random.choice(((), (Rung(away("0.03")),))), number=number)
-        with self.promises.retargeting(position.id):
+        with self.promises.retargeting(position):
             terms = self.random.choice((ladder, ladder, one, Terms(targets=())))
             await self.world.desk.positions.move_targets(position, terms)
 
