@@ -306,3 +306,15 @@ async def test_the_cause_that_holds_a_plan_back_is_stored_without_secrets(world)
     await world.live(3)
     assert "cannot be checked" in world.told("held back")[0]
     conditions.discreet(world)
+
+
+async def test_a_sale_in_the_app_is_booked_although_a_fast_clock_dated_the_entry_later(world):
+    world.clock.offset = timedelta(seconds=45)
+    world.service.executor.cache.owner_coins[PERP] = D(0), world.time.now() - timedelta(seconds=2)
+    card = await trade(world, PERP, stop=97, targets=(110,), coins=2)
+    world.clock.offset = timedelta()
+    await world.wait(10)
+    world.engine.cancel(*world.engine.working())
+    world.engine.place(PERP, False, 1, reduce_only=True)
+    await world.cycle(30, times=4)
+    assert (await world.desk.positions.get(card.id)).open_qty == 1

@@ -127,6 +127,11 @@ class Position(PositionPnl):
         return self.stage in (Stage.OPENING, Stage.OPEN)
 
     @property
+    def began_at(self) -> datetime:
+        """`opened_at`, or its first fill if the desk's clock was ahead of the exchange's."""
+        return min([self.opened_at, *(fill.at for fill in self.entry_fills[:1])])
+
+    @property
     def ended_at(self) -> datetime:
         """`closed_at`, for a position that is known to have ended."""
         return self.closed_at or self.opened_at

@@ -59,7 +59,7 @@ def as_expected(position: Position, coins: Decimal) -> bool:
 
 def outside_sales(position: Position, trades: Trades) -> list[AccountTrade]:
     """The unbooked trades since the last check that reduce the position and that the desk did not send."""
-    since = max(position.last_checked, position.opened_at)
+    since = max(position.last_checked, position.began_at)
     booked = {fill.trade_id for fill in position.exit_fills}
     theirs = (trade for trade in trades if not is_ours(trade.client_id) and trade.fill.trade_id not in booked)
     return [trade for trade in theirs if reduces(position, trade) and trade.fill.at >= since]
@@ -200,7 +200,7 @@ def _with_balance(position: Position, seen: AccountView, theirs: Trades) -> Posi
         own = max(ZERO, seen.coins + _total(sales) - position.expected_qty)
     else:
         # The balance may already have shown a sale that was made while it was being read.
-        since, until = position.last_checked + _ONE_REQUEST, position.opened_at
+        since, until = position.last_checked + _ONE_REQUEST, position.began_at
         before_entry = [t for t in recent if reduces(position, t) and since <= t.fill.at < until]
         own = position.owner_qty + _total(buys) - sum(trade.fill.fee_coins for trade in buys)
         own -= _total(before_entry)

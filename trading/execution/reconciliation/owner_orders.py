@@ -63,8 +63,7 @@ def successors(position: Position, listed: Sequence[OpenOrder], now: datetime) -
 
 
 def predates(position: Position, order: OpenOrder) -> bool:
-    began = min([position.opened_at, *(fill.at for fill in position.entry_fills[:1])])
-    return order.created_at is not None and order.created_at < began.replace(microsecond=0)
+    return order.created_at is not None and order.created_at < position.began_at.replace(microsecond=0)
 
 
 def reduces(position: Position, trade: AccountTrade | OpenOrder) -> bool:
