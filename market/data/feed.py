@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from market.candles import Bar, Candles
 from market.clock import Timeframe
+from market.derivatives import Derivatives
 from market.order_book import OrderBook
 from market.pairs import Instrument, Pair, Quote
 
@@ -69,3 +70,6 @@ class Feed(Protocol):
 
     async def funding_rates(self, pair: Pair, since: datetime) -> list[FundingRate]:
         """A perpetual's settled rates, oldest first. Empty where the source has none."""
+
+    async def derivatives(self, pair: Pair) -> Derivatives:
+        """Of the pair if it is a perpetual, and otherwise of the same coin's perpetual."""

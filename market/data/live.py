@@ -21,6 +21,7 @@ from market.data.feed import FundingRate, OnPrice
 from market.data.live_candles import ExchangeCandles
 from market.data.pacing import Priority, TokenBucket, hurry
 from market.data.quotes import JumpFilter, quote_from
+from market.derivatives import Derivatives
 from market.errors import Unavailable
 from market.order_book import OrderBook
 from market.pairs import Instrument, Pair, Quote, exact
@@ -141,6 +142,9 @@ class ExchangeFeed:
         with hurry(Priority.PATIENT):  # a card is waiting
             book = await self._ask(self._client.fetch_order_book, str(pair), _BOOK_LEVELS)
         return order_book_of(self._client, pair, book, _BOOK_LEVELS)
+
+    async def derivatives(self, pair: Pair) -> Derivatives:
+        return Derivatives()
 
     async def funding_rates(self, pair: Pair, since: datetime) -> list[FundingRate]:
         await self._load(pair)

@@ -8,6 +8,7 @@ from market.analysis.study import View
 from market.candles import Bar, Candles
 from market.clock import Clock, Timeframe
 from market.data.feed import FundingRate
+from market.derivatives import Derivatives
 from market.errors import Unavailable
 from market.history.archive import Archive
 from market.order_book import OrderBook
@@ -73,3 +74,6 @@ class ReplayFeed:
 
     async def funding_rates(self, pair: Pair, since: datetime) -> list[FundingRate]:
         return []  # candle files hold none
+
+    async def derivatives(self, pair: Pair) -> Derivatives:
+        return Derivatives()
