@@ -28,6 +28,7 @@ from bot.desk.positions.breakers import BreakerWatch
 from bot.desk.positions.manage import Positions
 from bot.desk.positions.reconciliation import Reconciliation
 from bot.desk.positions.valuation import Valuation
+from bot.desk.previews import Previews
 from bot.desk.price_watch import PriceWatch
 from bot.desk.results.assistant import Assistant
 from bot.desk.results.books import Books
@@ -101,12 +102,12 @@ def assemble(
     learning = Learning(store, clock, runner)
     books = Books(store, clock, feed, config, valuation)
     shadows = ShadowTracker(store, clock, feed, broker, config, learning)
-    sources = Sources(store, config)
+    sources, previews = Sources(store, config), Previews(store.outbox.posted)
     filings = FilingReader(runner, edgar, config)
     companies = WatchList(store, clock, edgar, config, filings)
     # fmt: off
-    review = Review(store, clock, runner, pipeline, calendar, news, renderer,
-                    config, agents, valuation, gates, cards, learning, companies, shadows, sources)
+    review = Review(store, clock, feed, runner, pipeline, calendar, news, renderer,
+                    config, agents, valuation, gates, cards, learning, companies, shadows, sources, previews)
     analysis = Analysis(clock, feed, broker, config, gates, review)
     adoptions = Adoptions(clock, feed, broker, executor, reconciler, renderer,
                           config, valuation, gates, cards)
@@ -124,7 +125,7 @@ def assemble(
     watch.watchers.append(price_alerts)  # last, so that no entry waits for a notice
     desk = Desk(
         config=config,
-        notices=Notices(store, clock, liveness),
+        notices=Notices(store, clock, liveness, previews),
         agents=agents,
         clock=clock,
         feed=feed,

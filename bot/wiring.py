@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -28,8 +28,6 @@ from market.pairs import Pair, Quote
 from storage.db import open_database
 from storage.store import Store
 from trading.broker import Broker, OutcomeUnknown
-from trading.model.plan import Denial
-from trading.model.proposal import ProposalState
 from trading.simulation.paper import PaperBroker
 
 if TYPE_CHECKING:
@@ -66,15 +64,12 @@ async def open_desk(
                 raise UserError(
                     f"Positions are open on {account}. Close them before switching to {settings.account}."
                 )
-        for card in await store.proposals.in_state(ProposalState.ANALYSING):
-            await store.proposals.save(
-                replace(card, state=ProposalState.FAILED, denial=Denial("restart", "Cut short by a restart"))
-            )
         broker = broker or PaperBroker(feed, clock, settings.fee)
         service = assemble(
             baseline, store, clock, feed, broker, Runner(policy, models, store, billing), renderer
         )
         stack.push_async_callback(service.pipeline.sentiments.close)
+        await service.desk.cards.fail_unfinished()
         stack.push_async_callback(service.price_watch.close)
         await service.desk.config.resume_overrides()
         await service.desk.valuation.announce_currency()

@@ -16,6 +16,11 @@ class OrderBook:
     asks: Levels
     whole: bool
 
+    @property
+    def spread(self) -> float | None:
+        """As a share of the best bid."""
+        return float(self.asks[0][0] / self.bids[0][0] - 1) if self.bids and self.asks else None
+
     def depth(self, reach: Decimal) -> Decimal | None:
         """The coins that can be both bought and sold within that share of the best price. None if unknown."""
         depths = []

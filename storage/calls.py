@@ -57,6 +57,12 @@ class Calls(Table):
             for agent, model, n, cost, saved in rows
         ]
 
+    async def tokens(self, card: int) -> dict[str, tuple[int, int]]:
+        """By agent, those read and written for one card. Its calls are among the latest."""
+        sql = """SELECT agent, sum(input_tokens), sum(output_tokens) FROM calls
+            WHERE id > (SELECT max(id) FROM calls) - ? AND card = ? AND input_tokens > 0 GROUP BY agent"""
+        return {agent: (read, written) for agent, read, written in await self._db.rows(sql, 1000, card)}
+
     async def spent(self, since: datetime) -> Decimal:
         return total(
             "calls", await self._db.value("SELECT group_concat(cost) FROM calls WHERE at >= ?", since)

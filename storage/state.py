@@ -83,6 +83,12 @@ class DeferredSignal:
     candle: datetime  # its close
 
 
+@dataclass(frozen=True)
+class Playbook:
+    readers: str
+    text: str
+
+
 class Records(Generic[T]):
     """One account's rows of a small table, each a dataclass whose first `keys` fields identify it."""
 

@@ -21,6 +21,7 @@ from storage.state import (
     Desks,
     DisabledAgent,
     Override,
+    Playbook,
     Records,
     SentNotices,
     ToldOutage,
@@ -53,6 +54,7 @@ class Store:
         self.sent_to_owner = SentNotices(db, "")
         self.disabled_agents = Records(db, "", "disabled_agents", DisabledAgent)
         self.companies = Records(db, "", "companies", Company)
+        self.playbooks = Records(db, "", "playbooks", Playbook)
         self.callers = Records(db, "", "callers", Caller)
         self.calls = Calls(db, account, billing)
         self.rates = Rates(db, account, billing)

@@ -52,6 +52,7 @@ EXAMPLES = {
     "release": ["coin0"],
     "settings": ["risk 3"],
     "sl": ["coin0 97"],
+    "style": ["Only retests"],
     "tp": ["coin0 115", "coin0 115 120"],
     "trade": ["sol long stop 95 target 110", "sol at 98 stop 95 targets 110 115"],
     "trades": ["eth"],

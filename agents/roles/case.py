@@ -1,18 +1,26 @@
-"""The facts that the agents judge, and the lines in which prompts state them."""
+"""The facts that the agents judge, and what their prompts have in common."""
 
-from collections.abc import Callable, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Decimal
 
+from agents.roles import brief
+from agents.roles.quoted import Facts
 from agents.runtime.policy import Policy
+from market.analysis.evidence import Evidence
 from market.analysis.study import Trend, View
 from market.clock import DAY, Timeframe
 from market.news.calendar import Outlook
 from market.news.feeds import Digest
+from market.news.headlines import coins_in
 from market.pairs import Instrument, Pair
+from market.symbols import read_symbol
 from market.text import plain, rounded, sanitize
-from trading.model.plan import Denial, Plan, Sizing, WaitKind
+from trading.analytics.evidence import Estimate
+from trading.model.plan import Denial, Plan, Sizing
+from trading.model.proposal import Opinion
 from trading.risk.portfolio import Limits, Portfolio
 
 _DEPTHS = {
@@ -20,19 +28,24 @@ _DEPTHS = {
     "standard": "Check your answer against the data once before giving it. Explain in two sentences.",
     "deep": "Weigh the strongest evidence on each side first. Explain in up to four sentences.",
 }
+_MANNER = (
+    "Quote only figures that are given here. A reason is one plain line of at most 60 characters, "
+    "for a trader's phone: no names of fields."
+)
 
 
 @dataclass(frozen=True)
 class Case:
     """`idea` is the signal's default plan or somebody's own; with `fixed`, its levels may not be changed.
 
-    `size` is code's arithmetic for any plan. `background` is outside text for the Strategist.
+    `size` is code's arithmetic for any plan. `record` is the R of the earlier plans from the same source.
+    `background` is outside text for the Strategist, and `playbook` the owner's own words for everybody.
     The headlines in `news` come with those of most concern to the desk first.
     """
 
     card: int
     now: datetime
-    view: View
+    evidence: Evidence
     instrument: Instrument
     price: Decimal
     idea: Plan | None
@@ -43,9 +56,15 @@ class Case:
     outlook: Outlook
     policy: Policy
     signal: str = ""
+    record: Estimate | None = None
+    playbook: str = ""
     lessons: Mapping[str, Sequence[str]] = field(default_factory=dict)
     background: Sequence[str] = ()
     news: Digest = field(default_factory=Digest)
+
+    @property
+    def view(self) -> View:
+        return self.evidence.view
 
     @property
     def pair(self) -> Pair:
@@ -63,31 +82,71 @@ class Case:
         trends = "".join(f", {timeframe} trend {trend}" for timeframe, trend in self.trends.items())
         sides = "long or short" if self.pair.perpetual else "spot, long only"
         facts = f"Price {plain(self.price)}, ATR {rounded(view.atr, 4)}, regime {view.regime}{trends}."
-        return f"{self.pair} {view.timeframe} ({sides}). {facts}"
+        closed = f"The last candle closed at {view.closed_at:%a %Y-%m-%d %H:%M} UTC."
+        return f"{self.pair} {view.timeframe} ({sides}). {facts} {closed}"
 
-    def levels_line(self) -> str:
-        support = ", ".join(map(rounded, self.view.levels.support)) or "none"
-        resistance = ", ".join(map(rounded, self.view.levels.resistance)) or "none"
-        return f"Support: {support}. Resistance: {resistance}."
+    def brief(self, plan: Plan | None, *, candles: bool = True) -> list[str]:
+        """The same for every agent, but for the plan as it then stands."""
+        evidence, daily = self.evidence, self.policy.higher_timeframe
+        sizing = self.size(plan) if plan else None
+        lines = [self.market_line(), *(brief.candle_lines(evidence, daily=daily) if candles else ())]
+        lines += brief.market_lines(evidence, self.price, plan, daily=daily)
+        lines.append(brief.book_line(evidence, sizing if isinstance(sizing, Sizing) else None))
+        lines.append(brief.releases_line(self.outlook, self.now, brief.likely_holding(plan, evidence)))
+        if plan:
+            lines += (*brief.plan_lines(plan, self.view.atr), *brief.norm_lines(evidence, plan))
+        if record := self.record:
+            margin = "too few to judge" if record.margin is None else f"±{record.margin:.2f}"
+            lines.append(
+                f"On this desk, {record.count} plans from this source made {record.mean:+.2f}R each ({margin})."
+            )
+        return lines
 
     def prompt(self, agent: str, *lines: str | None) -> str:
         lessons = [f"Lesson from past trades: {lesson}" for lesson in self.lessons.get(agent, ())]
-        return "\n".join(filter(None, (self.market_line(), *lines, *lessons, _DEPTHS[self.policy.depth])))
+        ending = playbook_line(self.playbook), f"{_DEPTHS[self.policy.depth]} {_MANNER}"
+        return "\n".join(filter(None, (*lines, *lessons, *ending)))
+
+    def facts(
+        self, prompt: str, plans: Iterable[Plan | None] = (), own: Iterable[Decimal | None] = ()
+    ) -> Facts:
+        """What an answer to that prompt may quote. `own` are other levels that the answer itself sets."""
+        view, price, series = self.view, float(self.price), self.view.study.indicators
+        lines = {21: series.ema21, 50: series.ema50, 200: series.ema200}
+        named = {name: view.readings[name] for name in ("rsi", "adx", "cmf") if name in view.readings}
+        named |= {rf"(?:EMA ?{n}|{n}[ -]?EMA)": line.item(view.index) for n, line in lines.items()}
+        facts = Facts(prompt, named, price, view.atr)
+        known = [plan for plan in (self.idea, *plans) if plan]
+        levels = [level for p in known for level in (p.entry, *p.zone, p.exits.stop)]
+        levels += [target.price for plan in known for target in plan.exits.targets]
+        ours = [price, *map(float, (*levels, *filter(None, own)))]
+        last, swings = view.candles.bar(-1), view.levels
+        near = [level.price for level in (*swings.support[:2], *swings.resistance[:2])]
+        near += [level.price for side in self.pair.sides for level in self.evidence.ahead(side, price)[:3]]
+        risks = [float(plan.stop_distance) for plan in known]
+        facts.allow(ours, [*ours, *near, *map(float, last[1:])], risks)
+        return facts
 
     def other_pair(self, named: str) -> str | None:
-        """The fault, if an answer names a pair that is not this one."""
-        spellings = {self.pair.base + tail for tail in ("", self.pair.quote, self.pair.quote * 2)}
-        if "".join(filter(str.isalnum, named.upper())) in spellings:
+        """The fault, if an answer names a pair that is not this one. "ETH/USDT 4h" and "Ethereum" pass."""
+        base, quote = self.pair.base, self.pair.quote
+        symbols = filter(None, map(read_symbol, re.split(r"[\s(),]+", named)[:4]))
+        if "".join(filter(str.isalnum, named.upper())) in (base, base + quote, base + quote * 2):
+            return None
+        if any(s.base in (base, base + quote) and s.quote in (None, quote) for s in symbols):
+            return None
+        if "/" not in named and set(coins_in(named.title())) == {base}:
             return None
         return f"the answer is about {sanitize(named, 20)!r}, not {self.pair}"
 
 
-def plan_line(plan: Plan) -> str:
-    target = ", ".join(plain(target.price) for target in plan.exits.targets) or "none"
-    return f"{plan.side} ({plan.setup}) {entry_line(plan)}, stop {plain(plan.exits.stop)}, target {target}"
+def playbook_line(playbook: str) -> str:
+    return playbook and f"The owner's playbook, to follow where it bears on your part: {playbook}"
 
 
-def entry_line(plan: Plan) -> str:
-    if plan.wait and plan.wait.kind is WaitKind.ZONE:
-        return "only once price is within {} to {}".format(*map(plain, plan.zone))
-    return f"{'only once price reaches' if plan.wait else 'at'} {plain(plan.entry)}"
+def opinion_line(opinion: Opinion) -> str:
+    """As a colleague reads it."""
+    sure = "" if opinion.confidence is None else f", confidence {opinion.confidence:.2f}"
+    doubts = filter(None, (opinion.reason_against, *opinion.warnings))
+    said = " ".join(filter(None, (opinion.detail, *(f"Doubt: {doubt}." for doubt in doubts))))
+    return f"{opinion.agent.capitalize()}: {opinion.verdict}{sure}. {said}".strip()

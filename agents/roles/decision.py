@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from agents.roles.case import Case, plan_line
-from agents.runtime.answers import Answer, Fraction, Prose
+from agents.roles.case import Case, opinion_line
+from agents.runtime.answers import Answer, Confidence, PriceOrNone, Prose, Remark
 from agents.runtime.runner import Agent
 from trading.model.plan import Plan, Sizing
 from trading.model.proposal import Opinion
@@ -12,9 +12,12 @@ from trading.model.proposal import Opinion
 INSTRUCTIONS = """\
 You are the head trader on a crypto swing-trading desk. Open this plan as it stands, or HOLD.
 Nobody has vetoed it, but agreement among colleagues who read the same chart is not independent evidence. \
-Weigh their doubts and any disagreement, and treat a skipped review as unknown. A missed trade costs \
-nothing; a marginal one costs fees and risk. Confidence, 0 to 1, is how sure you are of the action, not a \
-win rate: go above 0.75 only when trend, trigger and levels all agree. Write plainly, for a phone."""
+Weigh their doubts and any disagreement, and treat a skipped review as unknown. Where you are told what is \
+normal for a setup, a doubt counts only if it makes this one unusual. Confidence, 0 to 1, is how sure you are \
+of the action, not a win rate: go above 0.75 only when trend, trigger and levels all agree.
+The owner decides from your two reasons: give the best for the trade and the best against it. With HOLD, say \
+in would_change what would change your mind, and give the price to watch for it; otherwise leave that empty \
+and the price 0."""
 
 OPPOSITE_INSTRUCTIONS = """\
 You are the desk's devil's advocate. Make the strongest honest case that this trade loses, from the data \
@@ -23,8 +26,12 @@ given: what the others overlooked, and how price would get to the stop."""
 
 class Decision(Answer):
     explanation: Prose
+    reason_for: Remark = ""
+    reason_against: Remark = ""
     action: Literal["OPEN_LONG", "OPEN_SHORT", "HOLD"]
-    confidence: Fraction
+    confidence: Confidence
+    would_change: Remark = ""
+    watch_price: PriceOrNone = None
 
 
 class Objection(Answer):
@@ -42,12 +49,12 @@ class Brief:
 
 def prompt(brief: Brief) -> str:
     odds = brief.sizing.reward_risk
-    views = (f"{o.agent}: {o.verdict}. {' '.join((o.detail, *o.warnings))}" for o in brief.opinions)
     tensions = "; ".join(_tensions(brief))
     return brief.case.prompt(
         "decision",
-        f"Plan: {plan_line(brief.plan)}" + (f", {odds:.1f} to 1 after costs." if odds else "."),
-        *views,
+        *brief.case.brief(brief.plan, candles=False),
+        f"Reward to risk after costs: {odds:.1f} to 1." if odds else None,
+        *map(opinion_line, brief.opinions),
         tensions and f"Disagreement: {tensions}.",
         brief.objection and f"The case against: {brief.objection}",
     )

@@ -33,16 +33,29 @@ def _number(value: object) -> object:
     return value
 
 
+def _level_or_none(value: object) -> object:
+    return None if value in (0, "0", "", "none", "None", "null", "N/A") else value
+
+
+def _share(value: object) -> object:
+    """A confidence of 80 is 80%."""
+    return value / 100 if isinstance(value, int | Decimal) and 2 <= value <= 100 else value
+
+
 _Number = BeforeValidator(_number)
 Price = Annotated[Decimal, Field(gt=Decimal("1e-15"), lt=10**12), _Number, WithJsonSchema({"type": "number"})]
 Fraction = Annotated[float, Field(ge=0, le=1), _Number, WithJsonSchema({"type": "number"})]
 Score = Annotated[float, Field(ge=-1, le=1), _Number, WithJsonSchema({"type": "number"})]
+Confidence = Annotated[Fraction, BeforeValidator(_share), WithJsonSchema({"type": "number"})]
+PriceOrNone = Annotated[Price | None, BeforeValidator(_level_or_none), WithJsonSchema({"type": "number"})]
 Phrase = Annotated[str, AfterValidator(lambda text: sanitize(text, 90))]
-Prose = Annotated[str, AfterValidator(lambda text: sanitize(text, 500))]
+Prose = Annotated[str, AfterValidator(lambda text: sanitize(text, 1200))]
+# A model that has nothing to say may leave it out, or write null.
+Remark = Annotated[Prose, BeforeValidator(lambda text: "" if text is None else text)]
 
 
 class Answer(BaseModel):
-    """Every field is required and none is a dict, which is the schema that both SDKs accept."""
+    """Its schema asks for every field and has no dict, as both SDKs demand. One with a default may be missing."""
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
 

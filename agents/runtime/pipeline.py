@@ -1,15 +1,17 @@
 """The five agents in their order. It stops at the first veto, HOLD or failure."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from decimal import Decimal
 from functools import partial
+from typing import Protocol
 
 from agents.roles import compliance, decision, risk_officer, strategist
 from agents.roles.analyst import ANALYST, Observation
 from agents.roles.case import Case
+from agents.runtime import opinions
 from agents.runtime.answers import A
 from agents.runtime.policy import AGENTS
 from agents.runtime.runner import Answered, Failed, Runner, Skipped
@@ -25,7 +27,14 @@ BARELY_MOVED_ATR = Decimal("0.1")
 SENTIMENT_GRACE_SECONDS = 0.5  # how long it may lag the Analyst before the card goes on without it
 DEADLINE_SECONDS = 300.0  # after this, the price that the agents were given is too old
 
-Chart = Callable[[], Awaitable[bytes | None]]
+
+class Onlooker(Protocol):
+    """Whoever draws the charts and shows the analysis as it goes."""
+
+    def chart(self, plan: Plan | None) -> Awaitable[bytes | None]:
+        """It starts to draw at once, whether or not it is awaited."""
+
+    def show(self, advice: "Advice") -> None: ...
 
 
 @dataclass
@@ -61,8 +70,11 @@ class Advice:
         self.opinions.append(opinion)
         if opinion.stance is Stance.AGAINST:
             state = ProposalState.REJECTED if agent in ("risk", "compliance") else ProposalState.HELD
-            self.stop(state, Denial(agent, f"{AGENTS[agent]}: {opinion.detail or opinion.verdict}"))
+            self.stop(state, Denial(agent, f"{AGENTS[agent]}: {opinions.objection(opinion)}"))
         return result.answer
+
+    def said(self, *agents: str) -> tuple[Opinion, ...]:
+        return tuple(each for each in self.opinions if each.agent in agents and each.stance is Stance.FOR)
 
     def note_sentiment(self, reading: Reading) -> str:
         """Sentiment has no veto, and its failure stops nothing. Gives what the Strategist is told."""
@@ -98,134 +110,113 @@ class Pipeline:
         self._runner = runner
         self._observed: dict[Pair, _LastReport] = {}
 
-    async def advise(self, case: Case, chart: Chart, on_plan: Callable[[Plan], object]) -> Advice:
-        """`on_plan` is told as soon as the levels are settled, so that their chart can be drawn meanwhile."""
+    async def advise(self, case: Case, onlooker: Onlooker) -> Advice:
         advice = Advice(case.idea)
         try:
             async with asyncio.timeout(DEADLINE_SECONDS):
-                await self._consult(case, chart, on_plan, advice)
+                await self._consult(case, onlooker, advice)
         except TimeoutError:
             late = Denial("deadline", f"The agents did not finish in {DEADLINE_SECONDS:g} s")
             advice.stop(ProposalState.FAILED, late)
         return advice
 
-    async def _consult(
-        self, case: Case, chart: Chart, on_plan: Callable[[Plan], object], advice: Advice
-    ) -> None:
+    async def _consult(self, case: Case, onlooker: Onlooker, advice: Advice) -> None:
+        fixed = case.idea if case.fixed else None
+        sizing = _sized(case, fixed, advice) if fixed else None  # a plan that code refuses costs nothing
+        if advice.denial:
+            return
+        brief = await self._open(case, onlooker, advice)
+        if advice.denial:
+            return
+        onlooker.show(advice)
+        if fixed and sizing:
+            await asyncio.gather(self._plan(brief, advice), self._assess(case, fixed, sizing, advice))
+        else:
+            await self._plan(brief, advice)
+            if advice.denial or advice.plan is None:
+                advice.stop(ProposalState.HELD, Denial("signal", "No setup on the latest candle"))
+                return
+            onlooker.chart(advice.plan)
+            onlooker.show(advice)
+            if sizing := _sized(case, advice.plan, advice):
+                await self._assess(case, advice.plan, sizing, advice)
+        if advice.plan and sizing and not advice.denial:
+            onlooker.show(advice)
+            await self._decide(case, advice.plan, sizing, advice)
+
+    async def _open(self, case: Case, onlooker: Onlooker, advice: Advice) -> strategist.Brief:
+        """Hears the Analyst and Compliance."""
         # Only the Strategist and those after it read the sentiment, so it can run beside the first step.
         news = Digest() if self._runner.off("strategist") else case.news
         scoring = self.sentiments.read(brief_for(case.pair.base, news), case.card)
-        brief = compliance.Brief(case.now, case.outlook, case.news)
+        brief = compliance.Brief(case.now, case.outlook, case.news, case.playbook)
         observed, cleared = await asyncio.gather(
-            self._observe(case, chart), self._runner.ask(compliance.COMPLIANCE, brief, card=case.card)
+            self._observe(case, onlooker), self._runner.ask(compliance.COMPLIANCE, brief, card=case.card)
         )
-        observation = advice.hear("analyst", observed, lambda seen: _analyst(case, seen))
-        clearance = advice.hear("compliance", cleared, lambda answer: _compliance(case, answer))
+        advice.hear("analyst", observed, partial(opinions.of_analyst, case))
+        if clearance := advice.hear("compliance", cleared, partial(opinions.of_compliance, case, brief)):
+            advice.restrictions = tuple(
+                bar for bar in brief.bars(clearance, case.pair) if bar.start > case.now
+            )
         await asyncio.wait([scoring], timeout=0 if advice.denial else SENTIMENT_GRACE_SECONDS)
         reading = scoring.result() if scoring.done() else Failed("it answered too late", "")
-        sentiment = advice.note_sentiment(reading)
-        if clearance:
-            ahead = (each for each in clearance.restrictions(case.pair) if each.start > case.now)
-            advice.restrictions = tuple(Restriction(each.event, each.start, each.end) for each in ahead)
-        if advice.denial:
-            return
+        side = case.idea.side if case.idea else None
+        if isinstance(observed, Answered) and not advice.denial:
+            side = Side(observed.answer.recommendation.lower())
+        return strategist.Brief(
+            case, side, next(iter(advice.said("analyst")), None), advice.note_sentiment(reading)
+        )
 
-        await self._plan(strategist.Brief(case, observation, sentiment), advice)
-        if advice.denial or advice.plan is None:
-            advice.stop(ProposalState.HELD, Denial("signal", "No setup on the latest candle"))
-            return
-        on_plan(advice.plan)
-        if isinstance(sizing := case.size(advice.plan), Denial):
-            advice.stop(ProposalState.BLOCKED, sizing)
-        else:
-            await self._judge(case, advice.plan, sizing, advice)
-
-    async def _observe(self, case: Case, chart: Chart) -> Answered[Observation] | Skipped | Failed:
+    async def _observe(self, case: Case, onlooker: Onlooker) -> Answered[Observation] | Skipped | Failed:
         if reason := self._runner.off("analyst"):
             return Skipped(reason)
         if (last := self._observed.get(case.pair)) and last.holds_for(case):
             return replace(last.report, cost=ZERO)
-        image = await chart() if case.policy.vision and self._runner.sees("analyst") else None
+        sees = case.policy.vision and self._runner.sees("analyst")
+        image = await onlooker.chart(case.idea) if sees else None
         report = await self._runner.ask(ANALYST, case, card=case.card, image=image)
         if isinstance(report, Answered):
-            readings = report.answer.readings[: case.policy.max_indicators]
-            report = replace(report, answer=report.answer.model_copy(update={"readings": readings}))
             self._observed[case.pair] = _LastReport(_subject(case), case.price, case.now, report)
         return report
 
     async def _plan(self, brief: strategist.Brief, advice: Advice) -> None:
-        case, observation = brief.case, brief.observation
-        side = case.idea.side if case.idea else None
-        if observation:
-            side = Side(observation.recommendation.lower())
+        case, side = brief.case, brief.side
         result = await self._runner.ask(strategist.STRATEGIST, brief, card=case.card)
-        strategy = advice.hear("strategist", result, lambda answer: _strategist(case, side, answer))
+        strategy = advice.hear("strategist", result, partial(opinions.of_strategist, brief))
         if strategy and not advice.denial:
             advice.plan = strategy.plan(case)
         elif side and advice.plan is None and not advice.denial:
             advice.plan = default_plan(case.instrument, side, "discretionary", case.view, case.price)
 
-    async def _judge(self, case: Case, plan: Plan, sizing: Sizing, advice: Advice) -> None:
-        ask = self._runner.ask
-        assessed = await ask(
-            risk_officer.RISK_OFFICER, risk_officer.Brief(case, plan, sizing), card=case.card
-        )
-        if assessment := advice.hear("risk", assessed, _risk):
+    async def _assess(self, case: Case, plan: Plan, sizing: Sizing, advice: Advice) -> None:
+        brief = risk_officer.Brief(case, plan, sizing, advice.said("analyst", "strategist"))
+        assessed = await self._runner.ask(risk_officer.RISK_OFFICER, brief, card=case.card)
+        if assessment := advice.hear("risk", assessed, partial(opinions.of_risk_officer, brief)):
             advice.share = exact(assessment.size_factor) if assessment.approves else ONE
-        if advice.denial:
-            return
-        brief, spent = decision.Brief(case, plan, sizing, tuple(advice.opinions)), ZERO
+
+    async def _decide(self, case: Case, plan: Plan, sizing: Sizing, advice: Advice) -> None:
+        heard = sorted(advice.opinions, key=lambda opinion: list(AGENTS).index(opinion.agent))
+        brief, spent, ask = decision.Brief(case, plan, sizing, tuple(heard)), ZERO, self._runner.ask
         if case.policy.depth == "deep":
             argued = await ask(decision.OPPOSITE_CASE, brief, card=case.card)
             if not isinstance(argued, Answered):
-                advice.hear("decision", argued, _decision)
+                advice.hear("decision", argued, partial(opinions.of_decision, brief))
                 return
-            brief, spent = replace(brief, objection=argued.answer.objection), argued.cost
+            brief, spent = replace(brief, objection=opinions.opposite_case(brief, argued.answer)), argued.cost
         decided = await ask(decision.DECISION, brief, card=case.card)
-        advice.hear("decision", replace(decided, cost=decided.cost + spent), _decision)
+        advice.hear(
+            "decision", replace(decided, cost=decided.cost + spent), partial(opinions.of_decision, brief)
+        )
+
+
+def _sized(case: Case, plan: Plan, advice: Advice) -> Sizing | None:
+    if isinstance(sizing := case.size(plan), Sizing):
+        return sizing
+    advice.stop(ProposalState.BLOCKED, sizing)
+    return None
 
 
 def _subject(case: Case) -> object:
-    awaited = case.idea and case.idea.wait and case.idea.zone
-    return case.view.closed_at, case.idea and case.idea.side, awaited, case.fixed, case.policy
-
-
-def _opinion(
-    agrees: bool, verdict: str, detail: str, confidence: float | None = None, warnings: Sequence[str] = ()
-) -> Opinion:
-    stance = Stance.FOR if agrees else Stance.AGAINST
-    return Opinion("", stance, verdict, detail, confidence=confidence, warnings=tuple(filter(None, warnings)))
-
-
-def _analyst(case: Case, seen: Observation) -> Opinion:
-    wanted = (case.idea.side,) if case.idea else case.pair.sides
-    verdict = f"{seen.recommendation}, {seen.setup}, {seen.trend_strength} {seen.trend} trend"
-    detail = seen.explanation + (f" ({'; '.join(seen.readings)})" if seen.readings else "")
-    return _opinion(seen.recommendation.lower() in wanted, verdict, detail, seen.confidence)
-
-
-def _compliance(case: Case, clearance: compliance.Clearance) -> Opinion:
-    for restriction in clearance.restrictions(case.pair):
-        if restriction.start <= case.now < restriction.end:
-            until = restriction.end.astimezone(case.policy.zone)
-            return _opinion(False, "barred", f"{restriction.event}, until {until:%a %H:%M}")
-    verdict = "no bar known" if case.outlook.unknown or case.news.gaps else "no bar"
-    return _opinion(True, verdict, clearance.explanation, warnings=[case.news.gaps])
-
-
-def _strategist(case: Case, side: Side | None, strategy: strategist.Strategy) -> Opinion:
-    if strategy.bias not in ((side,) if side else case.pair.sides):
-        return _opinion(False, strategy.bias, strategy.explanation)
-    return _opinion(True, strategy.plan(case).side, strategy.explanation)
-
-
-def _risk(assessment: risk_officer.Assessment) -> Opinion:
-    verdict = f"{'approved' if assessment.approves else 'rejected'}, {assessment.risk_level}"
-    if assessment.approves and assessment.size_factor < 1:
-        verdict += f", {assessment.size_factor:.0%} size"
-    return _opinion(assessment.approves, verdict, assessment.explanation, warnings=assessment.warnings[:2])
-
-
-def _decision(answer: decision.Decision) -> Opinion:
-    verdict = answer.action.replace("_", " ")
-    return _opinion(answer.action != "HOLD", verdict, answer.explanation, answer.confidence)
+    """All that the Analyst's report depends on but the price. The entry of a plan to enter now is that."""
+    idea = case.idea and (case.idea.side, case.idea.exits, case.idea.wait and case.idea.zone)
+    return case.view.closed_at, idea, case.fixed, case.policy, case.playbook

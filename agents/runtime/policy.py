@@ -66,3 +66,10 @@ class Policy:
     higher_timeframe: bool
     vision: bool
     depth: Depth
+    language: str = ""  # of the agents' prose, if not English
+
+    @property
+    def language_rule(self) -> str:
+        """To end an agent's instructions."""
+        rule = "Keep field names, fixed choices and the form of numbers as they are."
+        return self.language and f"\nWrite your prose in this language: {self.language}. {rule}"

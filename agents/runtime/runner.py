@@ -117,7 +117,7 @@ class Runner:
         if agent.needs_image and not self.sees(agent.name):
             return Skipped(f"{endpoint} does not take pictures")
         question = Question(
-            agent.instructions,
+            agent.instructions + self.policy.language_rule,
             redact(agent.prompt(brief)),
             schema(agent.answer),
             agent.max_tokens,

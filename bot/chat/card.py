@@ -1,4 +1,4 @@
-"""The card, and its details."""
+"""The card."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -14,6 +14,7 @@ from bot.desk.config import Config
 from bot.desk.levels import exit_levels
 from market.analysis.study import WARM_UP
 from market.news.calendar import MARGIN, Calendar
+from market.numbers import unmistakable
 from market.pairs import Side
 from market.text import dollars, duration, money, plain, sanitize
 from trading.model.notices import Button
@@ -34,13 +35,6 @@ _TITLES = {
     ProposalState.FAILED: "⚠️ ANALYSIS FAILED",
 }
 _STANCES = {Stance.FOR: "✅", Stance.AGAINST: "❌", Stance.SKIPPED: "⏭", Stance.FAILED: "⚠️"}
-_READINGS = {
-    "macd_hist_atr": "MACD histogram, ATRs",
-    **{f"ema{bars}_dist_atr": f"Above EMA {bars}, ATRs" for bars in (21, 50, 200)},
-    "band_position": "Place in bands, 0-1",
-    "atr_pct": "ATR, % of price",
-    "volume_ratio": "Volume to average",
-}
 _LONGEST_CAUSE = 100  # a caption holds 1,024 characters; Details has the rest
 _CUT, _CUT_TO = "Shortened: Details has the rest", 64
 _WORTH_ANOTHER_LOOK = (
@@ -93,40 +87,39 @@ def _whole_card(calendar: Calendar, config: Config, card: Proposal, position: Po
         lines += ["", *_plan_lines(config, card, plan, sizing)]
     lines += [
         "",
+        *_reasons(card),
         *(_adoption_notes(card, card.adoption) if card.adoption else _verdicts(calendar, config, card)),
     ]
     if sizing and not (plan and plan.wait) and (sizing.open_risk_after or not card.adoption):
         allowed = plain(config.settings.max_open_risk_pct)
         lines.append(f"Open risk after this: {sizing.open_risk_after:.1%} of {allowed}%")
     unfilled = entered is not None and entered[1].settled and not entered[1].fills
-    return Reply([*lines, *_panel(card), _footer(config, card, unfilled)], _buttons(card, unfilled))
+    return Reply(
+        [*lines, *_panel(card), _footer(config, card, unfilled)],
+        _buttons(card, config.spelt_out(card.pair), unfilled),
+    )
 
 
-def details_reply(calendar: Calendar, config: Config, card: Proposal) -> Reply:
+def left_off(calendar: Calendar, config: Config, card: Proposal) -> list[str]:
+    """The lines for which the card had no room."""
     whole = _whole_card(calendar, config, card, None).lines
-    lines: list[str] = [Bold(f"Card #{card.id} · {card.pair} · {card.timeframe}")]
     shown = _fitted(whole)
-    lines += [line for line in whole if line and line not in shown]
-    if card.denial:
-        lines.append(card.denial.reason)
-    for opinion in () if card.signals_only else card.opinions:
-        sure = f" · {opinion.confidence:.0%}" if opinion.confidence is not None else ""
-        lines += ["", Bold(f"{_mark(opinion)} {AGENTS[opinion.agent]}: {opinion.verdict}{sure}")]
-        lines += filter(None, (opinion.detail, *(f"⚠️ {warning}" for warning in opinion.warnings)))
-        if opinion.model:
-            lines.append(Mono(f"{opinion.model} {dollars(opinion.cost)}"))
-    if card.plan and card.sizing:
-        low, high = map(plain, card.plan.zone)
-        lines += ["", Bold("Size"), f"Tightest limit: {card.sizing.bound_by}", f"Entry zone {low} to {high}"]
-        lines.append(f"Worst entry allowed: {plain(card.sizing.limit_price)}")
-        lines.append("Figures include fees and slippage. A gap past the stop can cost more.")
-    if card.calendar_unknown:
-        state = "incomplete" if card.calendar_incomplete else "unknown"
-        lines += ["", f"The calendar is {state}: {card.calendar_unknown}. FOMC dates are built in."]
-    lines += ["", Bold(f"Readings · {card.regime} market")]
-    for name, value in card.readings.items():
-        lines.append(Mono(f"{_READINGS.get(name, name.upper()):<21}{value:>7.2f}"))
-    return Reply(lines)
+    return [line for line in whole if line and line not in shown]
+
+
+def preview_reply(config: Config, card: Proposal) -> Reply:
+    """A card that is still being analysed. It has no size and no buttons."""
+    lines: list[str] = [Bold(f"🔎 ANALYSING {card.pair} · {card.timeframe} · {config.settings.label}")]
+    lines += _subtitle(config, card)
+    lines += ["", *_plan_lines(config, card, card.plan, None)] if card.plan else []
+    lines += ["", *_reasons(card)] if any(_reasons(card)) else []
+    return Reply(_fitted([*lines, "", *_marks(card, "⏳"), f"#{card.id}"]))
+
+
+def ready_reply(card: Proposal) -> Reply:
+    return Reply(
+        [Bold(f"{_title(card)} {card.pair}"), *(_autonomy_note(card) or [f"Card #{card.id} is ready."])]
+    )
 
 
 def _reason(denial: Denial) -> str:
@@ -223,6 +216,24 @@ def _adoption_notes(card: Proposal, adoption: Adoption) -> Iterator[str]:
         yield f"⚠️ {card.blocked_now}, so new entries will be blocked"
 
 
+def _reasons(card: Proposal) -> Iterator[str]:
+    """The last agent to give a reason has heard the others. The reason for a no stands higher up."""
+    latest_first = [each for name in reversed(PANEL) if (each := card.opinion(name))]
+    doubter = _doubter(card)
+    if pro := next((opinion.reason_for for opinion in latest_first if opinion.reason_for), ""):
+        yield Vital(f"👍 {pro}")
+    if not doubter and (con := next((o.reason_against for o in latest_first if o.reason_against), "")):
+        yield Vital(f"👎 {con}")
+    if doubter and doubter.would_change:
+        yield f"Would change its mind: {doubter.would_change}"
+
+
+def _doubter(card: Proposal) -> Opinion | None:
+    refusal = card.denial or card.objection
+    opinion = card.opinion(refusal.rule) if refusal else None
+    return opinion if opinion and opinion.stance is Stance.AGAINST else None
+
+
 def _verdicts(calendar: Calendar, config: Config, card: Proposal) -> Iterator[str]:
     risk = card.opinion("risk")
     if card.state is ProposalState.BLOCKED:
@@ -245,22 +256,25 @@ def _verdicts(calendar: Calendar, config: Config, card: Proposal) -> Iterator[st
 
 
 def _panel(card: Proposal) -> Iterator[str]:
-    decision = card.opinion("decision")
     causes = dict.fromkeys(o.detail for o in card.opinions if o.stance is Stance.SKIPPED)
     skipped = shorten("; ".join(causes), _LONGEST_CAUSE, placeholder="…")
     if card.signals_only:
         if skipped:
             yield f"Signals only: {skipped}"
         return
-    stances = {opinion.agent: _mark(opinion) for opinion in card.opinions}
-    marks = [f"{AGENTS[name]} {stances.get(name, '–')}" for name in PANEL]
-    sure = f" {decision.confidence:.0%}" if decision and decision.confidence is not None else ""
-    yield from (" ".join(marks[:3]), " ".join(marks[3:]) + sure)
+    yield from _marks(card, "–")
     if skipped:
         yield f"⏭ Skipped: {skipped}"
 
 
-def _mark(opinion: Opinion) -> str:
+def _marks(card: Proposal, unheard: str) -> tuple[str, str]:
+    stances, decision = {opinion.agent: mark(opinion) for opinion in card.opinions}, card.opinion("decision")
+    marks = [f"{AGENTS[name]} {stances.get(name, unheard)}" for name in PANEL]
+    sure = f" {decision.confidence:.0%}" if decision and decision.confidence is not None else ""
+    return " ".join(marks[:3]), " ".join(marks[3:]) + sure
+
+
+def mark(opinion: Opinion) -> str:
     lacked_news = opinion.agent == "compliance" and opinion.stance is Stance.FOR and opinion.warnings
     return "❔" if lacked_news else _STANCES[opinion.stance]
 
@@ -295,14 +309,16 @@ def _footer(config: Config, card: Proposal, unfilled: bool) -> str:
     return " · ".join(parts)
 
 
-def _buttons(card: Proposal, unfilled: bool) -> list[list[Button]]:
+def _buttons(card: Proposal, pair: str, unfilled: bool) -> list[list[Button]]:
     def button(label: str, command: str) -> Button:
         return Button(label, f"{command} {card.id} {card.token}")
 
     details, edit = [] if card.adoption else [button("Details", "details")], button("✏️ Edit", "edit")
     half, veto = [] if card.adoption else [button("½ Half size", "half")], button("❌ Veto", "veto")
+    level = doubter.watch_price if (doubter := _doubter(card)) else None
+    alert = [[Button(f"🔔 Alert at {plain(level)}", f"alert {pair} {unmistakable(level)}")]] if level else []
     if card.pending and card.objection:
-        return [[button("⚠️ Take it anyway", "approve"), veto], [*half, edit, *details]]
+        return [[button("⚠️ Take it anyway", "approve"), veto], [*half, edit, *details], *alert]
     if card.pending:
         return [[button("✅ Approve", "approve"), *half, veto], [edit, *details]]
     if card.armed:
@@ -312,7 +328,7 @@ def _buttons(card: Proposal, unfilled: bool) -> list[list[Button]]:
     if card.adoption:
         return []
     again = [button("🔄 Analyse afresh", "again")] if unfilled or card.state in _WORTH_ANOTHER_LOOK else []
-    return [[*again, *details]]
+    return [[*again, *details], *alert]
 
 
 def _autonomy_note(card: Proposal) -> list[str]:

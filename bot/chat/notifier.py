@@ -8,17 +8,21 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Protocol
 
-from bot.chat.card import card_reply
+from bot.chat.card import card_reply, preview_reply, ready_reply
 from bot.chat.replies import Reply, headed, in_rows
 from bot.desk.config import Config
 from bot.desk.desk import Desk
+from bot.desk.levels import plan_levels
+from market.clock import EPOCH
 from storage.errors import StorageError
 from trading.model.notices import OutboxMessage, Urgency
-from trading.model.proposal import Proposal
+from trading.model.proposal import Proposal, ProposalState
 
 log = logging.getLogger(__name__)
 
 _OLD_NEWS = timedelta(minutes=2)
+_FILL_IN_EVERY = timedelta(seconds=0.8)
+_STILL_LOOKING = timedelta(seconds=20)  # after this, the owner may have put the phone down
 
 
 class Undelivered(Exception):
@@ -51,6 +55,14 @@ class Pace:
         most, seconds = (12, 60) if in_group else (4, 5)  # Telegram allows 20 a minute, or one a second
         self._span = timedelta(seconds=seconds)
         self._sent: deque[datetime] = deque(maxlen=most)
+        self._in_group, self._filled_in_at = in_group, EPOCH
+
+    def may_fill_in(self, now: datetime) -> bool:
+        """An analysis under way is redrawn only while Telegram has room to spare, which a group never has."""
+        if self._in_group or timedelta() <= now - self._filled_in_at < _FILL_IN_EVERY:
+            return False
+        self._filled_in_at = now
+        return True
 
     def take(self, now: datetime, urgent: bool) -> float:
         """0 if a message may go now, which is then counted. Otherwise the seconds until one may."""
@@ -66,7 +78,7 @@ async def deliver(
     pace: Pace | None = None,
     divert: Callable[[Reply], Awaitable[bool]] | None = None,
 ) -> float | None:
-    """Empties the outbox, or gives the seconds for which `pace` holds the rest back.
+    """Empties the outbox, or gives the seconds after which there is more to send.
 
     `divert` takes an urgent notice elsewhere when the channel would keep it waiting.
     """
@@ -89,7 +101,26 @@ async def deliver(
             with suppress(MessageRejected):
                 await channel.send(Reply([message.notice.text], silent=_is_silent(desk.config, message)))
             await desk.notices.delivered(message)
+    if preview := desk.notices.previews.take():
+        with suppress(Undelivered, MessageRejected):  # the verdict follows through the outbox
+            await _show_preview(desk, channel, pace, *preview)
+        return 0  # there may be more, and notices go first
     return None
+
+
+async def _show_preview(
+    desk: Desk, channel: Channel, pace: Pace | None, card: Proposal, picture: bytes | None
+) -> None:
+    stored, now = await desk.cards.get(card.id), desk.clock.now()
+    if stored is None or stored.state is not ProposalState.ANALYSING:
+        return
+    reply = preview_reply(desk.config, card)
+    if shown := desk.notices.card_message(stored):
+        if not pace or pace.may_fill_in(now):
+            await channel.edit(shown, reply)
+    elif not (pace and pace.take(now, urgent=False)):
+        message_id = await channel.send(replace(reply, picture=picture, silent=True))
+        await desk.notices.note_card_message(card.id, message_id)
 
 
 async def _carry(desk: Desk, channel: Channel, message: OutboxMessage) -> None:
@@ -98,6 +129,9 @@ async def _carry(desk: Desk, channel: Channel, message: OutboxMessage) -> None:
     card = await desk.cards.get(notice.card) if notice.card else None
     shown = desk.notices.card_message(card) if card else None
     if card and notice.kind == "card":
+        if shown and not card.edited:
+            await _complete_card(desk, channel, card, shown, message)
+            return
         if not (shown and await _redrew(desk, channel, card, shown, message.picture, edited=True)):
             await _post_card(desk, channel, card, message)
             return
@@ -118,6 +152,22 @@ async def _post_card(desk: Desk, channel: Channel, card: Proposal, message: Outb
     reply = await _render(desk, card)
     reply = replace(reply, picture=message.picture, silent=_is_silent(desk.config, message))
     await desk.notices.card_delivered(message, card.id, await channel.send(reply))
+
+
+async def _complete_card(
+    desk: Desk, channel: Channel, card: Proposal, shown: int, message: OutboxMessage
+) -> None:
+    """The verdict fills in the preview. An edit makes no sound, so one that may be missed is announced."""
+    card = await desk.autonomy.offer(card)
+    same_chart = plan_levels(card.plan) == plan_levels(card.idea)
+    if not await _redrew(
+        desk, channel, card, shown, None if same_chart else message.picture, edited=not same_chart
+    ):
+        await _post_card(desk, channel, card, message)
+        return
+    if card.veto_seconds or desk.clock.now() - card.created_at > _STILL_LOOKING:
+        await channel.send(replace(ready_reply(card), silent=_is_silent(desk.config, message)), about=shown)
+    await desk.notices.card_delivered(message, card.id, shown)
 
 
 async def _tell_stop_move(desk: Desk, channel: Channel, card: Proposal, message: OutboxMessage) -> None:

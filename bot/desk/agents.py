@@ -20,9 +20,12 @@ from bot.settings.baseline import AGENT_MODELS
 from market.errors import UserError
 from market.pairs import ZERO
 from market.text import sanitize
+from storage.state import Playbook
 from storage.store import Store
 from trading.model.plan import Denial
 
+LONGEST_PLAYBOOK = 1000  # characters, which every call of the panel pays for
+_PANEL = "panel"
 _TYPICAL_CALL = Usage(2000, 400)
 
 
@@ -55,6 +58,20 @@ class Agents:
 
     async def switch(self, name: str, *, on: bool) -> None:
         await self._runner.switch(name, on=on)
+
+    @property
+    def playbook(self) -> str:
+        return playbook.text if (playbook := self._store.playbooks.get(_PANEL)) else ""
+
+    async def set_playbook(self, text: str) -> None:
+        """Empty for none."""
+        if len(text) > LONGEST_PLAYBOOK:
+            raise UserError(
+                f"That is {len(text):,} characters, and a playbook has at most {LONGEST_PLAYBOOK:,}."
+            )
+        async with self._store.transaction():
+            await self._store.playbooks.put(Playbook(_PANEL, text))
+            await self._store.outbox.record("playbook", f"Playbook: {text or 'none'}")
 
     async def choose_model(self, settings: Sequence[str], model: str | None) -> None:
         """`settings` are named like "risk_model". None resets them. A model without a price is refused."""

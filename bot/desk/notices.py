@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from bot.desk.entries.autonomy import PollLiveness
+from bot.desk.previews import Previews
 from market.clock import Clock
 from storage.state import ChatMove
 from storage.store import Store
@@ -19,6 +20,7 @@ class Notices:
     _store: Store
     _clock: Clock
     _liveness: PollLiveness
+    previews: Previews
 
     @property
     def posted(self) -> asyncio.Event:
@@ -40,10 +42,14 @@ class Notices:
     async def card_delivered(self, message: OutboxMessage, card_id: int, message_id: int) -> None:
         """Its veto window, if it has one, starts now."""
         async with self._store.transaction():
+            await self.note_card_message(card_id, message_id)
+            await self.delivered(message)
+
+    async def note_card_message(self, card_id: int, message_id: int) -> None:
+        async with self._store.transaction():
             if card := await self._store.proposals.get(card_id):
                 posted = replace(card, message_id=message_id, posted_at=self._clock.now())
                 await self._store.proposals.save(posted)
-            await self.delivered(message)
 
     def card_message(self, card: Proposal) -> int | None:
         """The id of the message that shows it, if that is in the present chat."""

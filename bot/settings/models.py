@@ -42,6 +42,7 @@ def policy_of(settings: Settings, agents: Mapping[str, AgentSettings] | None = N
         higher_timeframe=settings.higher_timeframe,
         vision=settings.vision,
         depth=settings.depth,
+        language=settings.language,
     )
 
 

@@ -115,6 +115,7 @@ class Settings(SettingsGroup):
     higher_timeframe: bool = True
     vision: bool = True
     depth: Annotated[Depth, f.AnyCase] = "standard"
+    language: str = Field("", max_length=40, pattern=r"^[\w ()-]*$")
     verbosity: Annotated[Literal["silent", "compact", "verbose"], f.AnyCase] = "compact"
 
     calendar_url: f.FeedUrl = "https://nfs.faireconomy.media/ff_calendar_thisweek.json"

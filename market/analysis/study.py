@@ -151,7 +151,7 @@ class View:
 
     @property
     def levels(self) -> Levels:
-        return levels(self.candles[-200:], self.atr)
+        return levels(self.candles[-200:], self.atr, self.close)
 
     @property
     def readings(self) -> dict[str, float]:
@@ -174,6 +174,11 @@ class View:
 
 
 _TRENDS = {1.0: Trend.UP, -1.0: Trend.DOWN, 0.0: Trend.FLAT}
+
+
+def trend_of(candles: Candles) -> Trend:
+    """As of the last of them."""
+    return _TRENDS.get(_trend(candles, candles).item(-1), Trend.UNKNOWN)
 
 
 def _trend(candles: Candles, longer: Candles) -> Floats:

@@ -71,8 +71,8 @@ def _price_panel(axes: Axes, view: View, shown: slice, marks: Mapping[str, Decim
         low, high = low * 0.995, high * 1.005
     span = high - low
     axes.set_ylim(low - span * 0.06, high + span * 0.06)
-    near = view.levels
-    levels = sorted(level for level in (*near.support, *near.resistance) if low <= level <= high)
+    near = (*view.levels.support[:2], *view.levels.resistance[:2])
+    levels = sorted(level.price for level in near if low <= level.price <= high)
     for level, height in zip(levels, _apart(levels, gap=span * 0.05, top=high + span * 0.03), strict=True):
         axes.axhline(level, color=FAINT, lw=1, ls=(0, (2, 4)))
         name = "S" if level < marked.get("Now", view.close) else "R"

@@ -78,6 +78,8 @@ def _observation(asked):
         "trend_strength": "moderate",
         "readings": ["RSI has reset", "ADX is rising"],
         "explanation": "Price held the average and closed back above it, with room to the next level.",
+        "reason_for": "It held the average in a daily uptrend",
+        "reason_against": "The last high is close by",
         "recommendation": "SHORT" if "Candidate: short" in asked.prompt else "LONG",
         "confidence": 0.7,
     }

@@ -43,6 +43,11 @@ class Origin(StrEnum):
             return Source.CHANNEL
         return {Origin.OWNER: Source.OWNER, Origin.ADOPTION: Source.ADOPTED}.get(self, Source.STRATEGY)
 
+    @property
+    def awaited(self) -> bool:
+        """The owner has just asked for its card."""
+        return self in (Origin.REQUEST, Origin.OWNER, Origin.CALL)
+
 
 _CALLERS = {Origin.OWNER: YOUR_IDEAS, Origin.OUTSIDE: TRADINGVIEW, Origin.ADOPTION: ADOPTIONS}
 
@@ -78,7 +83,11 @@ class Stance(StrEnum):
 
 @dataclass(frozen=True)
 class Opinion:
-    """One agent's part in a proposal. `verdict` is a few words; `detail` is its explanation, or the cause."""
+    """One agent's part in a proposal. `verdict` is a few words; `detail` is its explanation, or the cause.
+
+    The reasons and `would_change` each fit a line of the card. `withheld` is what else it said that the card
+    and the other agents do not get, as it quotes a figure that is not in the evidence.
+    """
 
     agent: str
     stance: Stance
@@ -88,6 +97,12 @@ class Opinion:
     confidence: float | None = None
     model: str = ""
     cost: Decimal = ZERO
+    tokens: tuple[int, int] | None = None  # read and written
+    reason_for: str = ""
+    reason_against: str = ""
+    would_change: str = ""
+    watch_price: Decimal | None = None
+    withheld: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """The command table. Typed commands, buttons, the help and Telegram's menu all come from it."""
 
-from bot.chat.commands.desk import agents, logs, models, pairs, settings, status
+from bot.chat.commands.desk import agents, logs, models, pairs, settings, status, style
 from bot.chat.commands.results import ask, books, lessons, profit, scorecard, sources, why
 from bot.chat.commands.trading import calls, cards, chart, edits, entries, ideas, positions, settle
 from bot.chat.commands.world import alerts, briefing, filing, news
@@ -49,7 +49,7 @@ SECTIONS = {
         *ask.COMMANDS,
     ),
     "The world": (*alerts.COMMANDS, *news.COMMANDS, *filing.COMMANDS, *briefing.COMMANDS),
-    "Agents": (*agents.COMMANDS, *models.COMMANDS, *lessons.COMMANDS),
+    "Agents": (*agents.COMMANDS, *models.COMMANDS, *style.COMMANDS, *lessons.COMMANDS),
     "Upkeep": (*pairs.COMMANDS, *settings.COMMANDS, *logs.COMMANDS),
 }
 COMMANDS = {command.name: command for commands in SECTIONS.values() for command in commands}

@@ -50,6 +50,8 @@ class Cards:
         """A pending one takes the place of any older card for the same plan."""
         text = f"{card.pair} {card.state}: {card.denial.reason if card.denial else card.headline}"
         async with self._store.transaction():
+            if previewed := await self.get(card.id):
+                card = replace(card, message_id=previewed.message_id, posted_at=previewed.posted_at)
             card = await self._store.proposals.save(replace(card, beside=self.beside(card)))
             if card.pending:
                 await self._replace_older(card, ProposalState.PENDING)
@@ -112,6 +114,14 @@ class Cards:
             for card in await self._store.proposals.in_state(*OPEN_STATES):
                 state = ProposalState.CANCELLED if card.armed else ProposalState.REFUSED
                 await self.decide(card, state, OWNER, denial)
+
+    async def fail_unfinished(self) -> None:
+        """At a start. One that the owner saw being analysed must not look as if it still were."""
+        for card in await self._store.proposals.in_state(ProposalState.ANALYSING):
+            cut = Denial("restart", "Cut short by a restart")
+            async with self._store.transaction():
+                await self._store.proposals.save(replace(card, state=ProposalState.FAILED, denial=cut))
+                await self._store.outbox.post(Notice("card changed", f"Failed: {cut.reason}", card.id))
 
     async def expire(self) -> None:
         for card in await self._store.proposals.in_state(*OPEN_STATES):

@@ -2,9 +2,11 @@
 
 import asyncio
 import logging
+from collections.abc import Awaitable
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from decimal import Decimal
+from functools import partial
 
 from agents.roles.case import Case
 from agents.runtime.pipeline import PANEL, Advice, Pipeline
@@ -13,27 +15,35 @@ from agents.runtime.runner import Runner
 from bot.desk.agents import Agents
 from bot.desk.config import Config
 from bot.desk.entries.cards import Cards
+from bot.desk.entries.evidence import evidence_on
 from bot.desk.entries.gates import Gates
-from bot.desk.levels import plan_levels
+from bot.desk.entries.progress import Progress
 from bot.desk.positions.valuation import Valuation
+from bot.desk.previews import Previews
 from bot.desk.results.learning import Learning
 from bot.desk.results.shadow_book import ShadowTracker
 from bot.desk.results.sources import Sources
 from bot.desk.world.companies import WatchList
+from market.analysis.evidence import Evidence
 from market.analysis.study import View
 from market.charts.renderer import Renderer
 from market.clock import Clock
+from market.data.feed import Feed
+from market.errors import Unavailable
 from market.news.calendar import Calendar
 from market.news.feeds import News
-from market.pairs import Instrument, Pair
+from market.order_book import OrderBook
+from market.pairs import Instrument, Pair, Side
 from storage.store import Store
-from trading.model.caller import Caller
+from trading.model.caller import THE_AGENTS, Caller
 from trading.model.notices import Button, Notice, Urgency
 from trading.model.plan import Denial, Plan, SizeRequest
 from trading.model.position import Source
 from trading.model.proposal import Addition, Origin, Proposal, ProposalState, card_life
 
 log = logging.getLogger(__name__)
+
+_BOOK_LIFE = timedelta(seconds=30)
 
 
 @dataclass(frozen=True)
@@ -72,6 +82,7 @@ class Subject:
 class Review:
     _store: Store
     _clock: Clock
+    _feed: Feed
     _runner: Runner
     _pipeline: Pipeline
     _calendar: Calendar
@@ -86,6 +97,7 @@ class Review:
     _companies: WatchList
     _shadows: ShadowTracker
     _sources: Sources
+    _previews: Previews
     under_way: set[Pair] = field(default_factory=set)
 
     async def of(self, subject: Subject) -> Proposal | Denial:
@@ -111,62 +123,90 @@ class Review:
                 if subject.origin is Origin.SIGNAL:
                     await self._tell_missed(pair, limited)
                 return limited
-            await self._gates.fetch_daily(pair)
-            card = await self._store.proposals.save(draft)
-            return await self._advise_and_post(card, await self._case(card, subject))
+            return await self._advise_and_post(await self._store.proposals.save(draft), subject)
         finally:
             self.under_way.discard(pair)
 
-    async def _case(self, card: Proposal, subject: Subject) -> Case:
+    async def _advise_and_post(self, card: Proposal, subject: Subject) -> Proposal:
+        asked = not all(map(self._agents.off, PANEL))
+        previews = self._previews if asked and card.origin.awaited else None
+        progress = Progress(
+            replace(card, plan=card.idea),
+            subject.view,
+            self._renderer,
+            self._config.settings.timezone,
+            previews,
+        )
+        progress.begin()
+        if card.idea or self._runner.policy.vision:
+            progress.chart(card.idea)  # it is drawn while the evidence is gathered
+        book = asyncio.create_task(self._gates.order_book(card.pair))
+        try:
+            case = await self._case(card, subject, book, asked=asked)
+            advice = await self._pipeline.advise(case, progress)
+            card = await self._with_tokens(_advised(card, case, advice))
+        except Exception:
+            log.exception("%s: the analysis broke", card.pair)
+            fault = Denial("fault", "A fault in vetodesk; see the log")
+            card = replace(card, state=ProposalState.FAILED, denial=fault, advised=card.idea, plan=card.idea)
+        finally:
+            progress.end()
+        picture, depth = await progress.chart(card.plan), await book
+        if card.plan and card.pending:
+            if self._clock.now() - card.created_at > _BOOK_LIFE:
+                depth = await self._gates.order_book(card.pair)
+            # Code has the last word, on the account as it is now that the models have answered.
+            priced = await self._gates.priced(card, card.plan, subject.instrument, card.share, depth)
+            card = (
+                replace(card, state=ProposalState.BLOCKED, denial=priced)
+                if isinstance(priced, Denial)
+                else priced
+            )
+        _log_verdict(card)
+        expires_at = self._clock.now() + card_life(subject.view.timeframe)
+        return await self._cards.post(replace(card, expires_at=expires_at), picture)
+
+    async def _case(
+        self,
+        card: Proposal,
+        subject: Subject,
+        book: Awaitable[OrderBook | Unavailable | None],
+        *,
+        asked: bool,
+    ) -> Case:
+        """Unless an agent is to be `asked`, the market's candles are all the evidence."""
+        evidence, daily = Evidence(subject.view), self._gates.fetch_daily(card.pair)
+        if asked:
+            evidence, _ = await asyncio.gather(evidence_on(self._feed, subject.view, book), daily)
+        else:
+            await daily
         settings, portfolio = self._config.settings, await self._valuation.portfolio()
+        sizer = await self._gates.sizer(card, subject.instrument, portfolio)
+        readings = evidence.readings(card.idea.side if card.idea else Side.LONG)
         return Case(
             card=card.id,
             now=card.created_at,
-            view=subject.view,
+            evidence=evidence,
             instrument=subject.instrument,
             price=card.price,
             idea=card.idea,
             fixed=card.origin.source is not Source.STRATEGY,
             portfolio=portfolio,
             limits=settings.limits,
-            size=await self._gates.sizer(card, subject.instrument, portfolio),
+            size=partial(sizer, book=evidence.book),
             outlook=self._calendar.outlook(),
             policy=self._runner.policy,
             signal=f"{card.headline}, on an earlier candle" if card.signal_at else card.headline,
+            record=await self._sources.record_of(card.caller or THE_AGENTS),
+            playbook=self._agents.playbook,
             news=self._news.digest().by_concern((*settings.pairs, card.pair), settings.exchange),
             background=await self._companies.background(card.pair),
-            lessons=await self._learning.lessons_for(card),
+            lessons=await self._learning.lessons_for(replace(card, readings=readings)),
         )
 
-    async def _advise_and_post(self, card: Proposal, case: Case) -> Proposal:
-        charts: dict[Plan | None, asyncio.Task[bytes | None]] = {}
-
-        def chart(plan: Plan | None = None) -> asyncio.Task[bytes | None]:
-            if plan not in charts:
-                drawing = self._renderer.chart(case.view, plan_levels(plan), self._config.settings.timezone)
-                charts[plan] = asyncio.create_task(drawing)
-            return charts[plan]
-
-        try:
-            advice = await self._pipeline.advise(case, chart, on_plan=chart)
-        except Exception:
-            log.exception("%s: the analysis broke", card.pair)
-            fault = Denial("fault", "A fault in vetodesk; see the log")
-            advice = Advice(case.idea, ProposalState.FAILED, fault)
-        card = _advised(card, case, advice)
-        drawing = chart(advice.plan)
-        if card.plan and card.pending:
-            book, _ = await asyncio.gather(self._gates.order_book(card.pair), drawing)
-            # Code has the last word, on the account as it is now that the models have answered.
-            priced = await self._gates.priced(card, card.plan, case.instrument, card.share, book)
-            card = (
-                replace(card, state=ProposalState.BLOCKED, denial=priced)
-                if isinstance(priced, Denial)
-                else priced
-            )
-        record = await self._sources.record_of(card.caller) if card.caller else None
-        card = replace(card, record=record, expires_at=self._clock.now() + card_life(case.view.timeframe))
-        return await self._cards.post(card, await drawing)
+    async def _with_tokens(self, card: Proposal) -> Proposal:
+        used = {} if card.signals_only else await self._store.calls.tokens(card.id)
+        return replace(card, opinions=tuple(replace(o, tokens=used.get(o.agent)) for o in card.opinions))
 
     async def _tell_missed(self, pair: Pair, limited: Denial) -> None:
         """Once for each time that the limit is reached, however many signals it then turns away."""
@@ -190,9 +230,18 @@ def _advised(card: Proposal, case: Case, advice: Advice) -> Proposal:
         objection=advice.denial if objects else None,
         advised=advice.plan,
         plan=advice.plan,
+        readings=case.evidence.readings(advice.plan.side if advice.plan else Side.LONG),
+        record=case.record if advice.plan else None,
         share=advice.share,
         restrictions=advice.restrictions,
         opinions=tuple(sorted(advice.opinions, key=lambda opinion: list(AGENTS).index(opinion.agent))),
         calendar_unknown=case.outlook.unknown,
         calendar_incomplete=case.outlook.incomplete,
     )
+
+
+def _log_verdict(card: Proposal) -> None:
+    said = [f"{AGENTS[opinion.agent]}: {opinion.verdict}" for opinion in card.opinions if opinion.model]
+    why = card.denial or card.objection
+    verdict = f"#{card.id} {card.pair} {card.state}" + (f". {why.reason}" if why else "")
+    logging.getLogger("cycles").info("%s", " | ".join((verdict, *said)))

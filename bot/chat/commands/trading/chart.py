@@ -36,7 +36,10 @@ async def chart(desk: Desk, request: Request) -> Reply:
         f"{view.regime.capitalize()} · daily trend {view.daily_trend}",
     ]
     # Price may have crossed a level since the candle closed.
-    known, now = sorted((*view.levels.support, *view.levels.resistance)), float(price)
+    known, now = (
+        sorted(level.price for level in (*view.levels.support[:2], *view.levels.resistance[:2])),
+        float(price),
+    )
     above, below = [at for at in known if at >= now], [at for at in reversed(known) if at < now]
     for name, prices in (("Resistance", above), ("Support", below)):
         if prices:
