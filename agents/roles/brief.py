@@ -1,8 +1,9 @@
-"""The evidence as the agents read it. Code writes every line, and says "unknown" for what it could not get."""
+"""The evidence as the agents read it. Code writes it, and says "unknown" for what it could not get."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
 from decimal import Decimal
+from functools import partial
 from math import isfinite
 
 from market.analysis.evidence import MONTH, WEEK, Evidence, change
@@ -55,7 +56,8 @@ def market_lines(
         yield from level_lines(found, f"daily swings of {len(year)} days")
         yield f"Over those days: high {away(year.high.max())}, low {away(year.low.min())}."
         means = "; ".join(f"{days}-day {away(evidence.daily_average(days))}" for days in (20, 50, 200))
-        yield f"Daily averages: {means}. Daily ATR {rounded(atr, 4) if (atr := evidence.daily_atr) else 'unknown'}."
+        daily_atr = rounded(evidence.daily_atr, 4) if evidence.daily_atr else "unknown"
+        yield f"Daily averages: {means}. Daily ATR {daily_atr}."
     elif daily:
         yield "Daily levels and averages: unknown."
     yield from _context(evidence)
@@ -66,21 +68,18 @@ def _history(level: SwingLevel, now: datetime) -> str:
 
 
 def _context(evidence: Evidence) -> Iterator[str]:
-    def both(candles: Candles | None) -> str:
-        return (
-            f"{percent(change(candles, WEEK))} in {WEEK} days, {percent(change(candles, MONTH))} in {MONTH}"
-        )
+    def both(over: Callable[[int], float | None]) -> str:
+        return f"{percent(over(WEEK))} in {WEEK} days, {percent(over(MONTH))} in {MONTH}"
 
     coin, perpetual = evidence.view.pair.base, evidence.derivatives
-    yield f"{coin}: {both(evidence.daily)}."
+    yield f"{coin}: {both(partial(change, evidence.daily))}."
     if coin != "BTC":
-        beaten = f"{percent(evidence.strength(WEEK))} in {WEEK} days, {percent(evidence.strength(MONTH))} in {MONTH}"
-        yield f"BTC: daily trend {evidence.btc_trend}, {both(evidence.btc)}. {coin} against BTC: {beaten}."
+        yield f"BTC: daily trend {evidence.btc_trend}, {both(partial(change, evidence.btc))}."
+        yield f"{coin} against BTC: {both(evidence.strength)}."
     funding = f"{percent(perpetual.funding, 4)} now, {percent(perpetual.funding_week, 4)} over the week"
-    interest = (
-        f"{percent(perpetual.open_interest_day)} in a day, {percent(perpetual.open_interest_week)} in a week"
-    )
-    yield f"Perpetual funding per 8 hours (+0.01% is neutral; longs pay): {funding}. Open interest: {interest}."
+    yield f"Perpetual funding per 8 hours (+0.01% is neutral; longs pay): {funding}."
+    day, week = map(percent, (perpetual.open_interest_day, perpetual.open_interest_week))
+    yield f"Open interest: {day} in a day, {week} in a week."
 
 
 def candle_lines(evidence: Evidence, *, daily: bool = True) -> Iterator[str]:
@@ -132,7 +131,7 @@ def exit_rules(exits: Exits) -> Iterator[str]:
     if exits.steps and len(exits.targets) > 1:
         yield "the stop moves to break-even after the first target, then to the target before"
     if trail := exits.trail:
-        yield f"{'the stop' if trail.started else 'the rest then'} trails {plain(trail.distance)} behind price"
+        yield f"{'the stop' if trail.started else 'the rest then'} trails {plain(trail.distance)} behind"
     if exits.deadline:
         yield f"what is left is closed at {exits.deadline:%m-%d %H:%M} UTC"
 
@@ -150,7 +149,8 @@ def likely_holding(plan: Plan | None, evidence: Evidence) -> timedelta:
 def releases_line(outlook: Outlook, now: datetime, holding: timedelta) -> str:
     due = [f"{event.title} in {duration(event.at - now)}" for event in outlook.between(now, now + holding)]
     known = "The calendar is unknown, but for FOMC dates" if outlook.unknown else "Only this week's are known"
-    return f"US releases within the likely {duration(holding)} of the trade: {'; '.join(due[:8]) or 'none'}. {known}."
+    listed = "; ".join(due[:8]) or "none"
+    return f"US releases within the likely {duration(holding)} of the trade: {listed}. {known}."
 
 
 def book_line(evidence: Evidence, sizing: Sizing | None) -> str:
@@ -171,8 +171,9 @@ def norm_lines(evidence: Evidence, plan: Plan) -> Iterator[str]:
     if (norms := NORMS.get(plan.setup)) is None:
         return
     readings, (before, since) = evidence.readings(plan.side), norms.mean_r
-    record = f"{norms.won:.0%} won; they made {before:+.2f}R each before 2025 and {since:+.2f}R since: no proven edge"
-    yield f"This setup: {norms.idea} (a short is its mirror image). Of {norms.signals} long ones on 4h, {record}."
+    yield f"This setup: {norms.idea}. A short is its mirror image."
+    made = f"{before:+.2f}R each before 2025 and {since:+.2f}R since"
+    yield f"Of {norms.signals} long ones on 4h, {norms.won:.0%} won. They made {made}: no proven edge."
     ranks = {
         name: norms.rank(name, readings[name], plan.side) for name in norms.percentiles if name in readings
     }

@@ -98,7 +98,7 @@ class Case:
         if record := self.record:
             margin = "too few to judge" if record.margin is None else f"±{record.margin:.2f}"
             lines.append(
-                f"On this desk, {record.count} plans from this source made {record.mean:+.2f}R each ({margin})."
+                f"Here, {record.count} plans from this source made {record.mean:+.2f}R each ({margin})."
             )
         return lines
 
@@ -113,7 +113,9 @@ class Case:
         """What an answer to that prompt may quote. `own` are other levels that the answer itself sets."""
         view, price, series = self.view, float(self.price), self.view.study.indicators
         lines = {21: series.ema21, 50: series.ema50, 200: series.ema200}
-        named = {name: view.readings[name] for name in ("rsi", "adx", "cmf") if name in view.readings}
+        named: dict[str, float] = {
+            name: view.readings[name] for name in ("rsi", "adx", "cmf") if name in view.readings
+        }
         named |= {rf"(?:EMA ?{n}|{n}[ -]?EMA)": line.item(view.index) for n, line in lines.items()}
         facts = Facts(prompt, named, price, view.atr)
         known = [plan for plan in (self.idea, *plans) if plan]

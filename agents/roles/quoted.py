@@ -26,7 +26,6 @@ class Facts:
         self._stated: dict[bool, list[float]] = {True: [], False: []}  # by whether it is a percentage
         for number, unit in _FIGURE.findall(prompt):
             self._stated[unit == "%"] += map(float, _sizes(number)[:1])
-        self._stated[True] += [abs(value) for name, value in readings.items() if name == "funding"]
 
     def allow(self, origins: Iterable[float], levels: Iterable[float], risks: Iterable[float]) -> None:
         """These prices, and the distance of each level from each origin in percent, ATR, R and money."""

@@ -55,7 +55,7 @@ Remark = Annotated[Prose, BeforeValidator(lambda text: "" if text is None else t
 
 
 class Answer(BaseModel):
-    """Its schema asks for every field and has no dict, as both SDKs demand. One with a default may be missing."""
+    """Its schema asks for every field and has no dict, as both SDKs demand. Defaults forgive a gap."""
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
 
