@@ -9,6 +9,7 @@ from math import isfinite
 from market.analysis.evidence import MONTH, WEEK, Evidence, change
 from market.analysis.indicators import Indicators
 from market.analysis.levels import Levels, SwingLevel
+from market.analysis.signals import BREAKOUT_BARS
 from market.candles import Candles
 from market.clock import DAY, from_ms
 from market.news.calendar import Outlook
@@ -50,11 +51,13 @@ def market_lines(
     averages = {21: series.ema21, 50: series.ema50, 200: series.ema200}
     yield "Readings: " + ", ".join(f"{name} {value:g}" for name, value in view.readings.items()) + "."
     yield "Averages: " + "; ".join(f"EMA {n} {away(line.item(index))}" for n, line in averages.items()) + "."
+    before = view.candles[-BREAKOUT_BARS - 1 : -1]
+    yield f"The {len(before)} candles before the last: high {away(before.high.max())}, low {away(before.low.min())}."
     if view.timeframe != DAY or not (daily and evidence.daily):
         yield from level_lines(evidence.traded_levels(now), f"{view.timeframe} swings")
     if daily and (year := evidence.daily) and (found := evidence.daily_levels(now)):
         yield from level_lines(found, f"daily swings of {len(year)} days")
-        yield f"Over those days: high {away(year.high.max())}, low {away(year.low.min())}."
+        yield f"Over those closed days: high {away(year.high.max())}, low {away(year.low.min())}."
         means = "; ".join(f"{days}-day {away(evidence.daily_average(days))}" for days in (20, 50, 200))
         daily_atr = rounded(evidence.daily_atr, 4) if evidence.daily_atr else "unknown"
         yield f"Daily averages: {means}. Daily ATR {daily_atr}."
@@ -75,6 +78,7 @@ def _context(evidence: Evidence) -> Iterator[str]:
     yield f"{coin}: {both(partial(change, evidence.daily))}."
     if coin != "BTC":
         yield f"BTC: daily trend {evidence.btc_trend}, {both(partial(change, evidence.btc))}."
+        yield f"BTC on the last candle {percent(evidence.btc_move(1))}, on the last six {percent(evidence.btc_move(6))}."
         yield f"{coin} against BTC: {both(evidence.strength)}."
     funding = f"{percent(perpetual.funding, 4)} now, {percent(perpetual.funding_week, 4)} over the week"
     yield f"Perpetual funding per 8 hours (+0.01% is neutral; longs pay): {funding}."
@@ -180,6 +184,6 @@ def norm_lines(evidence: Evidence, plan: Plan) -> Iterator[str]:
     standing = (
         f"{name} {readings[name]:g} is {rank} (median {usual:g})" for name, (rank, usual) in ranks.items()
     )
-    yield f"Among its kind: {'; '.join(standing)}."
+    yield f"Among its kind: {'; '.join(standing)}. Most signals have a reading in an outer tenth."
     yield f"Rare, and followed by somewhat worse results: {norms.warning_signs}."
     yield f"Normal for it, and no reason by itself to refuse or shrink it: {NO_OBJECTION}."

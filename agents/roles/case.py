@@ -127,6 +127,8 @@ class Case:
         near += [level.price for side in self.pair.sides for level in self.evidence.ahead(side, price)[:3]]
         risks = [float(plan.stop_distance) for plan in known]
         facts.allow(ours, [*ours, *near, *map(float, last[1:])], risks)
+        for bar in view.candles[-3:].bars():
+            facts.allow([float(bar.open)], [float(bar.close)], ())
         return facts
 
     def other_pair(self, named: str) -> str | None:

@@ -27,6 +27,7 @@ class Evidence:
     btc_days: Candles | None = None
     derivatives: Derivatives = field(default_factory=Derivatives)
     book: OrderBook | None = None
+    btc_candles: Candles | None = None  # of the traded timeframe
 
     @cached_property
     def daily(self) -> Candles | None:
@@ -39,6 +40,11 @@ class Evidence:
     @property
     def btc_trend(self) -> Trend:
         return trend_of(self.btc) if self.btc else Trend.UNKNOWN
+
+    def btc_move(self, candles: int) -> float | None:
+        """Over so many of the latest candles, as a share. The daily ones may be most of a day behind."""
+        run = self.btc_candles.closed_by(self.view.closed_at)[-candles:] if self.btc_candles else None
+        return float(run.close[-1] / run.open[0] - 1) if run and run.end == self.view.closed_at else None
 
     @property
     def daily_atr(self) -> float | None:

@@ -22,14 +22,15 @@ PATIENCE_SECONDS = 2
 async def evidence_on(feed: Feed, view: View, book: Awaitable[OrderBook | Unavailable | None]) -> Evidence:
     pair = view.pair
     btc = Pair("BTC", "USDT" if pair.quote == "BTC" else pair.quote, pair.perpetual)
-    days, btc_days, derivatives, found = await asyncio.gather(
+    days, btc_days, btc_candles, derivatives, found = await asyncio.gather(
         _if_prompt(feed.candles(pair, DAY)),
         _if_prompt(feed.candles(btc, DAY)),
+        _if_prompt(feed.candles(btc, view.timeframe)),
         _if_prompt(feed.derivatives(pair)),
         book,
     )
     depth = found if isinstance(found, OrderBook) else None
-    return Evidence(view, days, btc_days, derivatives or Derivatives(), depth)
+    return Evidence(view, days, btc_days, derivatives or Derivatives(), depth, btc_candles)
 
 
 async def _if_prompt(request: Awaitable[T]) -> T | None:
