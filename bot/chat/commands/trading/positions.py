@@ -69,12 +69,14 @@ async def chart(desk: Desk, request: Request) -> Reply:
 async def close(desk: Desk, request: Request) -> Reply | None:
     match re.sub(r"\s+(?=%)|\bof\b", "", request.text.lower()).split():
         case []:
-            return await _choose(desk.positions, request, "Close which, at market?")
+            return await choose_position(desk.positions, request, "Close which, at market?")
         case ["all"]:
             if not (chosen := await desk.positions.active()):
                 return _NONE_OPEN
         case [share] if is_share(share):
-            return await _choose(desk.positions, request, f"Close {share} of which?", f"close {{}} {share}")
+            return await choose_position(
+                desk.positions, request, f"Close {share} of which?", f"close {{}} {share}"
+            )
         case [word, share] if is_share(share) and word != "all":
             if share_typed(share) < ONE:
                 return await ask_to_reduce(desk, replace(request, text=f"{word} {share}"))
@@ -150,7 +152,7 @@ async def move(desk: Desk, request: Request, level: str) -> Reply:
     if not words or (len(words) == 1 and await _is_level(desk.cards, words[0])):
         question = " to ".join((f"Move which {level}", *words))
         command = " ".join((request.name, "{}", *("".join(word.split()) for word in words)))
-        return await _choose(desk.positions, request, f"{question}?", command, desk.cards.open())
+        return await choose_position(desk.positions, request, f"{question}?", command, desk.cards.open())
     said = " ".join(words[1:])
     terms = said if not said or re.match(r"tp\d|targets|steps", said) else f"{level} {said}"
     held = pairs_meant(desk.feed, [position.pair for position in await desk.positions.active()], words[0])
@@ -196,7 +198,7 @@ async def _move_stop(desk: Desk, request: Request, position: Position, word: str
         yes = ("Yes, widen it", f"sl {position.id} {unmistakable(stop)} {now}")
         question = f"Widen the stop from {stop_text(position)} to {plain(stop)}?"
         return _ask(desk, request, position, question, [yes])
-    return await _stop_moved(desk, request, await desk.positions.move_stop(position, stop), stop)
+    return await stop_moved(desk, request, await desk.positions.move_stop(position, stop), stop)
 
 
 async def _reader(desk: Desk, position: Position) -> Reader:
@@ -208,14 +210,14 @@ async def _reader(desk: Desk, position: Position) -> Reader:
 
 async def break_even(desk: Desk, request: Request) -> Reply:
     if not request.words:
-        return await _choose(desk.positions, request, "Move which stop to break-even?")
+        return await choose_position(desk.positions, request, "Move which stop to break-even?")
     position = await _named(desk.feed, desk.positions, request)
-    return await _stop_moved(desk, request, await desk.positions.break_even(position), position.break_even)
+    return await stop_moved(desk, request, await desk.positions.break_even(position), position.break_even)
 
 
 async def trail(desk: Desk, request: Request) -> Reply:
     if not request.words:
-        return await _choose(desk.positions, request, "Trail which stop?")
+        return await choose_position(desk.positions, request, "Trail which stop?")
     position, word = await _named(desk.feed, desk.positions, request), " ".join(_tidied(request)[1:])
     if not word:
         offers = [(f"{percent}%", f"trail {position.id} {percent}%") for percent in _OFFERS["trail"]]
@@ -257,7 +259,7 @@ def _ask(
     return Reply([*position_lines(desk, position), "", Bold(question)], buttons, replaces=request.redraws)
 
 
-async def _stop_moved(desk: Desk, request: Request, after: Position, wanted: Decimal) -> Reply:
+async def stop_moved(desk: Desk, request: Request, after: Position, wanted: Decimal) -> Reply:
     if after.exits.stop != wanted and after.protected:
         news = f"⚠️ The stop did not move to {plain(wanted)}"
     elif after.protected and after.resting_stop == wanted:
@@ -274,7 +276,7 @@ async def _screen(desk: Desk, request: Request, position: Position, news: str = 
     return position_reply(desk, position, replaces=request.redraws, alone=alone, news=news)
 
 
-async def _choose(
+async def choose_position(
     positions: Positions, request: Request, question: str, command: str = "", cards: Sequence[Proposal] = ()
 ) -> Reply:
     """`command` has a {} for the number. By default it is the request's own."""
