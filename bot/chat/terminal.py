@@ -22,12 +22,14 @@ class Terminal:
         self.buttons: list[Button] = []
         self.messages = 0
         self._folder, self._stamp = folder, stamp
-        self._buttons_at = ""
+        self._buttons_at, self._without_buttons = "", set[int]()
 
     async def send(self, reply: Reply, about: int | None = None) -> int:
         self.messages += 1
         lines = [Text(redact(line), style="bold" if isinstance(line, Bold) else "") for line in reply.lines]
-        if reply.buttons:
+        if not reply.buttons:
+            self._without_buttons.add(self.messages)
+        else:
             earlier = self.buttons if self._buttons_at == self._stamp() else []
             new = [button for row in reply.buttons for button in row]
             self.buttons, self._buttons_at = earlier + new, self._stamp()
@@ -47,7 +49,8 @@ class Terminal:
         return self.messages
 
     async def edit(self, message_id: int, reply: Reply) -> None:
-        if reply.picture:  # an edited card, which has new levels and buttons
+        # An edited card has new levels and buttons. A verdict gives its preview its first.
+        if reply.picture or (reply.buttons and message_id in self._without_buttons):
             await self.send(reply)
         else:
             self.say(reply.lines[0])
