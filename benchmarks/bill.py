@@ -1,4 +1,4 @@
-"""The model bill for a year of the whole desk: cards, sentiment, reviews and a daily briefing.
+"""The model bill for a year of the whole desk: cards, second looks, sentiment, reviews and a daily briefing.
 
     python -m benchmarks.bill [FILE...]    4h candles, one file a pair. Without files, a simulated market.
 
@@ -14,6 +14,7 @@ from pathlib import Path
 from aiohttp import web
 
 from agents.providers import Usage
+from agents.roles.second_look import SECOND_LOOK
 from agents.runtime.policy import Endpoint
 from agents.runtime.prices import cost
 from benchmarks.card import HEADLINES
@@ -66,13 +67,19 @@ def main(files):
     calls = asyncio.run(year_of_calls(dict(map(read_candles, files)) or simulated))
     agents = [agent for agent, *_ in calls]
     print("Calls in a year:", ", ".join(f"{agent} {agents.count(agent)}" for agent in dict.fromkeys(agents)))
+    looks = [read for agent, read, _ in calls if agent == SECOND_LOOK.name]
+    print(f"A second look reads {sum(looks) / len(looks):,.0f} tokens on average, and at most {max(looks):,}")
+    # The worst case: three positions are open all year.
+    others = [call for call in calls if call[0] != SECOND_LOOK.name]
+    always_held = others + [(SECOND_LOOK.name, max(looks), 0)] * 3 * 365
     for provider, (model, *_) in SUGGESTED.items():
         endpoint = Endpoint(provider, model, "")
-        usual, wordy = (
-            sum(cost(endpoint, Usage(read, max(written, least))) for _, read, written in calls) / 12
-            for least in (300, 1000)
+        usual, wordy, held = (
+            sum(cost(endpoint, Usage(read, max(written, least))) for _, read, written in year) / 12
+            for year, least in ((calls, 300), (calls, 1000), (always_held, 300))
         )
         print(f"{endpoint}: {usual:.3f} USD a month at 300 tokens out of each call, {wordy:.3f} at 1,000")
+        print(f"    {held:.3f} at 300 if three positions were always open")
 
 
 if __name__ == "__main__":

@@ -39,4 +39,6 @@ def core_jobs(service: Service) -> tuple[Job, ...]:
         Job("shadow book", 30, service.shadows.update, limit=SLOW),
         Job("review", 5, desk.learning.review, limit=SLOW),
         Job("scan", 1, desk.scanner.scan, limit=SLOW),
+        Job("second looks", 30, desk.second_looks.look_at_due, limit=SLOW),
+        Job("second look scores", 3600, desk.scorecard.follow_second_looks, limit=SLOW),
     )

@@ -27,6 +27,7 @@ from bot.desk.notices import Notices
 from bot.desk.positions.breakers import BreakerWatch
 from bot.desk.positions.manage import Positions
 from bot.desk.positions.reconciliation import Reconciliation
+from bot.desk.positions.second_look import SecondLooks
 from bot.desk.positions.valuation import Valuation
 from bot.desk.previews import Previews
 from bot.desk.price_watch import PriceWatch
@@ -120,6 +121,10 @@ def assemble(
     uptime = Uptime(store, clock, feed, executor, config, gates, review)
     monitor = Monitor(store, clock, feed, reconciler, runner, calendar, news, outages, liveness,
                       config, reconciliation, companies, uptime, watch)
+    positions = Positions(store, feed, executor, config, valuation, breakers, gates, cards)
+    warnings = EventWarnings(store, clock, calendar, news, config)
+    second_looks = SecondLooks(store, clock, feed, runner, executor, calendar, news, renderer,
+                               config, agents, valuation, gates, positions, warnings)
     # fmt: on
     price_alerts = PriceAlerts(store, clock, feed, config, watch)
     watch.watchers.append(price_alerts)  # last, so that no entry waits for a notice
@@ -143,12 +148,13 @@ def assemble(
         autonomy=Autonomy(store, clock, calendar, liveness, config, cards, approvals),
         liveness=liveness,
         gates=gates,
-        positions=Positions(store, feed, executor, config, valuation, breakers, gates, cards),
+        positions=positions,
+        second_looks=second_looks,
         valuation=valuation,
         breakers=breakers,
         reconciliation=reconciliation,
         books=books,
-        scorecard=Scorecard(store, broker, config, books),
+        scorecard=Scorecard(store, clock, feed, broker, config, books),
         sources=sources,
         learning=learning,
         records=Records(store),
@@ -160,7 +166,6 @@ def assemble(
         outages=outages,
         uptime=uptime,
     )
-    warnings = EventWarnings(store, clock, calendar, news, config)
     return Service(
         desk, store, executor, reconciler, runner, pipeline, shadows, companies, warnings, watch, armed
     )

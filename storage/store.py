@@ -13,6 +13,7 @@ from storage.proposals import Proposals
 from storage.rates import Rates
 from storage.reports import Reports
 from storage.scans import Scans
+from storage.second_looks import SecondLookBook
 from storage.shadow_book import ShadowBook
 from storage.state import (
     ChatMove,
@@ -60,6 +61,7 @@ class Store:
         self.rates = Rates(db, account, billing)
         self.reports = Reports(db, account, clock)
         self.shadows = ShadowBook(db, account, clock)
+        self.second_looks = SecondLookBook(db, account, clock)
         self.filings = Filings(db, account, clock)
         self.history = History(db, account, clock)
         self.lessons = Lessons(db, account, clock)
@@ -87,4 +89,5 @@ class Store:
         await self.lessons.retired(-1)
         await self.shadows.running()
         await self.shadows.evaluate(len)
+        await self.second_looks.running()
         await self.calls.spending(EPOCH)

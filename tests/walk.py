@@ -50,6 +50,7 @@ EXAMPLES = {
     "pairs": ["remove eth"],
     "profit": ["30d", "by day"],
     "release": ["coin0"],
+    "review": ["coin0"],
     "settings": ["risk 3"],
     "sl": ["coin0 97"],
     "style": ["Only retests"],

@@ -15,6 +15,7 @@ AGENTS = {
     "risk": "Risk",
     "compliance": "Compliance",
     "decision": "Decision",
+    "second_look": "Second look",
     "reviewer": "Reviewer",
     "sentiment": "Sentiment",
     "filings": "Filings",

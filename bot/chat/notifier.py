@@ -13,6 +13,7 @@ from bot.chat.replies import Reply, headed, in_rows
 from bot.desk.config import Config
 from bot.desk.desk import Desk
 from bot.desk.levels import plan_levels
+from bot.desk.positions.second_look_wording import ANSWERED, LOOKING
 from market.clock import EPOCH
 from storage.errors import StorageError
 from trading.model.notices import OutboxMessage, Urgency
@@ -138,6 +139,11 @@ async def _carry(desk: Desk, channel: Channel, message: OutboxMessage) -> None:
     elif card and notice.kind == "card changed":
         if shown:
             await _redrew(desk, channel, card, shown)
+    elif notice.card and notice.kind == LOOKING:
+        message_id = await channel.send(_reply(desk, message))
+        desk.second_looks.waiting_messages[notice.card] = message_id, message.at
+    elif notice.card and notice.kind == ANSWERED:
+        await _complete_second_look(desk, channel, notice.card, message)
     elif card and notice.kind == "stop moved":
         await _tell_stop_move(desk, channel, card, message)
     else:
@@ -168,6 +174,22 @@ async def _complete_card(
     if card.veto_seconds or desk.clock.now() - card.created_at > _STILL_LOOKING:
         await channel.send(replace(ready_reply(card), silent=_is_silent(desk.config, message)), about=shown)
     await desk.notices.card_delivered(message, card.id, shown)
+
+
+async def _complete_second_look(
+    desk: Desk, channel: Channel, position_id: int, message: OutboxMessage
+) -> None:
+    """Like a card's verdict, it fills in the chart that was sent ahead."""
+    waiting, reply = desk.second_looks.waiting_messages, _reply(desk, message)
+    if position_id in waiting:
+        shown, since = waiting[position_id]
+        with suppress(MessageRejected):  # it has been deleted
+            await channel.edit(shown, replace(reply, picture=None))
+            if desk.clock.now() - since > _STILL_LOOKING:
+                await channel.send(Reply(reply.lines[:1], silent=reply.silent), about=shown)
+            del waiting[position_id]
+            return
+    await channel.send(reply)
 
 
 async def _tell_stop_move(desk: Desk, channel: Channel, card: Proposal, message: OutboxMessage) -> None:

@@ -53,6 +53,7 @@ def position_reply(desk: Desk, position: Position, *, replaces: bool, alone: boo
         (("Move stop", "sl"), ("Move target", "tp")),
     )
     buttons = [[in_place(label, f"{command} {position.id}") for label, command in row] for row in rows]
+    buttons.append([Button("🔎 Second look", f"review {position.id}")])
     if position.hands_off:
         buttons = [[Button("Settle", "settle")]]
     if position.untradable:

@@ -21,6 +21,7 @@ from bot.desk.notices import Notices
 from bot.desk.positions.breakers import BreakerWatch
 from bot.desk.positions.manage import Positions
 from bot.desk.positions.reconciliation import Reconciliation
+from bot.desk.positions.second_look import SecondLooks
 from bot.desk.positions.valuation import Valuation
 from bot.desk.results.assistant import Assistant
 from bot.desk.results.books import Books
@@ -63,6 +64,7 @@ class Desk:
     gates: Gates
     # Positions
     positions: Positions
+    second_looks: SecondLooks
     valuation: Valuation
     breakers: BreakerWatch
     reconciliation: Reconciliation

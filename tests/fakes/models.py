@@ -148,6 +148,11 @@ USUAL = {
     "Clearance": lambda asked: {"explanation": "Nothing is due.", "bars": []},
     "Objection": lambda asked: {"objection": "The last rally came on falling volume."},
     "Decision": _decision,
+    "Verdict": lambda asked: {
+        "explanation": "Price is above the last swing low, and the daily trend has not turned.",
+        "reason": "The trend that it was bought for is intact",
+        "action": "keep",
+    },
     "Sentiment": lambda asked: {"explanation": "Funds keep buying.", "behind": [1], "score": 0.4},
     "Note": lambda asked: {"comment": "A quiet day.", "catalysts": ["No releases"], "exits": []},
     "FilingReport": lambda asked: {

@@ -1,13 +1,15 @@
 """Sets the signals, the agents, the owner and holding side by side."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from decimal import Decimal
 
 from bot.desk.config import Config
 from bot.desk.results.books import Books, BuyAndHold, Statement
-from market.clock import EPOCH
+from market.clock import EPOCH, Clock
+from market.data.feed import Feed
 from market.errors import Unavailable
 from market.pairs import ZERO
 from market.runtime.worker import in_background
@@ -18,6 +20,7 @@ from trading.analytics.scorecard import Arm, Scores
 from trading.broker import Broker
 from trading.model.pnl import SLIPPAGE
 from trading.model.position import Source
+from trading.simulation.adjusted_trade import HORIZON
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,8 @@ class Comparison:
 @dataclass
 class Scorecard:
     _store: Store
+    _clock: Clock
+    _feed: Feed
     _broker: Broker
     _config: Config
     _books: Books
@@ -54,6 +59,21 @@ class Scorecard:
 
     async def count_running(self) -> int:
         return await self._store.shadows.count_running(self._config.currency)
+
+    async def second_looks(self) -> tuple[Estimate, int]:
+        """What their advice gained over the plans, in R, and how much of it is still being followed."""
+        return await self._store.second_looks.gain(), await self._store.second_looks.count_running()
+
+    async def follow_second_looks(self) -> None:
+        looks = self._store.second_looks
+        for key, trade in (await looks.running()).items():
+            candles = None
+            with suppress(Unavailable):
+                candles = await self._feed.history(trade.planned.position.pair, trade.until)
+            if candles:
+                await looks.note_course(key, trade.followed(candles))
+            elif self._clock.now() > trade.ends_at + HORIZON:  # the pair has been delisted
+                await looks.note_course(key, None)
 
     async def compare(self, scores: Scores) -> Comparison:
         statement = await self._books.statement(EPOCH)

@@ -60,6 +60,10 @@ class EventWarnings:
             lines.append("Matched by its words, and not verified.")
             await self._tell("headline", lines, [(position, story.title) for position, story in threats])
 
+    def threats_to(self, position: Position) -> list[Headline]:
+        """The alarming headlines that bear on it, newest first."""
+        return [headline for headline in self._news.digest().headlines if self._threatens(headline, position)]
+
     def _threatens(self, headline: Headline, position: Position) -> bool:
         # What was out well before the entry was there for Compliance and the owner to see.
         unseen = headline.at >= position.opened_at - AHEAD - POLL

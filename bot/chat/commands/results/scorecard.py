@@ -12,11 +12,12 @@ from bot.desk.results.scorecard import Comparison
 from market.errors import UserError
 from market.pairs import ZERO, exact
 from market.text import counted, dollars, money
-from trading.analytics.evidence import FEWEST
+from trading.analytics.evidence import FEWEST, Estimate
 from trading.analytics.scorecard import Scores
 from trading.model.notices import Button
 
 _NAMES = AGENTS | {"owner": "You", "expiry": "Cards left to expire", "failure": "Failed analyses"}
+_WORTH = {1: "✅ helpful", -1: "❌ harmful", 0: "no evidence yet"}
 _SCREENS = [[Button("Vetoes", "scorecard vetoes"), Button("Confidence and models", "scorecard models")]]
 
 
@@ -32,14 +33,15 @@ async def show(desk: Desk, request: Request) -> Reply:
     compared, running = await desk.scorecard.compare(scores), await desk.scorecard.count_running()
     following = f"{counted(running, 'plan')} being followed. " if running else ""
     footer = f"{following}Untraded plans are brought up to date at least daily."
+    looks = [*_second_looks(*await desk.scorecard.second_looks())]
     if not (scores.vetoers or any(record.expectancy.count for record in compared.records)):
-        return Reply([Bold("Scorecard"), "No evidence yet: no plan has reached its end.", footer])
+        return Reply([Bold("Scorecard"), "No evidence yet: no plan has reached its end.", footer, *looks])
     curves = {record.name: record.curve for record in reversed(compared.records)}
     if compared.holding:
         stake = compared.statement.start
         curves["Holding"] = [(at, exact(growth) * stake) for at, growth in compared.holding.growth]
     picture = await desk.renderer.curves("Scorecard", curves, desk.config.settings.timezone, "net of costs")
-    lines = [*_verdict(compared, scores), *_overview(desk.config, compared), footer, KEY]
+    lines = [*_verdict(compared, scores), *_overview(desk.config, compared), footer, *looks, KEY]
     return refreshable(request, lines, _SCREENS, picture)
 
 
@@ -81,12 +83,22 @@ def _overview(config: Config, compared: Comparison) -> Iterator[str]:
         yield "Only “Agents and you” counts funding."
 
 
+def _second_looks(gain: Estimate, running: int) -> Iterator[str]:
+    if not (gain.count or running):
+        return
+    yield from ("", Bold(f"Second looks · {_WORTH[gain.sign]}"))
+    if gain.count:
+        yield f"Against leaving the plan alone, applied or not: {in_words(gain, 'change')}"
+    if running:
+        yield f"{counted(running, 'advised change')} still being followed"
+
+
 def _vetoes(scores: Scores, request: Request) -> Reply:
     page = Page(request, len(scores.vetoers), size=6)
     lines: list[str] = [Bold("What the stopped trades would have done")]
     for vetoer in page.of(scores.vetoers):
         stopped, edge = vetoer.stopped, vetoer.edge
-        verdict = {1: "✅ helpful", -1: "❌ harmful", 0: "no evidence yet"}[edge.sign]
+        verdict = _WORTH[edge.sign]
         margin = "" if stopped.margin is None else f" ±{stopped.margin * stopped.count:.1f}"
         lines += ["", Bold(f"{_NAMES.get(vetoer.name) or f'Rule: {vetoer.name}'} · {verdict}")]
         saved = f"{'saved' if vetoer.saved >= 0 else 'missed'} {abs(vetoer.saved):.1f}R{margin}"

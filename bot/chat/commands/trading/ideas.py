@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from bot.chat.arguments import choose_pair, pair_listed
 from bot.chat.commands.trading.cards import UNKNOWN_CARD, claim
+from bot.chat.commands.trading.second_look import look_at
 from bot.chat.idea import EXAMPLE, Idea, idea_typed
 from bot.chat.replies import Bold, Command, Reply, Request, in_rows, toast
 from bot.chat.terms import Reader, amount_typed
@@ -30,7 +31,10 @@ _ADOPTING = (
 async def analyze(desk: Desk, request: Request) -> Reply | None:
     if not (names := names_in(request.text)):
         return choose_pair(desk.config, "analyze")
-    return _unless_posted(await desk.analysis.analyse(await pair_listed(desk, names[0]), Origin.REQUEST))
+    pair = await pair_listed(desk, names[0])
+    if held := await desk.gates.position_in(pair):
+        return await look_at(desk, held)
+    return _unless_posted(await desk.analysis.analyse(pair, Origin.REQUEST))
 
 
 async def again(analysis: Analysis, cards: Cards, request: Request) -> Reply | None:
