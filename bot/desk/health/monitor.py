@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import timedelta
 
+from agents.roles.second_look import SECOND_LOOK
 from agents.runtime.pipeline import PANEL
 from agents.runtime.runner import Runner
 from bot.desk.config import Config
@@ -140,8 +141,9 @@ class Monitor:
 
     async def _check_models(self) -> None:
         """By the calls that were made anyway: a call for the sake of checking would cost money."""
-        used = {str(self._runner.policy.endpoints[name]) for name in PANEL if not self._runner.off(name)}
-        latest = await self._store.calls.latest_failures(PANEL) if used else {}
+        watched = *PANEL, SECOND_LOOK.name
+        used = {str(self._runner.policy.endpoints[name]) for name in watched if not self._runner.off(name)}
+        latest = await self._store.calls.latest_failures(watched) if used else {}
         self._report(Dependency.MODELS, {model: latest.get(model) for model in sorted(used)})
 
     def _report(self, dependency: Dependency, causes: Mapping[str, str | None]) -> None:
