@@ -48,7 +48,8 @@ def agent_named(word: str) -> str:
 
 
 async def switch(agents: Agents, config: Config, request: Request, on: bool) -> Reply:
-    words = request.text.lower().replace(",", " ").replace("risk officer", "risk").split()
+    typed = request.text.lower().replace("risk officer", "risk").replace("second look", "second_look")
+    words = typed.replace(",", " ").split()
     names = list(AGENTS) if words == ["all"] else [agent_named(word) for word in words]
     for name in names:
         await agents.switch(name, on=on)
