@@ -112,7 +112,8 @@ async def test_status_shows_a_failing_model_until_it_answers(agent_chat):
 
 async def test_a_refusal_for_want_of_room_leads_to_the_positions(chat):
     await chat.open()
-    await (await chat.send("/analyze sol")).tap("Positions")
+    await chat.restart(max_positions=1)
+    await (await chat.send("/analyze eth")).tap("Positions")
     assert "#1 LONG SOL" in chat.last.text
 
 
