@@ -157,6 +157,7 @@ class Walk:
     def __init__(self, chat, edgar, renderer=None):
         self.chat, self._painter = chat, renderer
         chat.configure(edgar_url=edgar.url, edgar_contact="me@example.com")
+        chat.models.script("Verdict", {"action": "exit"})  # or no second look would have a button to apply
         for form in ("10-K", "10-Q"):
             edgar.file("MSTR", form, NOW, report(pages=2))
 

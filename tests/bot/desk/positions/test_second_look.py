@@ -128,7 +128,7 @@ async def test_a_sale_is_applied_once_whatever_the_taps_and_restarts(holding, mo
     await chat.restart()
     await advice.tap("Apply")
     assert "used already" in chat.last.text
-    assert (await position(chat)).sellable_qty / whole == pytest.approx(Decimal("0.5"), abs=0.01)
+    assert (await position(chat)).sellable_qty / whole == pytest.approx(Decimal("0.5"), abs=Decimal("0.01"))
     models.script("Verdict", EXIT)
     await (await chat.send("/review 1")).tap("Apply")
     assert not await chat.desk.positions.active()
@@ -248,3 +248,13 @@ async def test_a_short_mirrors_the_rules_and_a_plan_that_runs_on_is_valued_after
     assert gain == pytest.approx(-5 * float(held.open_qty / held.planned_loss), rel=0.01)
     small = replace(held, instrument=replace(held.instrument, min_quantity=held.open_qty))
     assert "too small" in half.fault(small, price)
+
+
+async def test_a_model_that_fails_it_is_told_as_an_outage(holding, models):
+    chat = await holding()
+    models.script("Verdict", web.Response(status=401))
+    await later(chat, days=1)
+    for _ in range(2):
+        await chat.desk.monitor.watch_outages()
+        await later(chat, hours=1)
+    assert len(chat.find("gpt-6-luna")) == 1
