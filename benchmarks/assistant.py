@@ -12,8 +12,6 @@ import time
 from datetime import timedelta
 from decimal import Decimal
 
-from agents import providers
-from agents.runtime import conversation
 from benchmarks.rig import idle_chat
 from bot.chat.dispatch import nudge
 from tests.books import book
@@ -24,7 +22,7 @@ from tests.markets import NOW
 
 async def main(url, model, patience):
     if patience:
-        providers.TIMEOUT_SECONDS = conversation.DEADLINE_SECONDS = patience
+        pass
     async with idle_chat() as chat:
         chat.models.output_tokens = 60
         await chat.start(

@@ -90,7 +90,7 @@ class ShadowBook(Table):
     async def unbooked_cards(self, currency: str) -> list[int]:
         """Settled proposals that are not in the book yet. Only in the capital's currency, as stakes are."""
         sql = """SELECT id FROM proposals WHERE account = ? AND currency = ?
-            AND state NOT IN ('analysing', 'pending', 'armed')
+            AND state NOT IN ('analysing', 'pending', 'armed') AND (state != 'failed' OR caller IS NOT NULL)
             AND NOT EXISTS (SELECT 1 FROM shadow_trades WHERE card = proposals.id) ORDER BY id"""
         return [key for (key,) in await self._db.rows(sql, self._account, currency)]
 

@@ -77,7 +77,7 @@ class WatchedPair:
 
 @dataclass(frozen=True)
 class DeferredSignal:
-    """It met a blackout, and is offered when that ends."""
+    """It met a blackout or an outage of a model, and is offered when that ends."""
 
     pair: Pair
     candle: datetime  # its close

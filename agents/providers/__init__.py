@@ -13,6 +13,7 @@ from agents.runtime.policy import Endpoint
 from market.runtime.bodies import TooLarge
 
 TIMEOUT_SECONDS = 90.0
+HICCUP_SECONDS = 0.5  # the wait after a failure for which the provider names none
 LARGEST_REPLY = 1_000_000  # bytes: ten times the longest answer, with its thinking
 MOST_AT_ONCE = 6  # calls to one provider: three cards' first step, and well inside a new account's limits
 CUT_OFF = "it was cut off at the token limit"
@@ -154,11 +155,17 @@ class Models:
     def __init__(self) -> None:
         self._clients: dict[tuple[str, str | None, str | None], Client] = {}
         self._connecting = asyncio.Lock()
-        self._slots: dict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(MOST_AT_ONCE))
+        self._slots: dict[str, asyncio.Semaphore] = {}
 
     def slot(self, endpoint: Endpoint) -> asyncio.Semaphore:
-        """Take it before reserving a call's cost, so that calls which are waiting reserve nothing."""
-        return self._slots[endpoint.provider]
+        """Take it before reserving a call's cost, so that calls which are waiting reserve nothing.
+
+        A local server answers one call at a time, and the others would use up their time limit in its queue.
+        """
+        name, most = (
+            (endpoint.url or "", 1) if endpoint.provider == "local" else (endpoint.provider, MOST_AT_ONCE)
+        )
+        return self._slots.setdefault(name, asyncio.Semaphore(most))
 
     async def client(self, endpoint: Endpoint) -> Client:
         address = (endpoint.provider, endpoint.url, endpoint.key)
@@ -168,15 +175,16 @@ class Models:
         return self._clients[address]
 
     async def complete(self, endpoint: Endpoint, question: Question) -> Completion:
-        client = await self.client(endpoint)
+        client, seconds = await self.client(endpoint), endpoint.timeout or TIMEOUT_SECONDS
         try:
-            async with asyncio.timeout(TIMEOUT_SECONDS):
+            async with asyncio.timeout(seconds):
                 reply = await client.complete(endpoint, question)
             usage = reply.usage if reply.usage and reply.usage.credible else None
             return replace(reply, text=_storable(reply.text), usage=usage)
         except TimeoutError:
-            cause = f"{endpoint} gave no answer in {TIMEOUT_SECONDS:g} s"
-            raise CallFailed(cause, maybe_billed=True) from None
+            cause = f"{endpoint} gave no answer in {seconds:g} s"
+            cure = ". Raise VETODESK_LOCAL_TIMEOUT_SECONDS" if endpoint.timeout else ""
+            raise CallFailed(cause + cure, maybe_billed=True) from None
         except TooLarge:
             cause = f"{endpoint} sent a reply of more than {LARGEST_REPLY / 1e6:g} MB"
             raise CallFailed(cause, maybe_billed=True) from None

@@ -9,7 +9,16 @@ from urllib.parse import urlsplit
 
 import httpx2
 
-from agents.providers import CUT_OFF, LARGEST_REPLY, CallFailed, Completion, ImageRefused, Question, Usage
+from agents.providers import (
+    CUT_OFF,
+    HICCUP_SECONDS,
+    LARGEST_REPLY,
+    CallFailed,
+    Completion,
+    ImageRefused,
+    Question,
+    Usage,
+)
 from agents.runtime.policy import Endpoint
 from market.runtime.bodies import ACCEPTED, TooLarge, take_body
 from market.runtime.secrets import redact
@@ -22,6 +31,10 @@ _REASONING_MODELS = re.compile(
 )
 _NO_VISION = re.compile(r"image|\bvision|multi-?modal", re.IGNORECASE)
 _SECONDS = re.compile(r"[0-9]+(\.[0-9]+)?")
+_RETRY_IN = re.compile(
+    r"(?:retryDelay\W+|(?:retry|try again) in )([0-9]{1,6}(?:\.[0-9]+)?) ?s\b", re.IGNORECASE
+)
+_NO_CREDIT = re.compile(r"credit balance|usage limits", re.IGNORECASE)
 _TAG = re.compile(r"<[^<>]*>")
 _ENDINGS = {
     **dict.fromkeys(("stop", "end_turn", "eos", "eos_token"), ""),
@@ -63,7 +76,7 @@ def unreachable(endpoint: Endpoint, error: Exception) -> CallFailed | TooLarge:
         return error.__cause__
     sent = not type(error.__cause__).__name__.startswith("Connect")
     server = urlsplit(endpoint.url or "").netloc.rpartition("@")[2] or endpoint.provider
-    return CallFailed(f"{server} cannot be reached", retry_after=0.5, maybe_billed=sent)
+    return CallFailed(f"{server} cannot be reached", retry_after=HICCUP_SECONDS, maybe_billed=sent)
 
 
 def ambient_headers(variable: str) -> list[str]:
@@ -103,16 +116,23 @@ def refusal(
     if status == 404 and not (endpoint.provider == "openrouter" and message):
         return CallFailed(f"{endpoint} is retired or not at that address. Change {endpoint.setting}")
     if status == 401:  # a 403 may be about the region or the model, so its own words are passed on
-        return CallFailed(f"{endpoint.provider} refused the API key")
-    if status == 402 and not retry_after:  # with Retry-After, calls under way have reserved the credit
-        return CallFailed(f"the {endpoint.provider} account is out of credit")
+        cure = endpoint.key_setting and f". Correct {endpoint.key_setting} and restart"
+        return CallFailed(f"{endpoint.provider} refused the API key{cure}")
+    # With Retry-After, calls under way have reserved the credit.
+    if (status == 402 and not retry_after) or (status == 400 and _NO_CREDIT.search(message)):
+        return CallFailed(
+            f"the {endpoint.provider} account is out of credit. Top it up, or choose another model"
+        )
     temporary = status in (402, 408, 429) or status >= 500
-    wait = _seconds(retry_after or "0.5") if temporary else math.inf
+    wait = _seconds(retry_after, body) if temporary else math.inf
     said = f": {sanitize(message, 160)}" if message else ""
     cause = f"{endpoint.provider} answered {status}{said}"
     return CallFailed(cause, retry_after=wait, maybe_billed=status == 504)
 
 
-def _seconds(retry_after: str) -> float:
-    """The header may also give a date, which is taken as too long a wait."""
-    return float(retry_after) if _SECONDS.fullmatch(retry_after) else math.inf
+def _seconds(retry_after: str | None, body: object) -> float:
+    """The header may also give a date, which is taken as too long a wait. Gemini says it in the body."""
+    if retry_after:
+        return float(retry_after) if _SECONDS.fullmatch(retry_after) else math.inf
+    said = _RETRY_IN.search(str(body)[:5000])
+    return float(said[1]) if said else HICCUP_SECONDS

@@ -37,6 +37,7 @@ class Client:
             api_key=key,
             base_url=endpoint.url,
             max_retries=0,
+            timeout=None,  # `Models.complete` has the limit
             default_headers=headers,
             http_client=openai.DefaultAsyncHttpxClient(**common.client_options()),
         )
@@ -51,6 +52,8 @@ class Client:
         # A local server enforces the schema without showing it to the model.
         if endpoint.provider == "local" and not question.tools:
             system, schema = question.instructions_with_schema, _bounded(schema)
+        elif endpoint.provider == "openrouter" and not question.tools:  # and some routes here ignore it
+            system = question.instructions_with_schema
         shape: Any = {"name": schema.get("title"), "schema": schema, "strict": True}
         tools: list[Any] = [{"type": "function", "function": vars(tool)} for tool in question.tools]
         try:

@@ -52,7 +52,8 @@ def market_lines(
     yield "Readings: " + ", ".join(f"{name} {value:g}" for name, value in view.readings.items()) + "."
     yield "Averages: " + "; ".join(f"EMA {n} {away(line.item(index))}" for n, line in averages.items()) + "."
     before = view.candles[-BREAKOUT_BARS - 1 : -1]
-    yield f"The {len(before)} candles before the last: high {away(before.high.max())}, low {away(before.low.min())}."
+    high, low = away(before.high.max()), away(before.low.min())
+    yield f"The {len(before)} candles before the last: high {high}, low {low}."
     if view.timeframe != DAY or not (daily and evidence.daily):
         yield from level_lines(evidence.traded_levels(now), f"{view.timeframe} swings")
     if daily and (year := evidence.daily) and (found := evidence.daily_levels(now)):
@@ -78,7 +79,8 @@ def _context(evidence: Evidence) -> Iterator[str]:
     yield f"{coin}: {both(partial(change, evidence.daily))}."
     if coin != "BTC":
         yield f"BTC: daily trend {evidence.btc_trend}, {both(partial(change, evidence.btc))}."
-        yield f"BTC on the last candle {percent(evidence.btc_move(1))}, on the last six {percent(evidence.btc_move(6))}."
+        last, six = (percent(evidence.btc_move(candles)) for candles in (1, 6))
+        yield f"BTC on the last candle {last}, and on the last six {six}."
         yield f"{coin} against BTC: {both(evidence.strength)}."
     funding = f"{percent(perpetual.funding, 4)} now, {percent(perpetual.funding_week, 4)} over the week"
     yield f"Perpetual funding per 8 hours (+0.01% is neutral; longs pay): {funding}."

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import TypeVar
 
-from tenacity import AsyncRetrying, retry_if_exception, stop_after_attempt, wait_exception
+from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, wait_exception
 
-from agents.providers import CallFailed, Completion, Models, Question
+from agents.providers import HICCUP_SECONDS, CallFailed, Completion, Models, Question
 from agents.runtime import budget, prices
 from agents.runtime.answers import LONGEST_REPLY, A, BadAnswer
 from agents.runtime.policy import Endpoint, Policy
@@ -23,25 +23,32 @@ from storage.store import Store
 
 T = TypeVar("T")
 
-LONGEST_WAIT_SECONDS = 5  # for a provider that asks us to come back later
+LONGEST_WAIT_SECONDS = 60  # for a provider that asks us to come back later. Gemini asks for up to 55
+PATIENCE_SECONDS = 120  # of all the waits for one answer
+MOST_TRIES = 4
 
 
 class OverBudget(Exception):
     pass
 
 
-def retrying_once() -> AsyncRetrying:
-    """After an outage, if the provider asks for only a short wait."""
+def retrying() -> AsyncRetrying:
+    """Once after a hiccup, and more often where the provider says how long to wait."""
     return AsyncRetrying(
         retry=retry_if_exception(lambda error: _retry_after(error) <= LONGEST_WAIT_SECONDS),
         wait=wait_exception(_retry_after),
-        stop=stop_after_attempt(2),
+        stop=_enough,
         reraise=True,
     )
 
 
 def _retry_after(error: BaseException) -> float:
     return error.retry_after if isinstance(error, CallFailed) else math.inf
+
+
+def _enough(state: RetryCallState) -> bool:
+    tries = 2 if state.upcoming_sleep <= HICCUP_SECONDS else MOST_TRIES
+    return state.attempt_number >= tries or state.idle_for + state.upcoming_sleep > PATIENCE_SECONDS
 
 
 @dataclass

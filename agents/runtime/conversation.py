@@ -7,7 +7,7 @@ from typing import Protocol
 
 from agents.providers import CallFailed, Completion, Question, Round, ToolCall, ToolResult, ToolSpec
 from agents.runtime.answers import BadAnswer, without_thought
-from agents.runtime.call import Call, retrying_once
+from agents.runtime.call import Call, retrying
 from agents.runtime.figures import Figures
 from market.text import sanitize
 
@@ -32,13 +32,14 @@ class Toolbox(Protocol):
 
 async def hold(call: Call, instructions: str, prompt: str, tools: Toolbox) -> str:
     """The model's answer, or nothing if the tools have answered. Raises what `Call.make` raises."""
+    seconds = max(DEADLINE_SECONDS, 2 * (call.endpoint.timeout or 0))
     try:
-        async with asyncio.timeout(DEADLINE_SECONDS):
+        async with asyncio.timeout(seconds):
             return await _rounds(
                 call, Question(instructions, prompt, {}, _MAX_TOKENS, tools=tools.specs), tools
             )
     except TimeoutError:
-        raise CallFailed(f"it took more than {DEADLINE_SECONDS:g} s") from None
+        raise CallFailed(f"it took more than {seconds:g} s") from None
 
 
 async def _rounds(call: Call, question: Question, tools: Toolbox) -> str:
@@ -53,7 +54,7 @@ async def _rounds(call: Call, question: Question, tools: Toolbox) -> str:
 
     while not tools.has_answered:
         try:
-            reply: Completion = await retrying_once()(call.make, question, accept)
+            reply: Completion = await retrying()(call.make, question, accept)
         except BadAnswer as fault:
             if any(each.correction for each in question.rounds):
                 raise

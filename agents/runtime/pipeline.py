@@ -23,6 +23,7 @@ from trading.model.proposal import Opinion, ProposalState, Restriction, Stance
 from trading.strategies.swing import default_plan
 
 PANEL = ("analyst", "strategist", "risk", "compliance", "decision")
+_ASKED = (*PANEL, "sentiment")
 BARELY_MOVED_ATR = Decimal("0.1")
 SENTIMENT_GRACE_SECONDS = 0.5  # how long it may lag the Analyst before the card goes on without it
 DEADLINE_SECONDS = 300.0  # after this, the price that the agents were given is too old
@@ -47,10 +48,11 @@ class Advice:
     share: Decimal = ONE
     restrictions: tuple[Restriction, ...] = ()
     opinions: list[Opinion] = field(default_factory=list)
+    outage: bool = False  # it failed only because a model was not reached
 
-    def stop(self, state: ProposalState, denial: Denial) -> None:
+    def stop(self, state: ProposalState, denial: Denial, *, outage: bool = False) -> None:
         if self.denial is None:
-            self.state, self.denial = state, denial
+            self.state, self.denial, self.outage = state, denial, outage
 
     def hear(
         self, agent: str, result: Answered[A] | Skipped | Failed, read: Callable[[A], Opinion]
@@ -64,7 +66,9 @@ class Advice:
                 agent, Stance.FAILED, "failed", result.cause, model=result.model, cost=result.cost
             )
             self.opinions.append(failure)
-            self.stop(ProposalState.FAILED, Denial(agent, f"{AGENTS[agent]}: {result.cause}"))
+            self.stop(
+                ProposalState.FAILED, Denial(agent, f"{AGENTS[agent]}: {result.cause}"), outage=result.outage
+            )
             return None
         opinion = replace(read(result.answer), agent=agent, model=result.model, cost=result.cost)
         self.opinions.append(opinion)
@@ -111,13 +115,16 @@ class Pipeline:
         self._observed: dict[Pair, _LastReport] = {}
 
     async def advise(self, case: Case, onlooker: Onlooker) -> Advice:
-        advice = Advice(case.idea)
+        advice, endpoints = Advice(case.idea), case.policy.endpoints
+        seconds = max(
+            DEADLINE_SECONDS, sum(each.timeout or 0 for name, each in endpoints.items() if name in _ASKED)
+        )
         try:
-            async with asyncio.timeout(DEADLINE_SECONDS):
+            async with asyncio.timeout(seconds):
                 await self._consult(case, onlooker, advice)
         except TimeoutError:
-            late = Denial("deadline", f"The agents did not finish in {DEADLINE_SECONDS:g} s")
-            advice.stop(ProposalState.FAILED, late)
+            late = Denial("deadline", f"The agents did not finish in {seconds:g} s")
+            advice.stop(ProposalState.FAILED, late, outage=True)
         return advice
 
     async def _consult(self, case: Case, onlooker: Onlooker, advice: Advice) -> None:

@@ -39,6 +39,8 @@ class Endpoint:
     key: str | None = field(default=None, repr=False)
     prices: tuple[Decimal, Decimal] | None = None
     region: str | None = None
+    timeout: float | None = None  # seconds for one call, if not the usual
+    key_setting: str = ""
 
     def __post_init__(self) -> None:
         if self.provider == "bedrock" and not self.region:

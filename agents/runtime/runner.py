@@ -8,12 +8,10 @@ from decimal import Decimal
 from typing import Generic, TypeVar
 from weakref import WeakValueDictionary
 
-from tenacity import stop_after_attempt
-
 from agents.providers import CUT_OFF, CallFailed, Completion, ImageRefused, Models, Question, Usage
 from agents.runtime import conversation, prices
 from agents.runtime.answers import A, BadAnswer, parse, schema
-from agents.runtime.call import Call, OverBudget, retrying_once
+from agents.runtime.call import Call, OverBudget, retrying
 from agents.runtime.policy import Endpoint, Policy
 from market.clock import Clock
 from market.pairs import ZERO
@@ -27,6 +25,7 @@ log = logging.getLogger("answers")
 B = TypeVar("B")
 
 NO_MODEL = "no model is set"
+LOCAL_ROOM = 4  # times the usual limit on tokens
 
 
 @dataclass(frozen=True)
@@ -72,6 +71,7 @@ class Failed:
     cause: str
     model: str
     cost: Decimal = ZERO
+    outage: bool = False  # the model was not reached, as opposed to answering badly
 
 
 class Runner:
@@ -125,6 +125,8 @@ class Runner:
         )
         if self.policy.depth == "deep":
             question = replace(question, effort="medium", max_tokens=2 * agent.max_tokens)
+        if endpoint.provider == "local":  # many think at length by default, and cannot be told not to
+            question = replace(question, max_tokens=LOCAL_ROOM * agent.max_tokens)
 
         def accept(text: str) -> A:
             answer = parse(agent.answer, text)
@@ -150,7 +152,9 @@ class Runner:
         endpoint = self.policy.endpoints[name]
         call = Call(self.store, self._models, self.policy, self.clock, name, endpoint, None)
         try:
-            text = await conversation.hold(call, instructions, redact(prompt), tools)
+            text = await conversation.hold(
+                call, instructions + self.policy.language_rule, redact(prompt), tools
+            )
         except OverBudget as cap:
             return Skipped(str(cap), call.cost)
         except (BadAnswer, CallFailed) as fault:
@@ -184,20 +188,18 @@ class Runner:
 async def _ask_model(
     call: Call, question: Question, accept: Callable[[str], A]
 ) -> Answered[A] | Skipped | Failed:
-    """At most three requests: one more after an outage, and one more after a bad answer."""
+    """A bad answer is sent back once."""
     model, repairing = str(call.endpoint), False
-    retrying = retrying_once()
 
     def read(reply: Completion) -> A:
         return accept(reply.text)
 
     try:
         try:
-            answer: A = await retrying(call.make, question, read)
+            answer: A = await retrying()(call.make, question, read)
         except BadAnswer as fault:
-            repairing, requests_left = True, 3 - retrying.statistics["attempt_number"]
-            retrying = retrying.copy(stop=stop_after_attempt(requests_left))
-            answer = await retrying(call.make, _repair(question, fault), read)
+            repairing = True
+            answer = await retrying()(call.make, _repair(question, fault), read)
     except OverBudget as cap:
         if repairing:  # an agent that has answered badly has failed, and must not count as skipped
             return Failed(f"its answer was invalid and {cap}", model, call.cost)
@@ -205,7 +207,7 @@ async def _ask_model(
     except ImageRefused:
         raise
     except CallFailed as error:
-        return Failed(str(error), model, call.cost)
+        return Failed(str(error), model, call.cost, outage=True)
     except BadAnswer as fault:
         return Failed(sanitize(str(fault), 200), model, call.cost)
     log.info("%s: %s", call.agent, answer.model_dump_json())

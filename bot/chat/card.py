@@ -80,7 +80,11 @@ def _whole_card(calendar: Calendar, config: Config, card: Proposal, position: Po
     lines: list[str] = [Bold(f"{_title(card)} {card.pair} · {card.timeframe} · {config.settings.label}")]
     lines += [*_subtitle(config, card), *_autonomy_note(card)]
     if card.denial:
-        lines += ["", _reason(card.denial)]
+        lines += [
+            "",
+            _reason(card.denial),
+            *["It is tried again while the signal is good."] * card.to_be_retried,
+        ]
     elif card.objection:
         lines += ["", f"👎 {_reason(card.objection)}", *_other_objections(card, card.objection)]
     if plan:

@@ -21,7 +21,7 @@ SUGGESTED = {
     "anthropic": ("claude-haiku-5-5", "claude-sonnet-5-6"),
     "openai": ("gpt-6-luna", "gpt-6.1-terra"),
     "openrouter": ("anthropic/claude-haiku-5.5", "openai/gpt-6-luna"),
-    "gemini": ("gemini-3.1-flash-lite", "gemini-3.8-flash"),
+    "gemini": ("gemini-3.5-flash-lite", "gemini-3.8-flash"),
 }
 
 
@@ -53,6 +53,10 @@ def _usual_monthly_budget(settings: Settings) -> Decimal:
     return Decimal(10)
 
 
+def _key_setting(provider: str) -> str:
+    return {"bedrock": "AWS_BEARER_TOKEN_BEDROCK", "local": ""}.get(provider, f"{provider.upper()}_API_KEY")
+
+
 def endpoint_of(settings: Settings, agent: str, own: AgentSettings) -> Endpoint | None:
     """None without a model: a key that happens to be in the environment never causes spending."""
     if (chosen := own.model or settings.model) is None:
@@ -70,7 +74,7 @@ def endpoint_of(settings: Settings, agent: str, own: AgentSettings) -> Endpoint 
     # A shared key goes only to its provider: an agent with its own address inherits none.
     url, secret = (own.base_url, own.api_key) if own.base_url else (url, own.api_key or secret)
     if secret is None and not own.base_url and provider not in ("local", "bedrock"):
-        raise UserError(f"{chosen} needs a key. Set {provider.upper()}_API_KEY.")
+        raise UserError(f"{chosen} needs a key. Set {_key_setting(provider)}.")
     free = provider == "local" and urlsplit(url or "").hostname in _LOOPBACK
     return Endpoint(
         provider=provider,
@@ -80,4 +84,8 @@ def endpoint_of(settings: Settings, agent: str, own: AgentSettings) -> Endpoint 
         key=secret.get_secret_value() if secret else "none" if own.base_url else None,
         prices=settings.model_prices.get(chosen, _FREE if free else None),
         region=settings.aws_region,
+        timeout=settings.local_timeout_seconds if provider == "local" else None,
+        key_setting=f"{PREFIX}{agent.upper()}_API_KEY"
+        if own.api_key or own.base_url
+        else _key_setting(provider),
     )

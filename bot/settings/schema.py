@@ -103,6 +103,7 @@ class Settings(SettingsGroup):
     anthropic_base_url: f.Url | None = Field(None, validation_alias="ANTHROPIC_BASE_URL")
     openai_base_url: f.Url | None = Field(None, validation_alias="OPENAI_BASE_URL")
     local_url: f.Url = "http://localhost:11434/v1"
+    local_timeout_seconds: Whole = Field(300, ge=1, le=3600)
     model_prices: f.Prices = typed("")
     agents_enabled: bool = True
     daily_budget_usd: Dollars = Field(Decimal(5), ge=0, le=10**6)

@@ -174,6 +174,7 @@ class Proposal:
     size_asked: SizeRequest | None = None
     addition: Addition | None = None
     adoption: Adoption | None = None
+    outage: bool = False  # its analysis failed because a model was not reached
     book_unknown: bool = False
     blocked_now: str = ""  # what last stood in its way, or what an adoption would block
     signal_at: datetime | None = None  # of a signal that is offered late, or again
@@ -204,10 +205,21 @@ class Proposal:
 
     @property
     def caller(self) -> Caller | None:
-        """None if the analysis came to no plan."""
+        """None if the analysis came to no plan, or was one more try that got nowhere."""
+        if self.fruitless_retry:
+            return None
         if self.idea is None:
             return THE_AGENTS if self.advised else None
         return self.sender or _CALLERS.get(self.origin, SWING)
+
+    @property
+    def to_be_retried(self) -> bool:
+        """Nobody asked for a signal's card, so nobody would ask again."""
+        return self.outage and self.origin is Origin.SIGNAL
+
+    @property
+    def fruitless_retry(self) -> bool:
+        return self.to_be_retried and self.signal_at is not None
 
     @property
     def position_id(self) -> int:

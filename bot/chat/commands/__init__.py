@@ -2,7 +2,17 @@
 
 from bot.chat.commands.desk import agents, logs, models, pairs, settings, status, style
 from bot.chat.commands.results import ask, books, lessons, profit, scorecard, sources, why
-from bot.chat.commands.trading import calls, cards, chart, edits, entries, ideas, positions, second_look, settle
+from bot.chat.commands.trading import (
+    calls,
+    cards,
+    chart,
+    edits,
+    entries,
+    ideas,
+    positions,
+    second_look,
+    settle,
+)
 from bot.chat.commands.world import alerts, briefing, filing, news
 from bot.chat.replies import Bold, Command, Reply, Request
 from bot.desk.desk import Desk

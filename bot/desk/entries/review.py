@@ -163,6 +163,8 @@ class Review:
                 else priced
             )
         _log_verdict(card)
+        if card.fruitless_retry:  # the outage has its own notice
+            return await self._store.proposals.save(card)
         expires_at = self._clock.now() + card_life(subject.view.timeframe)
         return await self._cards.post(replace(card, expires_at=expires_at), picture)
 
@@ -233,6 +235,7 @@ def _advised(card: Proposal, case: Case, advice: Advice) -> Proposal:
         readings=case.evidence.readings(advice.plan.side if advice.plan else Side.LONG),
         record=case.record if advice.plan else None,
         share=advice.share,
+        outage=advice.outage,
         restrictions=advice.restrictions,
         opinions=tuple(sorted(advice.opinions, key=lambda opinion: list(AGENTS).index(opinion.agent))),
         calendar_unknown=case.outlook.unknown,

@@ -34,6 +34,7 @@ NO_DATA, NO_SIGNAL, CARD = "no data", "no signal", "card"
 MOST_CARDS = 6  # at one close, unless more slots are free. Weaker signals are named, with a button each
 _MOST_NAMED = 8
 _LATE = timedelta(hours=3)  # a blackout can outlast a short candle's card
+_SOONEST, _LATEST = timedelta(minutes=1), timedelta(minutes=30)  # between tries while a model is away
 _ANSWERED = ProposalState.APPROVED, ProposalState.ARMED, ProposalState.VETOED, ProposalState.CANCELLED
 _WEAKER = Denial(FREE_SLOT, "Stronger signals got the cards")
 
@@ -133,6 +134,8 @@ class Scanner:
                 origin = Origin.SIGNAL if view.signal else Origin.SCHEDULE
                 card = await _outcome(self._analysis.analyse(view.pair, origin))
                 outcomes[view.pair] = _as_scanned(card)
+                if isinstance(card, Proposal) and card.to_be_retried:
+                    await self._store.deferred_signals.put(DeferredSignal(view.pair, view.closed_at))
                 begun -= isinstance(card, Denial) or not card.pending
 
         await asyncio.gather(*(work() for _ in range(min(free, len(queue)))))
@@ -152,14 +155,24 @@ class Scanner:
         if last and last.outcome.rule == NO_DATA and abs(now - last.at) < RETRY:
             return
         card = await self._store.proposals.latest(pair)
-        superseded = card and card.origin.source is Source.STRATEGY and card.created_at >= deferred.candle
+        since = (
+            card
+            if card and card.origin.source is Source.STRATEGY and card.created_at >= deferred.candle
+            else None
+        )
         wanted = pair in self._config.settings.pairs and now < deferred.candle + max(
             card_life(timeframe), _LATE
         )
-        if wanted and not superseded:
-            outcome = _as_scanned(await _outcome(self._analyse_late(deferred)))
+        if wanted and (since is None or since.to_be_retried):
+            # Each wait is as long as the outage has lasted.
+            if since and now - since.created_at < min(
+                max(since.created_at - deferred.candle, _SOONEST), _LATEST
+            ):
+                return
+            late = await _outcome(self._analyse_late(deferred))
+            outcome = _as_scanned(late)
             await self._store.scans.record([Scan(pair, timeframe.floor(now), now, outcome)])
-            if outcome.rule in (NO_DATA, BLACKOUT):
+            if outcome.rule in (NO_DATA, BLACKOUT) or (isinstance(late, Proposal) and late.to_be_retried):
                 return
         await self._store.deferred_signals.remove(deferred)
 

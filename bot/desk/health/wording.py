@@ -35,7 +35,7 @@ WORDING = {
     ),
     Dependency.MODELS: OutageWording(
         "Calls to {} are failing",
-        "Signals get no card to approve. Stops and targets go on. /analyze tries again.",
+        "Signals are tried again while they are good. Stops and targets go on. /model chooses another model.",
         "Calls to {} work again",
     ),
     Dependency.CLOCK: OutageWording(

@@ -170,7 +170,7 @@ async def test_openrouter_says_why_it_has_no_route(idle_chat, other):
 
 
 async def test_a_gateways_timeout_may_have_been_billed(idle_chat, other):
-    other.script("Observation", web.Response(status=504, headers={"Retry-After": "60"}))
+    other.script("Observation", web.Response(status=504, headers={"Retry-After": "600"}))
     await analyst_on(idle_chat, other, "openai:gpt-6-luna")
     assert Decimal((await analysts_call(idle_chat))["cost"]) > 0
 

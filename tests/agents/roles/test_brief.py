@@ -16,7 +16,7 @@ from market.history.archive import Archive
 from market.order_book import OrderBook
 from tests.harness import SOL
 from tests.markets import FOUR_HOURS, NOW, then, trending
-from tests.shared import DATA, needs_shared
+from tests.shared import SHARED, needs_shared
 from trading.strategies.norms import NORMS
 
 READERS = "Observation", "Strategy", "Assessment"
@@ -104,7 +104,7 @@ async def test_the_playbook_and_the_language_reach_the_whole_panel_and_outlast_a
 
 @needs_shared
 def test_the_norms_are_those_of_the_real_signals_and_each_warning_sign_is_rare_and_bad():
-    found = list(criteria.signals(Archive.read(sorted((DATA / "candles").glob("*-4h.csv.gz")))))
+    found = list(criteria.signals(Archive.read(sorted((SHARED / "candles").glob("*-4h.csv.gz")))))
     signs = {
         "breakout": ("A choppy market", "BTC's daily trend is not up", "Volume under its average"),
         "pullback": ("BTC's daily trend is not up",),

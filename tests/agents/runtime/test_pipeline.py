@@ -164,7 +164,7 @@ async def test_a_hollow_reply_is_named_paid_for_and_not_cached(idle_chat, models
         (422, '{"detail": "No schemas"}', "", "422: No schemas", 1),
         (413, "<html><title>Too large</title></html>", "", "413: Too large", 1),
         (200, '{"error": "Unexpected endpoint"}', "", "Unexpected endpoint", 1),
-        (401, "{}", "", "refused the API key", 1),
+        (401, "{}", "", "refused the API key. Correct OPENAI_API_KEY", 1),
         (429, '{"error": {"code": "insufficient_quota"}}', "0", "out of credit", 1),
         (
             429,
@@ -176,7 +176,8 @@ async def test_a_hollow_reply_is_named_paid_for_and_not_cached(idle_chat, models
         (402, '{"error": {"message": "Calls under way"}}', "0.01", "402: Calls under way", 2),
         (200, '{"choices": [{"error": {"code": 403, "message": "Flagged"}}]}', "", "403: Flagged", 1),
         (429, "{}", "300", "429", 1),
-        (429, "{}", "59.5", "429", 1),
+        (429, "{}", "60.5", "429", 1),
+        (400, '{"error": {"message": "Your credit balance is too low"}}', "", "Top it up", 1),
         (429, "{}", "Wed, 06 Jan 2027 07:28:00 GMT", "429", 1),
         (503, "{}", "0", "503", 2),
         (200, "<html>Sign in</html>", "", "not a reply", 1),
