@@ -21,8 +21,6 @@ from tests.markets import NOW
 
 
 async def main(url, model, patience):
-    if patience:
-        pass
     async with idle_chat() as chat:
         chat.models.output_tokens = 60
         await chat.start(

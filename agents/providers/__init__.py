@@ -4,7 +4,6 @@ import asyncio
 import importlib
 import json
 import math
-from collections import defaultdict
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any, Literal, Protocol

@@ -1,6 +1,6 @@
 """The desk as it is now."""
 
-from agents.roles.case import plan_line
+from agents.roles.brief import plan_line
 from bot.chat.position import position_lines
 from bot.desk.desk import Desk
 from bot.desk.health.outages import Dependency

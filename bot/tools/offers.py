@@ -11,7 +11,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from agents.roles.case import plan_line
+from agents.roles.brief import plan_line
 from bot.chat.arguments import pair_listed, pairs_meant, position_named, price_for
 from bot.chat.position import name, position_lines
 from bot.chat.replies import BUTTON_BYTES, PAGE_MARK, Bold, Button, Reply, in_place

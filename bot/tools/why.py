@@ -6,7 +6,7 @@ from operator import itemgetter
 
 from pydantic import Field
 
-from agents.roles.case import plan_line
+from agents.roles.brief import plan_line
 from bot.chat.arguments import pair_listed, pairs_meant
 from bot.desk.desk import Desk
 from bot.tools.arguments import Period, when
