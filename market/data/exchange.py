@@ -110,6 +110,29 @@ async def _load(client: Client, pair: Pair | None, reload: bool) -> None:
                 raise
 
 
+async def perpetuals_client(client: Client) -> Client:
+    """A client that knows the perpetuals alone, or `client` itself where its list holds all that there is.
+
+    It sends through `client`, and so shares its connection and its pace. Its list is parsed on a thread.
+    """
+    if client.id not in _PERPETUALS:
+        return client
+    loop = asyncio.get_running_loop()
+
+    async def request(*arguments: Any, **options: Any) -> Any:
+        sent = asyncio.run_coroutine_threadsafe(client.request(*arguments, **options), loop)
+        return await asyncio.wrap_future(sent)
+
+    def build() -> Client:
+        other = type(client)({})
+        other.request = request
+        other.options["fetchMarkets"]["types"] = [_PERPETUALS[client.id]]
+        other.set_markets(asyncio.run(other.fetch_markets()))
+        return other
+
+    return await asyncio.to_thread(build)
+
+
 def _use_test_account(client: Client) -> None:
     if client.id == "binance":  # only its demo accounts cover both spot and futures
         client.enable_demo_trading(True)

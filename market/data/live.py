@@ -19,6 +19,7 @@ from market.data.clock_sync import ClockSync
 from market.data.exchange import Client, errors, explain, instrument_of, load_markets, order_book_of
 from market.data.feed import FundingRate, OnPrice
 from market.data.live_candles import ExchangeCandles
+from market.data.live_derivatives import ExchangeDerivatives
 from market.data.pacing import Priority, TokenBucket, hurry
 from market.data.quotes import JumpFilter, quote_from
 from market.derivatives import Derivatives
@@ -57,6 +58,7 @@ class ExchangeFeed:
         self._joint_poll: asyncio.Task[None] | None = None
         self._polled_jointly: set[Pair] = set()  # those that the latest such request has priced
         self._candles = ExchangeCandles(client, clock, self._candle_page)
+        self._derivatives = ExchangeDerivatives(client, clock)
         self._watchers: dict[tuple[Pair, Timeframe], asyncio.Task[None]] = {}
         self._held: Collection[Pair] = ()
         self._acting: set[asyncio.Future[None]] = set()
@@ -144,7 +146,7 @@ class ExchangeFeed:
         return order_book_of(self._client, pair, book, _BOOK_LEVELS)
 
     async def derivatives(self, pair: Pair) -> Derivatives:
-        return Derivatives()
+        return await self._derivatives.read(pair)
 
     async def funding_rates(self, pair: Pair, since: datetime) -> list[FundingRate]:
         await self._load(pair)
@@ -191,6 +193,7 @@ class ExchangeFeed:
         await asyncio.gather(*tasks, return_exceptions=True)
         if self._acting:  # an order on its way is written down before the database closes
             await asyncio.wait(self._acting, timeout=10)
+        await self._derivatives.close()
         await self._client.close()
 
     def _forget_unwatched(self, watched: set[Pair]) -> None:

@@ -5,10 +5,20 @@ import hmac
 from market.clock import Timeframe
 from market.pairs import exact
 from tests.fakes.exchange.engine import Refused
-from tests.fakes.exchange.wire import CHILD, KEY, SECRET, Routes, book_sides, check_time, market_named, text
+from tests.fakes.exchange.wire import (
+    CHILD,
+    KEY,
+    SECRET,
+    Routes,
+    book_sides,
+    check_time,
+    market_named,
+    newest_within,
+    text,
+)
 
 routes = Routes()
-PUBLIC = {"time", "markets", "ticker", "book", "candles", "rates"}
+PUBLIC = {"time", "markets", "ticker", "book", "candles", "rates", "interest"}
 DAY = 86_400_000
 _STATUS = {"open": "NEW", "triggered": "NEW"}
 _TYPES = {(0, 0): "MARKET", (0, 1): "LIMIT", (1, 0): "STOP_LOSS", (1, 1): "STOP_LOSS_LIMIT"}
@@ -69,7 +79,7 @@ def name(pair):
 
 
 def _futures(request):
-    return request.path.startswith("/fapi")
+    return request.path.startswith(("/fapi", "/futures"))
 
 
 def _market(exchange, request):
@@ -146,6 +156,16 @@ def rates(exchange, request):
         for at, rate, price in market.rates
         if at >= since
     ][: int(request.params.get("limit", 100))]
+
+
+@routes("interest", "GET /futures/data/openInterestHist")
+def interest(exchange, request):
+    market, asked = _market(exchange, request), request.params
+    rows = newest_within(market.interest, asked["startTime"], asked["endTime"], min(int(asked["limit"]), 500))
+    return [
+        {"symbol": asked["symbol"], "sumOpenInterest": text(coins), "timestamp": at}
+        for at, coins in reversed(rows)
+    ]
 
 
 def _order(exchange, order):

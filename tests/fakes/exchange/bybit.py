@@ -4,7 +4,16 @@ import hmac
 
 from market.clock import DAY, Timeframe
 from tests.fakes.exchange.engine import Refused
-from tests.fakes.exchange.wire import KEY, SECRET, Routes, book_sides, check_time, market_named, text
+from tests.fakes.exchange.wire import (
+    KEY,
+    SECRET,
+    Routes,
+    book_sides,
+    check_time,
+    market_named,
+    newest_within,
+    text,
+)
 
 routes = Routes()
 WEEK = 7 * DAY.ms
@@ -92,9 +101,10 @@ def markets(exchange, asked):
             "priceFilter": {"tickSize": text(market.tick)},
         }
 
-    listed = exchange.engine.markets.items()
-    wanted = [item for item in listed if asked["category"] == ("linear" if item[0].perpetual else "spot")]
-    return _page([described(*item) for item in wanted])
+    linear = asked["category"] == "linear"
+    listed = [] if asked.get("status") == "PreLaunch" else exchange.engine.markets.items()
+    rows = [described(pair, market) for pair, market in listed if pair.perpetual == linear]
+    return _page(rows) | {"category": asked["category"]}
 
 
 @routes("ticker", "GET /v5/market/tickers")
@@ -117,6 +127,24 @@ def candles(exchange, asked):
         _market(exchange, asked), timeframe, min(int(asked["limit"]), 1000), asked.get("start")
     )
     return _page([[str(at), *map(text, rest), "0"] for at, *rest in rows[::-1]])
+
+
+@routes("rates", "GET /v5/market/funding/history")
+def rates(exchange, asked):
+    window = asked["startTime"], asked["endTime"], min(int(asked["limit"]), 200)
+    rows = [
+        {"symbol": asked["symbol"], "fundingRate": text(rate), "fundingRateTimestamp": str(at)}
+        for at, rate, _ in newest_within(_market(exchange, asked).rates, *window)
+    ]
+    return {"category": "linear", "list": rows}
+
+
+@routes("interest", "GET /v5/market/open-interest")
+def interest(exchange, asked):
+    window = asked["startTime"], asked["endTime"], min(int(asked["limit"]), 200)
+    found = newest_within(_market(exchange, asked).interest, *window)
+    rows = [{"openInterest": text(coins), "timestamp": str(at)} for at, coins in found]
+    return {"symbol": asked["symbol"], "category": "linear", "list": rows, "nextPageCursor": ""}
 
 
 def _status(order):

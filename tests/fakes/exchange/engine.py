@@ -39,6 +39,7 @@ class Market:
     candles: object = None  # served as history, each from its opening time on
     tape: list = field(default_factory=list)  # (milliseconds, price)
     rates: list = field(default_factory=list)  # (milliseconds, funding rate, price)
+    interest: list = field(default_factory=list)  # (milliseconds, open interest in coins), hourly
     position: Decimal = ZERO
     entry: Decimal = ZERO
     leverage: int = 20

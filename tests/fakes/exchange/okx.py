@@ -15,6 +15,7 @@ from tests.fakes.exchange.wire import (
     book_sides,
     check_time,
     market_named,
+    newest_within,
     text,
 )
 
@@ -50,7 +51,7 @@ _OF_A_REQUEST = {
 
 
 def respond(exchange, request):
-    if "/public/" not in request.path and "/market/" not in request.path:
+    if not any(part in request.path for part in ("/public/", "/market/", "/rubik/")):
         key, password, stamp, signature = (
             request.headers[f"ok-access-{n}"] for n in ("key", "passphrase", "timestamp", "sign")
         )
@@ -78,12 +79,11 @@ def refusal(request, reason):
 
 
 def name(pair):
-    return f"{pair.base}-{pair.quote}"
+    return f"{pair.base}-{pair.quote}" + "-SWAP" * pair.perpetual
 
 
 def _market(exchange, asked):
-    named = asked["instId"]
-    return market_named(exchange.engine, named.removesuffix("-SWAP"), name, named.endswith("-SWAP"))
+    return market_named(exchange.engine, asked["instId"], name, asked["instId"].endswith("-SWAP"))
 
 
 @routes("time", "GET /api/v5/public/time")
@@ -95,22 +95,45 @@ def time(exchange, asked):
 def markets(exchange, asked):
     """Perpetuals are listed and priced, but not traded."""
 
-    def kind(pair):
-        if not pair.perpetual:
-            return {"instType": "SPOT", "instId": name(pair), "baseCcy": pair.base, "quoteCcy": pair.quote}
-        contract = {"uly": name(pair), "settleCcy": pair.quote, "ctType": "linear", "ctVal": "1"}
-        return {"instType": "SWAP", "instId": f"{name(pair)}-SWAP"} | contract
-
     return [
-        kind(pair)
-        | {
+        {
+            "instType": "SPOT",
+            "instId": name(pair),
+            "baseCcy": pair.base,
+            "quoteCcy": pair.quote,
             "tickSz": text(market.tick),
             "lotSz": text(market.step),
             "minSz": text(market.min_quantity),
             "state": "live" if market.trading else "suspend",
         }
+        | (_swap_terms(market) if pair.perpetual else {})
         for pair, market in exchange.engine.markets.items()
-        if asked["instType"] == kind(pair)["instType"]
+        if asked["instType"] == ("SWAP" if pair.perpetual else "SPOT")
+    ]
+
+
+def _swap_terms(market):
+    pair = market.pair
+    terms = {"uly": f"{pair.base}-{pair.quote}", "settleCcy": pair.quote, "ctVal": text(market.contract)}
+    return terms | {"instType": "SWAP", "ctType": "linear", "baseCcy": "", "quoteCcy": ""}
+
+
+@routes("rates", "GET /api/v5/public/funding-rate-history")
+def rates(exchange, asked):
+    window = int(asked["before"]) + 1, exchange.time, min(int(asked["limit"]), 400)
+    return [
+        {"instId": asked["instId"], "realizedRate": text(rate), "fundingTime": str(at)}
+        for at, rate, _ in newest_within(_market(exchange, asked).rates, *window)
+    ]
+
+
+@routes("interest", "GET /api/v5/rubik/stat/contracts/open-interest-history")
+def interest(exchange, asked):
+    market = _market(exchange, asked)
+    window = int(asked["begin"]) + 1, int(asked["end"]) - 1, min(int(asked["limit"]), PAGE)
+    return [
+        [str(at), text(coins / float(market.contract)), text(coins), text(coins * float(market.bid))]
+        for at, coins in newest_within(market.interest, *window)
     ]
 
 

@@ -54,6 +54,11 @@ def book_sides(market, levels, names=("bids", "asks"), more=()):
     return dict(zip(names, sides, strict=True))
 
 
+def newest_within(rows, since, until, limit):
+    """Of rows that begin with their time and come oldest first, the latest few, newest first."""
+    return [row for row in reversed(rows) if int(since) <= row[0] <= int(until)][: int(limit)]
+
+
 def market_named(engine, name, naming, perpetual=False):
     for pair, market in engine.markets.items():
         if naming(pair) == name and pair.perpetual == perpetual:
