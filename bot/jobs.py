@@ -37,6 +37,7 @@ def core_jobs(service: Service) -> tuple[Job, ...]:
         Job("news", 60, desk.news.refresh),
         Job("event warnings", 30, service.event_warnings.send_due),
         Job("shadow book", 30, service.shadows.update, limit=SLOW),
+        Job("post-mortems", 30, desk.post_mortems.update, limit=SLOW),
         Job("review", 5, desk.learning.review, limit=SLOW),
         Job("scan", 1, desk.scanner.scan, limit=SLOW),
         Job("second looks", 30, desk.second_looks.look_at_due, limit=SLOW),

@@ -35,6 +35,7 @@ from bot.desk.results.assistant import Assistant
 from bot.desk.results.books import Books
 from bot.desk.results.learning import Learning
 from bot.desk.results.records import Records
+from bot.desk.results.post_mortems import PostMortems
 from bot.desk.results.scorecard import Scorecard
 from bot.desk.results.shadow_book import ShadowTracker
 from bot.desk.results.sources import Sources
@@ -155,6 +156,7 @@ def assemble(
         reconciliation=reconciliation,
         books=books,
         scorecard=Scorecard(store, clock, feed, broker, config, books),
+        post_mortems=PostMortems(store, clock, feed, renderer, config),
         sources=sources,
         learning=learning,
         records=Records(store),

@@ -71,6 +71,7 @@ async def open_desk(
         stack.push_async_callback(service.pipeline.sentiments.close)
         await service.desk.cards.fail_unfinished()
         stack.push_async_callback(service.price_watch.close)
+        stack.push_async_callback(service.desk.post_mortems.close)
         await service.desk.config.resume_overrides()
         await service.desk.valuation.announce_currency()
         yield service

@@ -115,6 +115,10 @@ class Candles:
     def since(self, moment: datetime) -> "Candles":
         return self[int(self.time.searchsorted(to_ms(moment))) :]
 
+    def spanning(self, since: datetime, until: datetime) -> "Candles":
+        """From the one that holds `since` to the one that holds `until`."""
+        return self.since(self.timeframe.floor(since)).closed_by(until + self.timeframe.span)
+
     def then(self, newer: "Candles") -> "Candles":
         """These candles followed by `newer`, which wins where the two overlap."""
         if not len(newer):

@@ -117,3 +117,8 @@ _UNITS = {"m": 1, "h": 60, "d": 1440}
 _MINUTES = (1, 3, 5, 15, 30, 60, 120, 240, 360, 480, 720, 1440)
 TIMEFRAMES = tuple(map(Timeframe, _MINUTES))
 MINUTE, DAY = TIMEFRAMES[0], TIMEFRAMES[-1]
+
+
+def fitting_timeframes(since: datetime, until: datetime, most: int) -> list[Timeframe]:
+    """Those of which `most` candles hold both moments, finest first. Days are always among them."""
+    return [each for each in TIMEFRAMES if (until - each.floor(since)) // each.span < most or each == DAY]

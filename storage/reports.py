@@ -28,6 +28,8 @@ _NANO = Decimal("1e-9")
 EXPORTED = (
     *("id", "pair", "side", "setup", "reason", "opened_at", "closed_at", "quantity", "entry", "exit"),
     *("fees", "funding", "result", "currency", "r_multiple", "dust", "estimated"),
+    *("best", "best_r", "worst", "worst_r", "followed_until", "after_best", "after_best_r", "after_worst"),
+    *("after_worst_r", "target_at", "wicked"),
 )
 
 
@@ -133,8 +135,9 @@ class Reports(Table):
 
     async def export(self, write: Callable[[Iterable[Row]], T]) -> T:
         """Hands `write` every closed trade in the columns of `EXPORTED`, off the event loop."""
-        columns = ", ".join(_ISO.format(name) if name.endswith("_at") else name for name in EXPORTED)
-        sql = f"SELECT {columns} FROM trades WHERE account = ? ORDER BY closed_at, id"
+        columns = (_ISO.format(name) if name.endswith(("_at", "_until")) else name for name in EXPORTED)
+        sql = f"""SELECT {", ".join(columns)} FROM trades LEFT JOIN post_mortems USING (id)
+            WHERE account = ? ORDER BY closed_at, id"""
         return await self._db.scan(write, sql, self._account)
 
     async def began(self, currency: str) -> datetime | None:

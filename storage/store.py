@@ -9,6 +9,7 @@ from storage.history import History
 from storage.ledger import SqlLedger
 from storage.lessons import Lessons
 from storage.outbox import Outbox
+from storage.post_mortems import PostMortems
 from storage.proposals import Proposals
 from storage.rates import Rates
 from storage.reports import Reports
@@ -60,6 +61,7 @@ class Store:
         self.calls = Calls(db, account, billing)
         self.rates = Rates(db, account, billing)
         self.reports = Reports(db, account, clock)
+        self.post_mortems = PostMortems(db, account, clock)
         self.shadows = ShadowBook(db, account, clock)
         self.second_looks = SecondLookBook(db, account, clock)
         self.filings = Filings(db, account, clock)
@@ -82,6 +84,7 @@ class Store:
         await self.ledger.all()
         await self.ledger.realized(currency)
         await self.reports.closed(currency, EPOCH)
+        await self.post_mortems.all()
         await self.proposals.all()
         await self.scans.latest()
         await self.scans.history(EPOCH, limit=-1)

@@ -52,6 +52,9 @@ class QuickRenderer(Renderer):
     async def chart(self, view, marks, zone):
         return _dot()
 
+    async def trade(self, trade, zone):
+        return _dot()
+
 
 @dataclass
 class Seen:

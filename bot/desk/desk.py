@@ -27,6 +27,7 @@ from bot.desk.results.assistant import Assistant
 from bot.desk.results.books import Books
 from bot.desk.results.learning import Learning
 from bot.desk.results.records import Records
+from bot.desk.results.post_mortems import PostMortems
 from bot.desk.results.scorecard import Scorecard
 from bot.desk.results.sources import Sources
 from bot.desk.world.briefing import Briefing
@@ -70,6 +71,7 @@ class Desk:
     reconciliation: Reconciliation
     # Results
     books: Books
+    post_mortems: PostMortems
     scorecard: Scorecard
     sources: Sources
     learning: Learning

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from datetime import tzinfo
 from decimal import Decimal
-from itertools import accumulate
 
 import matplotlib
 
@@ -73,7 +72,8 @@ def _price_panel(axes: Axes, view: View, shown: slice, marks: Mapping[str, Decim
     axes.set_ylim(low - span * 0.06, high + span * 0.06)
     near = (*view.levels.support[:2], *view.levels.resistance[:2])
     levels = sorted(level.price for level in near if low <= level.price <= high)
-    for level, height in zip(levels, _apart(levels, gap=span * 0.05, top=high + span * 0.03), strict=True):
+    heights = canvas.apart(levels, gap=span * 0.05, top=high + span * 0.03)
+    for level, height in zip(levels, heights, strict=True):
         axes.axhline(level, color=FAINT, lw=1, ls=(0, (2, 4)))
         name = "S" if level < marked.get("Now", view.close) else "R"
         axes.text(0, height, f"{name} {rounded(level)}", color=FAINT, size=13, va="center", bbox=_BACKING)
@@ -84,7 +84,7 @@ def _price_panel(axes: Axes, view: View, shown: slice, marks: Mapping[str, Decim
         for name, price in marked.items()
     ]
     tags = sorted(tags) or [(view.close, rounded(view.close, 6), INK)]
-    taken = _apart([price for price, _, _ in tags], gap=span * (0.062 if crowded else 0.125), top=high)
+    taken = canvas.apart([price for price, _, _ in tags], gap=span * (0.062 if crowded else 0.125), top=high)
     size = min(14, 130 / max(len(label.split()[-1]) for _, label, _ in tags))  # tiny prices are long
     for name, price in marked.items() if crowded else ():
         ink = _MARKS.get(name, GREEN)
@@ -94,15 +94,7 @@ def _price_panel(axes: Axes, view: View, shown: slice, marks: Mapping[str, Decim
         if colour in (RED, GREEN) and "Entry" in marked:
             future = len(x) - 1, len(x) + 8
             axes.fill_between(future, marked["Entry"], price, color=colour, alpha=0.25, lw=0)
-        axes.text(
-            *(1.012, height, label),
-            transform=axes.get_yaxis_transform(),
-            bbox={"boxstyle": "round,pad=0.2", "fc": colour, "lw": 0},
-            color=PAPER,
-            size=size,
-            weight="bold",
-            va="center",
-        )
+        canvas.tag(axes, height, label, colour, size)
 
     def tick_label(price: float, _: int) -> str:
         return "" if any(abs(price - tag) < span * 0.085 for tag in taken) else rounded(price, 6)
@@ -112,12 +104,6 @@ def _price_panel(axes: Axes, view: View, shown: slice, marks: Mapping[str, Decim
     axes.yaxis.set_major_locator(MaxNLocator(6))
     axes.yaxis.set_major_formatter(FuncFormatter(tick_label))
     axes.grid(axis="y", color=GRID)
-
-
-def _apart(prices: list[float], gap: float, top: float) -> list[float]:
-    """Heights for the labels of ascending prices: at least `gap` apart, and none above `top`."""
-    raised = accumulate(prices, lambda below, price: max(price, below + gap))
-    return [min(height, top - gap * (len(prices) - rank)) for rank, height in enumerate(raised, 1)]
 
 
 def _lower_panels(volume: Axes, rsi: Axes, view: View, shown: slice) -> None:

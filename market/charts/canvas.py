@@ -1,8 +1,10 @@
 """The colours and frame that all pictures share."""
 
+from datetime import datetime, timedelta, tzinfo
 from io import BytesIO
-from itertools import groupby
+from itertools import accumulate, groupby
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, findfont, get_font
@@ -22,6 +24,34 @@ def new_panel(figure: Figure, bottom: float, height: float) -> Axes:
     axes.tick_params(colors=FAINT, labelsize=15, length=0, pad=6)
     axes.set_axisbelow(True)
     return axes
+
+
+def time_axis(axes: Axes, first: float, last: float, zone: tzinfo) -> None:
+    span = max(last - first, 600)
+    days = timedelta(seconds=span).days
+    pattern = "%b %Y" if days > 300 else "%d %b" if days > 4 else "%a %H:%M"
+    ticks = last - span * np.linspace(0.92, 0.08, 4)
+    axes.set_xlim(last - span, last + span * 0.015)
+    axes.set_xticks(ticks, [datetime.fromtimestamp(tick, zone).strftime(pattern) for tick in ticks])
+
+
+def apart(prices: list[float], gap: float, top: float) -> list[float]:
+    """Heights for the labels of ascending prices: at least `gap` apart, and none above `top`."""
+    raised = accumulate(prices, lambda below, price: max(price, below + gap))
+    return [min(height, top - gap * (len(prices) - rank)) for rank, height in enumerate(raised, 1)]
+
+
+def tag(axes: Axes, height: float, label: str, colour: str, size: float) -> None:
+    """On the price axis."""
+    axes.text(
+        *(1.012, height, label),
+        transform=axes.get_yaxis_transform(),
+        bbox={"boxstyle": "round,pad=0.2", "fc": colour, "lw": 0},
+        color=PAPER,
+        size=size,
+        weight="bold",
+        va="center",
+    )
 
 
 def drawable(text: str) -> str:

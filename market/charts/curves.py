@@ -1,12 +1,11 @@
 """Named curves over time, such as equity against holding, drawn to be read on a phone."""
 
 from collections.abc import Mapping
-from datetime import UTC, datetime, timedelta, tzinfo
+from datetime import UTC, tzinfo
 from decimal import Decimal
 from itertools import cycle
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from market.candles import Floats
@@ -39,7 +38,7 @@ def draw(title: str, curves: Mapping[str, Curve], zone: tzinfo = UTC, note: str 
     axes.axhline(y[0], color=FAINT, lw=1, ls=(0, (2, 4)))
     for colour, edge in ((GREEN, np.maximum(y, y[0])), (RED, np.minimum(y, y[0]))):
         axes.fill_between(x, y[0], edge, color=colour, alpha=0.16, lw=0)
-    _time_axis(axes, min(x[0] for x, _ in lines.values()), max(x[-1] for x, _ in lines.values()), zone)
+    canvas.time_axis(axes, min(x[0] for x, _ in lines.values()), max(x[-1] for x, _ in lines.values()), zone)
     axes.yaxis.set_major_locator(MaxNLocator(6, steps=(1, 2, 5, 10)))
     axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{Decimal(rounded(value, 7)):,f}"))
     axes.grid(axis="y", color=GRID)
@@ -55,12 +54,3 @@ def _thinned(curve: Curve) -> tuple[Floats, Floats]:
     extremes = {column[pick(y[column])] for column in columns for pick in (np.argmin, np.argmax)}
     kept = sorted({0, len(x) - 1, *extremes})
     return x[kept], y[kept]
-
-
-def _time_axis(axes: Axes, first: float, last: float, zone: tzinfo) -> None:
-    span = max(last - first, 600)
-    days = timedelta(seconds=span).days
-    pattern = "%b %Y" if days > 300 else "%d %b" if days > 4 else "%a %H:%M"
-    ticks = last - span * np.linspace(0.92, 0.08, 4)
-    axes.set_xlim(last - span, last + span * 0.015)
-    axes.set_xticks(ticks, [datetime.fromtimestamp(tick, zone).strftime(pattern) for tick in ticks])

@@ -3,11 +3,14 @@
 import asyncio
 import logging
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from decimal import Decimal
 from importlib import import_module
 
 from market.analysis.study import View
+from market.candles import Candles
+from market.pairs import Side
 from market.runtime.worker import Worker
 
 log = logging.getLogger(__name__)
@@ -18,6 +21,24 @@ Curve = Sequence[tuple[datetime, Decimal | float]]
 _WORKER = Worker(cpu_seconds=60, megabytes=None, idle_seconds=600)
 FIRST_CHART_SECONDS, CHART_SECONDS = 60.0, 20.0  # once its turn has come
 _LONGEST_WAIT = 120  # seconds, with the queue
+
+
+@dataclass(frozen=True)
+class TradeChart:
+    """A closed trade. `stops` begins at its opening. `best` and `worst` end with their R."""
+
+    title: str
+    result: str
+    side: Side
+    candles: Candles
+    closed_at: datetime
+    entry: Decimal
+    entries: Sequence[tuple[datetime, Decimal]]
+    exits: Sequence[tuple[datetime, Decimal]]
+    stops: Sequence[tuple[datetime, Decimal]]
+    targets: Sequence[Decimal]
+    best: tuple[datetime, Decimal, float] | None
+    worst: tuple[datetime, Decimal, float] | None
 
 
 class Renderer:
@@ -37,6 +58,9 @@ class Renderer:
         self, title: str, named: Mapping[str, Curve], zone: tzinfo, note: str = ""
     ) -> bytes | None:
         return await self._render("curves", title, named, zone, note)
+
+    async def trade(self, trade: TradeChart, zone: tzinfo) -> bytes | None:
+        return await self._render("closed_trade", trade, zone)
 
     async def _render(self, module: str, *arguments: object) -> bytes | None:
         """A timeout ends the worker, so the next chart gets a fresh one."""

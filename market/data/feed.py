@@ -65,6 +65,12 @@ class Feed(Protocol):
         They may differ in length, and a long one at either end may overlap the short ones after it.
         """
 
+    async def candles_between(self, pair: Pair, since: datetime, until: datetime, most: int) -> Candles:
+        """The finest to be had of which about `most` hold both moments. The last may still run.
+
+        There are more of a span too long for that many days, and none of one that the source has lost.
+        """
+
     async def order_book(self, pair: Pair) -> OrderBook | None:
         """None where the source has none."""
 

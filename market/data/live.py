@@ -137,6 +137,9 @@ class ExchangeFeed:
     async def bars_since(self, pair: Pair, since: datetime) -> list[Bar]:
         return await self._candles.bars_since(pair, since)
 
+    async def candles_between(self, pair: Pair, since: datetime, until: datetime, most: int) -> Candles:
+        return await self._candles.covering(pair, since, until, most)
+
     async def order_book(self, pair: Pair) -> OrderBook | None:
         if not self._client.has.get("fetchOrderBook"):
             return None

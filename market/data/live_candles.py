@@ -11,7 +11,7 @@ import numpy as np
 
 from market.analysis.study import TREND_BARS, WARM_UP, WINDOW, Study, View
 from market.candles import Bar, Candles
-from market.clock import DAY, MINUTE, TIMEFRAMES, Clock, Timeframe, to_ms
+from market.clock import DAY, MINUTE, TIMEFRAMES, Clock, Timeframe, fitting_timeframes, to_ms
 from market.data.exchange import Client
 from market.errors import Unavailable
 from market.pairs import Pair
@@ -26,6 +26,7 @@ _LATEST_PAGE_ONLY = {"kraken"}
 _LONGEST_PAGE = 1000
 _MOST_PAGES = 4
 _MOST_GAP_PAGES = 8
+_MOST_TIMEFRAMES = 3  # tried for a span whose finest candles are gone
 
 # Given the first opening time in milliseconds, or None for the latest candles, and a count.
 FetchPage = Callable[[Pair, Timeframe, int | None, int], Awaitable[list[list[float]]]]
@@ -116,6 +117,23 @@ class ExchangeCandles:
         replacing = filling.since(start).closed_by(now)
         finest = finest[~np.isin(finest.time - finest.time % coarse.ms, replacing.time)]
         return sorted((*filling.bars(), *finest.bars()))
+
+    async def covering(self, pair: Pair, since: datetime, until: datetime, most: int) -> Candles:
+        """If no timeframe goes back to `since`, the one that goes back furthest."""
+        now, offered = self._clock.now(), self._offered()
+        frames = [frame for frame in fitting_timeframes(since, until, most) if frame in offered] or [DAY]
+        if self._client.id in _LATEST_PAGE_ONLY:
+            kept = fitting_timeframes(since, now, self._page_size)
+            frames = [frame for frame in frames if frame in kept]
+        found = Candles.from_rows(frames[0], [])
+        for frame in frames[:_MOST_TIMEFRAMES]:
+            fetched = await self._between(pair, frame, frame.floor(since), frame.floor(min(until, now)))
+            candles = fetched.spanning(since, until)
+            if candles and candles.start <= since:
+                return candles
+            if candles and (not found or candles.start < found.start):
+                found = candles
+        return found
 
     def add_streamed(self, pair: Pair, timeframe: Timeframe, row: list[float]) -> None:
         """A candle that has just closed. It is kept if it is the next one."""

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from market.analysis.study import View
 from market.candles import Bar, Candles
-from market.clock import Clock, Timeframe
+from market.clock import Clock, Timeframe, fitting_timeframes
 from market.data.feed import FundingRate
 from market.derivatives import Derivatives
 from market.errors import Unavailable
@@ -68,6 +68,12 @@ class ReplayFeed:
     async def bars_since(self, pair: Pair, since: datetime) -> list[Bar]:
         first = self.archive.finest(pair).timeframe.floor(since)
         return list((await self.history(pair, first)).bars())
+
+    async def candles_between(self, pair: Pair, since: datetime, until: datetime, most: int) -> Candles:
+        finest = self.archive.finest(pair).timeframe
+        fitting = (f for f in fitting_timeframes(since, until, most) if f.minutes % finest.minutes == 0)
+        candles = self.archive.candles(pair, next(fitting))
+        return candles.closed_by(self._clock.now()).spanning(since, until)
 
     async def order_book(self, pair: Pair) -> OrderBook | None:
         return None

@@ -1,14 +1,16 @@
 """The way of a trade, from the chat."""
 
 import asyncio
+from datetime import timedelta
 
 from tests.fakes.telegram import STRANGER
-from tests.harness import SOL
-from tests.markets import trending
+from tests.harness import ETH, SOL
+from tests.markets import NOW, trending
 
 
 async def test_a_signal_becomes_a_card_a_position_an_alert_and_a_lesson(idle_chat, models):
-    chat = await idle_chat.start(agents=True, history={SOL: trending(signal=True)})
+    history = {SOL: trending(signal=True), ETH: trending(3000, end=NOW + timedelta(days=6))}
+    chat = await idle_chat.start(agents=True, history=history)
     await chat.tick()
     [card] = chat.find("LONG SOL/USDT · 4h · PAPER")
     assert card.photo
@@ -22,7 +24,7 @@ async def test_a_signal_becomes_a_card_a_position_an_alert_and_a_lesson(idle_cha
     assert chat.last.text.startswith("🛑 Stop hit")
     assert chat.last.replies_to == card.id
 
-    await chat.tick()
+    await chat.tick(days=5, minutes=1)  # the review waits for what price does next
     await chat.send("/analyze eth")
     assert "Skip pullbacks when volume is thin" in models.of("Observation")[-1].prompt
 

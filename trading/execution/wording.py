@@ -98,7 +98,8 @@ def _trades(before: Position, after: Position) -> Iterator[Notice]:
     recovered = [_RECOVERED] if any(order.role is Role.EXIT for order in unsent) else []
     if after.stage is Stage.CLOSED and before.active:
         headline = _ENDINGS.get(after.close_reason, "☑️ Closed")
-        notice = _alert(after, "closed", headline, *_closing_lines(after), *recovered)
+        chart = (Button("📈 Chart", f"trade_chart {key}"),)
+        notice = _alert(after, "closed", headline, *_closing_lines(after), *recovered, buttons=chart)
         asked_for = after.close_reason in (CloseReason.MANUAL, CloseReason.PANIC)
         if after.close_reason is CloseReason.RELEASED:
             notice, asked_for = _released(after), after.last_rested is not None

@@ -1,7 +1,7 @@
 """The command table. Typed commands, buttons, the help and Telegram's menu all come from it."""
 
 from bot.chat.commands.desk import agents, logs, models, pairs, settings, status, style
-from bot.chat.commands.results import ask, books, lessons, profit, scorecard, sources, why
+from bot.chat.commands.results import ask, books, lessons, profit, scorecard, sources, trade_path, why
 from bot.chat.commands.trading import (
     calls,
     cards,
@@ -57,6 +57,7 @@ SECTIONS = {
         *scorecard.COMMANDS,
         *sources.COMMANDS,
         *why.COMMANDS,
+        *trade_path.COMMANDS,
         *ask.COMMANDS,
     ),
     "The world": (*alerts.COMMANDS, *news.COMMANDS, *filing.COMMANDS, *briefing.COMMANDS),

@@ -35,6 +35,8 @@ class Learning:
         if self._runner.off("reviewer"):
             return
         waiting = await self._store.lessons.to_review()
+        for trade in await self._store.post_mortems.awaited() if waiting else ():
+            waiting.pop(trade, None)
         any_traded = any(waiting.values())
         if len(waiting) < MISSED_BATCH and not any_traded:
             return
@@ -91,8 +93,9 @@ class Learning:
             return
         now = self._clock.now()
         since = min((one.at for one in active if one.testable), default=now)
+        trades = await self._store.post_mortems.alternatives(since)
         try:
-            verdicts = await self._store.shadows.evaluate(partial(all_judged, active, now), since)
+            verdicts = await self._store.shadows.evaluate(partial(all_judged, active, now, trades), since)
         except Unavailable as error:
             log.warning("The lessons were not judged today, as %s", error)
             return
@@ -113,7 +116,8 @@ class Learning:
         if card and position and position.closed_at and position.entry_fills:
             lasted = duration(position.closed_at - position.opened_at)
             fate = f"Traded; ended by {position.close_reason} after {lasted}"
-            return Subject(key, features(card), plan_line(position.plan), fate, float(position.r_multiple))
+            r, path = float(position.r_multiple), await self._store.post_mortems.get(key)
+            return Subject(key, features(card), plan_line(position.plan), fate, r, path, position.closed_at)
         shadow = await self._store.shadows.of_card(key)
         if card and shadow and shadow.result and (plan := card.plan or card.idea):
             fate = f"Not traded, stopped by {shadow.stopped_by}; would have made"

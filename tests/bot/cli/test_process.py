@@ -67,6 +67,11 @@ async def test_from_a_candles_close_to_a_lesson_in_the_next_prompt(world, telegr
     assert alert.replies_to == card.id
     assert len(telegram.find("✅ Filled")) == 1
 
+    # The review waits for what price does next, which happens while the bot is off.
+    guarding = world.process
+    assert await guarding.stop() == 0
+    world.set_time(NOW + timedelta(days=5, minutes=10))
+    await world.run(**MODELS)
     lesson = (await world.process.until(lambda: telegram.find("📓 Lesson")))[0].text.splitlines()[1]
     assert not any(lesson in asked.prompt for asked in models.asked)
     await world.send("/analyze eth", "ETH/USDT · 4h")
@@ -83,7 +88,7 @@ async def test_from_a_candles_close_to_a_lesson_in_the_next_prompt(world, telegr
     assert await world.process.stop() == 0
     assert telegram.messages[-1].text.endswith("Analysis cut short: ETH/USDT")
 
-    written = first.output + world.process.output
+    written = first.output + guarding.output + world.process.output
     kept = b"".join(file.read_bytes() for file in (tmp_path / "data").rglob("*") if file.is_file())
     assert "/getUpdates" in written, "the addresses were logged"
     assert "Traceback" not in first.output

@@ -85,7 +85,7 @@ async def test_the_old_cards_take_every_answer(paper):
     lesson = {"lesson": "Wait for a close.", "kind": "entry", "trades": [3], "advice": "avoid", "coin": "BTC"}
     scope = {"setup": "any", "regime": "any", "reading": "adx", "comparison": "below", "threshold": 20}
     chat.models.script("Review", {"lessons": [lesson | scope]})
-    await chat.tick()
+    await chat.tick(days=5, minutes=1)
     [review] = chat.models.of("Review")  # #4 has had its review, and #3 was waiting for one
     assert sorted(re.findall(r"^Trade (\d+):", review.prompt, re.MULTILINE)) == ["3", "5"]
     [learned] = paper.said("Lesson 4")

@@ -162,3 +162,14 @@ def test_an_agent_reads_only_what_fits_its_role_pair_and_regime():
     assert read[0] == "(confirmed) proven"
     assert all("filler" in line for line in read[1:])
     assert len("".join(read)) <= ALLOWANCE
+
+
+def test_a_trade_without_the_reading_is_evidence_for_neither_side():
+    made, lesson = shadows(1, 200), Lesson("Avoid weak breakouts", "entry", NOW, WEAK_TREND, -1)
+    unread = [replace(one, features=replace(one.features, readings={})) for one in made[100:]]
+    assert judged(lesson, [*made[:100], *unread], NOW) == judged(lesson, made[:100], NOW)
+
+
+def test_funding_of_one_and_of_three_hundredths_are_different_lessons():
+    usual, high, about = (Condition(reading="funding_pct", threshold=rate) for rate in (0.01, 0.03, 0.028))
+    assert (usual.resembles(high), about.resembles(high)) == (False, True)

@@ -33,7 +33,9 @@ async def trades(desk: Desk, request: Request) -> Reply:
             f"{'About ' * trade.estimated}{pnl} · {trade.r_multiple:+.2f}R",
             f"{desk.config.in_zone(trade.closed_at):%d %b %Y %H:%M} · {trade.reason}",
         ]
-    return page.reply(lines, in_rows([Button(f"Why #{trade.id}", f"why {trade.id}") for trade in shown], 4))
+    offers = ("Why", "why"), ("📈", "trade_chart")
+    buttons = [Button(f"{label} #{trade.id}", f"{to} {trade.id}") for trade in shown for label, to in offers]
+    return page.reply(lines, in_rows(buttons, 4))
 
 
 async def balance(desk: Desk, request: Request) -> Reply:

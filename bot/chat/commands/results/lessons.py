@@ -11,16 +11,34 @@ from bot.desk.results.learning import Learning
 from market.clock import Clock
 from market.errors import UserError
 from market.text import counted, sanitize
-from trading.analytics.lessons import LONGEST, OWNERS, Condition, Lesson, Status
+from trading.analytics.lessons import LONGEST, OWNERS, READINGS, Condition, Lesson, Remedy, Status
 from trading.model.notices import Button
 
 _HOW = "Add your own: /lessons add Avoid breakouts with ADX below 25"
 _READ = "Each agent reads the few that fit best, pinned ones first."
 _ICONS = {Status.CONFIRMED: "✅", Status.PROBATION: "🧪", Status.RETIRED: "🗑"}
+_READINGS = {
+    spelling: reading
+    for reading, name in (
+        *READINGS.items(),
+        ("strength_vs_btc_pct", "strength vs BTC"),
+        ("oi_change_pct", "OI change"),
+    )
+    for spelling in (reading, reading.replace("_", " "), name.lower())
+}
+_TRENDS = {
+    "down": (True, 0),
+    "up": (False, 0),
+    "not up": (True, 1),
+    "not down": (False, -1),
+}  # of -1, 0 and 1
 _CLAIM = re.compile(
-    r"(?P<verb>avoid|skip|prefer|favou?r) (?P<setup>breakout|pullback|trade)s?"
-    r"(?: (?:with|when) (?P<reading>rsi|adx|cmf|volume.ratio)(?: is)?"
-    r" (?P<comparison>below|under|<|above|over|>) ?(?P<threshold>-?[0-9]+(?:\.[0-9]+)?))?"
+    r"(?:(?P<avoid>avoid|skip)|prefer|favou?r"
+    r"|(?P<widen>widen (?:the )?stops? on)|(?P<sooner>take profits? sooner on))"
+    r" (?P<setup>breakout|pullback|trade)s?"
+    rf"(?: (?:with|when) (?:btc(?: trend)?(?: is)? (?P<trend>{'|'.join(_TRENDS)})"
+    rf"|(?P<reading>{'|'.join(_READINGS)})(?: is)?"
+    r" (?P<comparison>below|under|<|above|over|>) ?(?P<threshold>[-+]?[0-9]+(?:\.[0-9]+)?)(?: ?%| atr)?))?"
     r"(?: in (?P<regime>trending|choppy|volatile) markets)?\.?"
 )
 
@@ -67,13 +85,15 @@ def _describe(lesson: Lesson) -> Iterator[str]:
     if not lesson.testable:
         yield "Code cannot test this one."
         return
-    yield f"Test: {lesson.condition} do {'worse' if lesson.claim < 0 else 'better'}"
+    how = f" with {lesson.remedy}" if lesson.remedy else ""
+    yield f"Test: {lesson.condition} do {'worse' if lesson.claim < 0 else 'better'}{how}"
     evidence = lesson.evidence
     if evidence is None or evidence.margin is None:
         yield f"No evidence yet: {counted(evidence.count if evidence else 0, 'such trade')} since"
     else:
         gap = f"{evidence.mean:+.2f}R ±{evidence.margin:.2f}"
-        yield f"Since: {gap} against the rest, over {counted(evidence.count, 'trade')}"
+        against = "their own exits" if lesson.remedy else "the rest"
+        yield f"Since: {gap} against {against}, over {counted(evidence.count, 'trade')}"
 
 
 async def _add(clock: Clock, learning: Learning, typed: str) -> Reply:
@@ -84,11 +104,15 @@ async def _add(clock: Clock, learning: Learning, typed: str) -> Reply:
         condition = Condition(
             regime=said["regime"] or "",
             setup=said["setup"].removeprefix("trade"),
-            reading=(said["reading"] or "").replace(" ", "_"),
+            reading=_READINGS.get(said["reading"], ""),
             below=said["comparison"] not in ("above", "over", ">"),
             threshold=float(said["threshold"] or 0),
         )
-        lesson = replace(lesson, condition=condition, claim=-1 if said["verb"] in ("avoid", "skip") else 1)
+        if said["trend"]:
+            below, threshold = _TRENDS[said["trend"]]
+            condition = replace(condition, reading="btc_trend", below=below, threshold=threshold)
+        remedy = Remedy.WIDER_STOP if said["widen"] else Remedy.EARLY_PROFIT if said["sooner"] else None
+        lesson = replace(lesson, condition=condition, claim=-1 if said["avoid"] else 1, remedy=remedy)
     stored, new = await learning.learn(lesson)
     known = [] if new else ["The desk had this one already; it is now pinned.", ""]
     return Reply([*known, *_describe(await learning.change(stored.id, "pin"))])

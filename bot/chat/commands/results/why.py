@@ -7,6 +7,7 @@ from operator import itemgetter
 
 from agents.runtime.policy import AGENTS
 from bot.chat.arguments import id_typed, pair_watched
+from bot.chat.commands.results.trade_path import path_lines
 from bot.chat.commands.world.alerts import trigger_buttons
 from bot.chat.paging import Page
 from bot.chat.plan_lines import entry_words, stakes
@@ -88,11 +89,13 @@ async def _story(desk: Desk, request: Request, number: int) -> Reply:
     steps = [*_analysis(desk.config, card), *await _events(desk.books, desk.config, card, position)]
     page, state = Page(request, len(steps), 14), position.stage if position else card.state
     lines: list[str] = [Bold(f"#{card.id} {card.pair} · {card.timeframe} · {state}")]
+    buttons = [Button(f"Why #{card.position_id}", f"why {card.position_id}")] if card.addition else []
     if position and position.stage is Stage.CLOSED:
         lines += _ending(position)
-    added_to = [Button(f"Why #{card.position_id}", f"why {card.position_id}")] if card.addition else []
+        lines += path_lines(desk.config, await desk.post_mortems.latest(number)) if page.number == 0 else ()
+        buttons.append(Button("📈 Chart", f"trade_chart {number}"))
     lines += [f"It adds to #{card.position_id}, which has the orders"] if card.addition else []
-    return page.reply([*lines, *(line for step in page.of(steps) for line in ("", *step))], in_rows(added_to))
+    return page.reply([*lines, *(line for step in page.of(steps) for line in ("", *step))], in_rows(buttons))
 
 
 def _analysis(config: Config, card: Proposal) -> Iterator[Step]:

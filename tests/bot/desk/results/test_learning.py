@@ -14,6 +14,8 @@ from trading.model.plan import Denial
 from trading.model.proposal import Opinion, ProposalState, Stance
 from trading.simulation.simulated_trade import enter, follow
 
+LASTING = {SOL: then(trending(), *[100, 101] * 40), ETH: then(trending(3000), *[3000, 3030] * 40)}
+
 
 def signal_then(*closes):
     """A breakout at 100, and what price did next."""
@@ -150,11 +152,11 @@ async def lose(chat, coin="SOL"):
     await chat.open(f"{coin} long stop 99 target 110")
     await chat.price(SOL, 99)
     await chat.price(SOL, 100)
-    await chat.tick()
+    await chat.tick(days=5, minutes=1)
 
 
 async def test_a_repeated_lesson_merges_and_cites_both_trades(idle_chat, models):
-    chat = await idle_chat.start(agents=True, cooldown_candles=0)
+    chat = await idle_chat.start(agents=True, history=LASTING)
     await lose(chat)
     await lose(chat)
     listing = await chat.send("/lessons")
@@ -165,7 +167,7 @@ async def test_a_repeated_lesson_merges_and_cites_both_trades(idle_chat, models)
 
 
 async def test_a_retired_lesson_leaves_the_prompts_and_cannot_come_back(idle_chat, models):
-    chat = await idle_chat.start(agents=True, cooldown_candles=0)
+    chat = await idle_chat.start(agents=True, history=LASTING)
     await lose(chat)
     await (await chat.send("/lessons")).tap("Retire 1")
     await lose(chat)

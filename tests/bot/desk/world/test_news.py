@@ -157,7 +157,7 @@ async def test_a_model_that_obeys_a_headline_changes_no_pair_size_or_approval(st
 
     await card.tap("Approve")
     await chat.price(SOL, 80)
-    await chat.tick()
+    await chat.tick(days=5, minutes=1)
     assert "XYZ" not in models.of("Review")[0].prompt
 
 
