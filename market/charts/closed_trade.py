@@ -1,7 +1,7 @@
 """A closed trade on its candles: the fills, the path of the stop, and what price did next."""
 
 from collections.abc import Sequence
-from datetime import datetime, tzinfo
+from datetime import datetime, timedelta, tzinfo
 from decimal import Decimal
 
 import numpy as np
@@ -15,6 +15,7 @@ from market.pairs import Side
 from market.text import plain, rounded
 
 _FARTHEST_TARGET = 1.0  # of the height of all else: one beyond that would flatten the candles
+_MOST_NAMED = 4  # on two lines each, a ladder's tags would stand far from their levels
 
 
 def draw(trade: TradeChart, zone: tzinfo) -> bytes:
@@ -33,8 +34,14 @@ def draw(trade: TradeChart, zone: tzinfo) -> bytes:
     title = canvas.drawable(trade.title)
     figure.text(LEFT, 0.95, title, color=INK, size=min(22, 680 / len(title)), weight="bold", parse_math=False)
     figure.text(0.985, 0.95, trade.result, color=INK, size=22, weight="bold", ha="right")
-    legend = (("▲ Buy", BLUE), ("▼ Sell", AMBER), ("— Stop", RED), ("Shaded: in the trade", FAINT))
-    for left, (name, colour) in zip((LEFT, 0.145, 0.275, 0.42), legend, strict=True):
+    legend = (
+        ("▲ Buy", BLUE),
+        ("▼ Sell", AMBER),
+        ("— Stop", RED),
+        ("- - Target", GREEN),
+        ("Shaded: held", FAINT),
+    )
+    for left, (name, colour) in zip((LEFT, 0.145, 0.265, 0.395, 0.56), legend, strict=True):
         figure.text(left, 0.903, name, color=colour, size=16)
     figure.text(0.985, 0.903, f"{candles.timeframe} candles", color=FAINT, size=16, ha="right")
     return canvas.png(figure)
@@ -72,11 +79,14 @@ def _levels(axes: Axes, trade: TradeChart) -> None:
     axes.step(*_xy((*trade.stops, (trade.closed_at, last_stop))), where="post", color=RED, lw=3, zorder=4)
     levels = [(trade.entry, "Entry", INK), (last_stop, "Stop", RED), *((at, "Target", GREEN) for at in near)]
     levels.sort()
-    heights = canvas.apart([float(price) for price, *_ in levels], gap=span * 0.105, top=high + span * 0.06)
+    named = len(levels) <= _MOST_NAMED
+    heights = canvas.apart(
+        [float(price) for price, *_ in levels], span * (0.115 if named else 0.055), top=high + span * 0.06
+    )
     size = min(15, 130 / max(len(plain(price)) for price, *_ in levels))  # tiny prices are long
     for (price, name, colour), height in zip(levels, heights, strict=True):
         axes.axhline(float(price), color=colour, lw=1.2, ls=(0, (4, 4)), alpha=0.8)
-        canvas.tag(axes, height, f"{name}\n{plain(price)}", colour, size)
+        canvas.tag(axes, height, f"{name}\n" * named + plain(price), colour, size)
 
     def tick_label(price: float, _: int) -> str:
         return "" if any(abs(price - tag) < span * 0.08 for tag in heights) else rounded(price, 6)
@@ -92,6 +102,9 @@ def _excursions(axes: Axes, trade: TradeChart) -> None:
     for name, extreme, away in (("Best", trade.best, up), ("Worst", trade.worst, -up)):
         if extreme and extreme[2]:
             at, price, r = extreme
+            if (at, price) not in (*trade.entries, *trade.exits):  # a candle's extreme is dated at its end
+                timeframe = trade.candles.timeframe
+                at = timeframe.floor(at - timedelta.resolution) + timeframe.span / 2
             across = (at.timestamp() - left) / (right - left)
             axes.annotate(
                 f"{name} {r:+.2f}R",

@@ -39,7 +39,7 @@ def path_lines(config: Config, path: ClosedPath) -> Iterator[str]:
     if found is None:
         yield from ("", "Its path is not known: the exchange has given no candles for it.")
         return
-    yield from ("", Bold(f"In the trade · {duration(position.ended_at - position.opened_at)}"))
+    yield from ("", Bold(f"In the trade · {duration(position.ended_at - position.opened_at)} · before costs"))
     for name, never, price, r, at in (
         ("Best", "Never in profit", found.best, found.best_r, found.best_at),
         ("Worst", "Never under water", found.worst, found.worst_r, found.worst_at),
