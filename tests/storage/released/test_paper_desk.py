@@ -87,7 +87,8 @@ async def test_the_old_cards_take_every_answer(paper):
     chat.models.script("Review", {"lessons": [lesson | scope]})
     await chat.tick(days=5, minutes=1)
     [review] = chat.models.of("Review")  # #4 has had its review, and #3 was waiting for one
-    assert sorted(re.findall(r"^Trade (\d+):", review.prompt, re.MULTILINE)) == ["3", "5"]
+    studied = sorted(re.findall(r"^Trade (\d+):", review.prompt, re.MULTILINE))
+    assert studied == ["1", "2", "3", "5"]  # the plans of #1 and #2 have ended during the wait for #5's path
     [learned] = paper.said("Lesson 4")
     assert learned.replies_to is None  # the card of #3 was left behind in the old group
 
