@@ -26,6 +26,7 @@ async def main(url, model, patience):
         await chat.start(
             assistant_model=f"local:{model}" if url else "openai:gpt-6-luna",
             assistant_base_url=url or chat.models.url,
+            local_timeout_seconds=round(patience or 300),
         )
         await chat.open()
         await book(chat.service, ETH, 95, at=NOW - timedelta(days=1), setup="breakout", reason="stop")

@@ -26,8 +26,8 @@ from bot.desk.positions.valuation import Valuation
 from bot.desk.results.assistant import Assistant
 from bot.desk.results.books import Books
 from bot.desk.results.learning import Learning
-from bot.desk.results.records import Records
 from bot.desk.results.post_mortems import PostMortems
+from bot.desk.results.records import Records
 from bot.desk.results.scorecard import Scorecard
 from bot.desk.results.sources import Sources
 from bot.desk.world.briefing import Briefing

@@ -54,8 +54,8 @@ async def _described(desk: Desk, view: View) -> list[str]:
         f"{view.pair} is at {plain(price)}",
         f"On {view.timeframe} candles: last close {rounded(view.close, 8)}, ATR {rounded(view.atr, 4)}, "
         f"{view.regime}, daily trend {view.daily_trend}",
-        f"Support: {', '.join(map(rounded, levels.support)) or 'none'}",
-        f"Resistance: {', '.join(map(rounded, levels.resistance)) or 'none'}",
+        f"Support: {', '.join(rounded(level.price) for level in levels.support[:2]) or 'none'}",
+        f"Resistance: {', '.join(rounded(level.price) for level in levels.resistance[:2]) or 'none'}",
         ", ".join(f"{name} {value:g}" for name, value in view.readings.items()),
         f"Signal: {view.signal}" if view.signal else f"No signal: {view.near_miss}",
     ]

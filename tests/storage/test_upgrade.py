@@ -107,3 +107,8 @@ async def test_a_stored_value_that_cannot_be_read_is_an_error_and_no_default(cha
     run(chat.desk.config.settings.database, damage)
     with pytest.raises(UserError, match="The database is damaged"):
         await chat.restart()
+
+
+def test_no_two_migrations_share_a_number():
+    numbers = sorted(int(script.name[:3]) for script in (ROOT / "storage" / "migrations").glob("*.sql"))
+    assert numbers == list(range(1, len(numbers) + 1))
