@@ -20,6 +20,8 @@ from bot.wiring import open_desk
 from market.charts.renderer import Renderer
 from market.clock import ManualClock
 from market.data.replay import ReplayFeed
+from market.news.feeds import Digest
+from market.news.headlines import Headline
 from market.pairs import Pair
 from tests.fakes.models import KEY
 from tests.fakes.server import until
@@ -142,6 +144,11 @@ class Chat:
         card = await self.send(f"/trade {idea}")
         await card.tap("Approve")
         return card
+
+    def publish(self, title):
+        """The day's one headline, without a feed."""
+        digest = Digest(headlines=(Headline(self.clock.now(), title, "example.com"),))
+        self._monkeypatch.setattr(self.desk.news, "digest", lambda: digest)
 
     async def price(self, pair, price):
         quote = self.feed.show(pair, Decimal(str(price)))

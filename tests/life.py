@@ -261,7 +261,7 @@ class Life:
             case "Clearance" if _HACK in asked.prompt:
                 now = self.chat.clock.now()
                 span = {"start": now.isoformat(), "end": (now + 24 * HOUR).isoformat()}
-                return {"explanation": "A hack.", "bars": [{"event": "Bridge hack", "coins": ["SOL"]} | span]}
+                return {"explanation": "A hack.", "bars": [{"item": 1, "coins": ["SOL"]} | span]}
         return {}
 
     # The owner

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from textwrap import shorten
 
+from agents.runtime.opinions import objection
 from agents.runtime.pipeline import PANEL
 from agents.runtime.policy import AGENTS
 from bot.chat.estimates import in_words
@@ -139,7 +140,7 @@ def _other_objections(card: Proposal, first: Denial) -> Iterator[str]:
     """One tap overrules them all."""
     for opinion in card.opinions:
         if opinion.stance is Stance.AGAINST and opinion.agent != first.rule:
-            yield f"👎 {AGENTS[opinion.agent]}: {sanitize(opinion.detail or opinion.verdict, 170)}"
+            yield f"👎 {AGENTS[opinion.agent]}: {objection(opinion)}"
 
 
 def _title(card: Proposal) -> str:

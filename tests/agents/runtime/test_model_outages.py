@@ -50,7 +50,7 @@ async def test_a_signal_outlasts_an_empty_account_and_the_owner_is_told_once(idl
     models.script("Observation", NO_CREDIT)
     for _ in range(10):
         await chat.tick(minutes=1)
-        await chat.desk.monitor.check()
+        await chat.desk.monitor.watch_outages()
     await chat.restart(agents=True)
     [failed], [told] = chat.find("ANALYSIS FAILED"), chat.find("are failing")
     assert "tried again" in failed.text and "Top it up" in told.text and not told.silent

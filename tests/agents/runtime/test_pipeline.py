@@ -21,7 +21,7 @@ def approvable(card):
 
 def bar(coins, start, end):
     window = {"start": f"2027-01-05T{start}Z", "end": f"2027-01-05T{end}Z"}
-    return {"bars": [{"event": "Chain halt", "coins": coins, **window}]}
+    return {"bars": [{"item": 1, "coins": coins, **window}]}
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -47,6 +47,7 @@ async def test_a_failed_agent_is_neither_hold_nor_consent(agent_chat, models, ki
     ],
 )
 async def test_the_pipeline_stops_at_the_first_objection(agent_chat, models, kind, answer, title, calls):
+    agent_chat.publish("Chain halt")
     models.script(kind, answer)
     card = await agent_chat.send("/analyze sol")
     assert title in card.text.splitlines()[0]
@@ -96,6 +97,18 @@ async def test_a_model_can_shrink_a_trade_but_not_size_it(idle_chat, models):
     assert sizes[1] <= sizes[0] / 2
 
 
+async def test_a_bar_must_rest_on_something_that_is_listed(agent_chat, models):
+    [barred] = bar(["SOL"], "11:00", "13:00")["bars"]
+    models.script("Clearance", {"bars": [barred]})
+    assert approvable(await agent_chat.send(TRADE))
+    agent_chat.publish("Chain halt")
+    models.script(
+        "Clearance", {"bars": [barred | {"item": 2}]}, {"bars": [barred | {"end": "2027-01-05T13:00"}]}
+    )
+    assert "Compliance: Chain halt, until Tue 08:00" in (await agent_chat.send(TRADE)).text
+    assert "rest on a listed item" in models.of("Clearance")[-1].prompt
+
+
 async def test_a_plan_that_waits_meets_the_whole_panel_and_is_armed(agent_chat, models):
     models.script("Strategy", {"entry_low": 97, "entry_high": 98, "stop": 92})
     card = await agent_chat.send("/analyze sol")
@@ -106,6 +119,7 @@ async def test_a_plan_that_waits_meets_the_whole_panel_and_is_armed(agent_chat, 
 
 async def test_a_bar_applies_to_its_coins_and_to_a_tap_within_its_time(agent_chat, models):
     bars = bar(["ETH"], "11:00", "13:00")["bars"] + bar(["SOL"], "12:20", "14:00")["bars"]
+    agent_chat.publish("Chain halt")
     models.script("Clearance", {"bars": bars})
     assert "Chain halt" in (await agent_chat.send("/analyze eth")).text
     card = await agent_chat.send(TRADE)

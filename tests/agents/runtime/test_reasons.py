@@ -54,7 +54,7 @@ async def test_an_invented_figure_reaches_neither_the_card_nor_a_colleague(agent
 async def test_a_reason_is_shown_whole_or_gives_way_to_one_that_fits(agent_chat, models):
     rambling = "the level overhead is close and " * 5 + "so it may stall"
     models.script(
-        "Decision", {"reason_for": "Trend and trigger agree. " + rambling, "reason_against": rambling}
+        "Decision", {"reason_for": "Trend and trigger agree. But " + rambling, "reason_against": rambling}
     )
     card = await agent_chat.send(PLAN)
     assert "👍 Trend and trigger agree\n👎 The last high is close by\n" in card.text and "…" not in card.text

@@ -12,15 +12,15 @@ from tests.markets import NOW
 TRADE = "/trade SOL long stop 95 target 110"
 # The Analyst alone. A call reserves 0.04 USD, and costs 0.006 with the fake's 300 tokens.
 METERED = {
-    "analyst_model": "local:metered",
-    "model_prices": "local:metered=0/20",
+    "analyst_model": "openai:metered",
+    "model_prices": "openai:metered=0/20",
     "cache_ttl_seconds": 0,
     "observation_ttl_seconds": 0,
 }
 
 
 async def metered(chat, **settings):
-    return await chat.start(local_url=chat.models.url, **METERED, **settings)
+    return await chat.start(analyst_base_url=chat.models.url, **METERED, **settings)
 
 
 async def test_analyses_that_start_together_cannot_share_one_allowance(idle_chat, models):

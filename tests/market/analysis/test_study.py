@@ -124,8 +124,9 @@ def test_a_reading_without_a_value_is_left_out():
 
 def test_levels_are_the_nearest_swings_with_neighbours_merged():
     swings = [100, 120, 80, 110, 90, 110.5, 90.5, 100]
-    found = levels(line(np.interp(np.arange(71), np.arange(8) * 10, swings), spread=0), atr=1)
-    assert (found.support, found.resistance) == ((90.25, 80), (110.25, 120))
+    found = levels(line(np.interp(np.arange(71), np.arange(8) * 10, swings), spread=0), width=1, price=100)
+    assert [(level.price, level.touches) for level in found.support] == [(90.25, 2), (80, 1)]
+    assert [level.price for level in found.resistance] == [110.25, 120]
 
 
 def test_regimes():

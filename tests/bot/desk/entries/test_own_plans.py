@@ -108,7 +108,8 @@ async def test_adopted_risk_past_a_limit_is_guarded_and_blocks_entries_until_it_
 
 async def test_every_objection_that_a_tap_overrules_is_on_the_card(agent_chat, models):
     models.script("Observation", {"recommendation": "HOLD", "explanation": "Momentum is flat."})
-    bar = {"event": "Chain halt", "coins": ["SOL"], "start": "2027-01-05T11:00Z", "end": "2027-01-05T14:00Z"}
+    agent_chat.publish("Chain halt")
+    bar = {"item": 1, "coins": ["SOL"], "start": "2027-01-05T11:00Z", "end": "2027-01-05T14:00Z"}
     models.script("Clearance", {"bars": [bar]})
     card = await agent_chat.send(f"/trade {PLAN}")
     assert "👎 Analyst" in card.text and "👎 Compliance: Chain halt" in card.text

@@ -213,7 +213,8 @@ async def test_a_breakout_that_came_and_failed_while_it_was_held_is_void(chat):
 
 
 async def test_a_bar_from_compliance_is_on_the_card_and_is_told_when_it_holds_the_plan(agent_chat, models):
-    bar = {"event": "Chain halt", "coins": ["SOL"], "start": "2027-01-05T13:00Z", "end": "2027-01-06T12:00Z"}
+    agent_chat.publish("Chain halt")
+    bar = {"item": 1, "coins": ["SOL"], "start": "2027-01-05T13:00Z", "end": "2027-01-06T12:00Z"}
     models.script("Clearance", {"bars": [bar]})
     assert "Compliance bars entry from 08:00" in (await agent_chat.open(DIP)).text
     await agent_chat.tick(hours=2)

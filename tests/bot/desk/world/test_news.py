@@ -101,7 +101,7 @@ async def test_compliance_reads_an_alarm_that_chatter_has_buried_and_bars_its_co
     pages.pages["/rss"] = rss(*(f"Solana note {number}" for number in range(20)), HACK)
     chat = await start(agents=True)
     bar = {
-        "event": "Bridge hack",
+        "item": 1,
         "coins": ["Solana"],
         "start": "2027-01-05T11:40Z",
         "end": "2027-01-06T11:40Z",
