@@ -107,7 +107,7 @@ async def test_compliance_reads_an_alarm_that_chatter_has_buried_and_bars_its_co
         "end": "2027-01-06T11:40Z",
     }
     models.script("Clearance", lambda asked: {"bars": [bar] if HACK in asked.prompt else []})
-    assert "Bridge hack" in (await chat.send(TRADE)).text
+    assert f"Compliance: {HACK}, until" in (await chat.send(TRADE)).text
     assert "Decision ✅" in (await chat.send("/analyze eth")).text
     assert len(models.of("Clearance")) == 1
     assert HACK in models.of("Sentiment")[0].prompt
