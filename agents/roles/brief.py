@@ -54,9 +54,9 @@ def market_lines(
     before = view.candles[-BREAKOUT_BARS - 1 : -1]
     high, low = away(before.high.max()), away(before.low.min())
     yield f"The {len(before)} candles before the last: high {high}, low {low}."
-    if view.timeframe != DAY or not (daily and evidence.daily):
+    if view.timeframe != DAY or not daily:
         yield from level_lines(evidence.traded_levels(now), f"{view.timeframe} swings")
-    if daily and (year := evidence.daily) and (found := evidence.daily_levels(now)):
+    if daily and (year := evidence.daily) and len(year) >= DAYS and (found := evidence.daily_levels(now)):
         yield from level_lines(found, f"daily swings of {len(year)} days")
         yield f"Over those closed days: high {away(year.high.max())}, low {away(year.low.min())}."
         means = "; ".join(f"{days}-day {away(evidence.daily_average(days))}" for days in (20, 50, 200))
@@ -186,6 +186,6 @@ def norm_lines(evidence: Evidence, plan: Plan) -> Iterator[str]:
     standing = (
         f"{name} {readings[name]:g} is {rank} (median {usual:g})" for name, (rank, usual) in ranks.items()
     )
-    yield f"Among its kind: {'; '.join(standing)}. Most signals have a reading in an outer tenth."
+    yield f"Among its kind on 4h: {'; '.join(standing)}. Most signals have a reading in an outer tenth."
     yield f"Rare, and followed by somewhat worse results: {norms.warning_signs}."
     yield f"Normal for it, and no reason by itself to refuse or shrink it: {NO_OBJECTION}."

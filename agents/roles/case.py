@@ -7,7 +7,7 @@ from datetime import datetime
 from decimal import Decimal
 
 from agents.roles import brief
-from agents.roles.quoted import Facts
+from agents.roles.quoted import Facts, Unit
 from agents.runtime.policy import Policy
 from market.analysis.evidence import Evidence
 from market.analysis.study import Trend, View
@@ -28,6 +28,8 @@ _DEPTHS = {
     "standard": "Check your answer against the data once before giving it. Explain in two sentences.",
     "deep": "Weigh the strongest evidence on each side first. Explain in up to four sentences.",
 }
+_NAMED = "rsi", "adx", "cmf"
+_LATEST = 4  # candles whose volume an answer may quote
 _MANNER = (
     "Quote only figures that are given here. A reason is one plain line of at most 60 characters, "
     "for a trader's phone: no names of fields."
@@ -113,22 +115,22 @@ class Case:
         """What an answer to that prompt may quote. `own` are other levels that the answer itself sets."""
         view, price, series = self.view, float(self.price), self.view.study.indicators
         lines = {21: series.ema21, 50: series.ema50, 200: series.ema200}
-        named: dict[str, float] = {
-            name: view.readings[name] for name in ("rsi", "adx", "cmf") if name in view.readings
-        }
-        named |= {rf"(?:EMA ?{n}|{n}[ -]?EMA)": line.item(view.index) for n, line in lines.items()}
-        facts = Facts(prompt, named, price, view.atr)
-        known = [plan for plan in (self.idea, *plans) if plan]
-        levels = [level for p in known for level in (p.entry, *p.zone, p.exits.stop)]
-        levels += [target.price for plan in known for target in plan.exits.targets]
-        ours = [price, *map(float, (*levels, *filter(None, own)))]
-        last, swings = view.candles.bar(-1), view.levels
-        near = [level.price for level in (*swings.support[:2], *swings.resistance[:2])]
-        near += [level.price for side in self.pair.sides for level in self.evidence.ahead(side, price)[:3]]
-        risks = [float(plan.stop_distance) for plan in known]
-        facts.allow(ours, [*ours, *near, *map(float, last[1:])], risks)
-        for bar in view.candles[-3:].bars():
-            facts.allow([float(bar.open)], [float(bar.close)], ())
+        readings: dict[str, float] = {name: view.readings[name] for name in _NAMED if name in view.readings}
+        averages = {rf"(?:EMA ?{n}|{n}[ -]?EMA)": line.item(view.index) for n, line in lines.items()}
+        facts, latest = Facts(prompt, readings, averages, price), view.candles[-_LATEST:]
+        facts.allow(Unit.PLAIN, filter(None, own))
+        facts.allow(Unit.PERCENT, (100 * (latest.close / latest.open - 1))[-2:].tolist())
+        facts.allow(Unit.MULTIPLE, series.volume_ratio[view.index + 1 - _LATEST : view.index + 1].tolist())
+        facts.allow(Unit.ATR, (value for name, value in view.readings.items() if name.endswith("_atr")))
+        for plan in filter(None, (self.idea, *plans)):
+            exits = [plan.exits.stop, *(target.price for target in plan.exits.targets), *filter(None, own)]
+            distances = [abs(level - plan.entry) for level in exits]
+            facts.allow(Unit.PLAIN, (*exits, plan.entry, *plan.zone, *distances))
+            facts.allow(Unit.PERCENT, (100 * distance / plan.entry for distance in distances))
+            facts.allow(Unit.ATR, (float(distance) / view.atr for distance in distances))
+            facts.allow(Unit.MULTIPLE, (distance / (plan.stop_distance or 1) for distance in distances))
+            if isinstance(sizing := self.size(plan), Sizing):
+                facts.allow(Unit.MULTIPLE, [sizing.reward_risk or 0])
         return facts
 
     def other_pair(self, named: str) -> str | None:

@@ -76,8 +76,18 @@ class Brief:
 
     def bars(self, clearance: Clearance, pair: Pair) -> list[proposal.Restriction]:
         """Each is named by its item, and not in the model's words. With nothing listed, none can be real."""
-        cited = [(self.items.get(each.item), each) for each in clearance.restrictions(pair)]
-        return [proposal.Restriction(item.title, each.start, each.end) for item, each in cited if item]
+        return [
+            proposal.Restriction(item.title, each.start, each.end)
+            for each in clearance.restrictions(pair)
+            if (item := self.items.get(each.item)) and not _about_others(item, pair)
+        ]
+
+
+def _about_others(item: Event | Headline, pair: Pair) -> bool:
+    """News of another coin can bar this one only if it is alarming, as a hack of its chain is."""
+    if isinstance(item, Event) or item.alarms or not item.coins:
+        return False
+    return not (item.names(pair.base) or item.names(pair.quote))
 
 
 def prompt(brief: Brief) -> str:

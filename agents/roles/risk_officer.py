@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from pydantic import model_validator
+
 from agents.roles.case import Case, opinion_line
 from agents.runtime.answers import Answer, Fraction, Prose, Remark
 from agents.runtime.runner import Agent
@@ -27,6 +29,11 @@ class Assessment(Answer):
     risk_level: Literal["low", "medium", "high"]
     verdict: Literal["approve", "reject"]
     size_factor: Fraction
+
+    @model_validator(mode="before")
+    @classmethod
+    def _a_rejection_has_no_size(cls, given: dict[str, object]) -> dict[str, object]:
+        return given | {"size_factor": 0} if str(given.get("verdict")).lower() == "reject" else given
 
     @property
     def approves(self) -> bool:

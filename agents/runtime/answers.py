@@ -23,6 +23,7 @@ from market.text import sanitize
 LONGEST_REPLY = 50_000
 _THOUGHT = re.compile(r"\A.*</think>|<think>.*\Z", re.DOTALL)
 _OBJECT = re.compile(r'\{\s*"')
+_NO_FIGURE = re.compile(r"0+(\.0+)?|-1(\.0)?|none|null|n/?a|-?", re.IGNORECASE)
 _PLAIN_NUMBER = re.compile(r"-?\d+(\.\d+)?", re.ASCII)
 
 
@@ -33,8 +34,9 @@ def _number(value: object) -> object:
     return value
 
 
-def _level_or_none(value: object) -> object:
-    return None if value in (0, "0", "", "none", "None", "null", "N/A") else value
+def or_none(value: object) -> object:
+    """The ways in which a model says that a figure does not apply."""
+    return None if _NO_FIGURE.fullmatch(str(value)) else value
 
 
 def _share(value: object) -> object:
@@ -47,7 +49,7 @@ Price = Annotated[Decimal, Field(gt=Decimal("1e-15"), lt=10**12), _Number, WithJ
 Fraction = Annotated[float, Field(ge=0, le=1), _Number, WithJsonSchema({"type": "number"})]
 Score = Annotated[float, Field(ge=-1, le=1), _Number, WithJsonSchema({"type": "number"})]
 Confidence = Annotated[Fraction, BeforeValidator(_share), WithJsonSchema({"type": "number"})]
-PriceOrNone = Annotated[Price | None, BeforeValidator(_level_or_none), WithJsonSchema({"type": "number"})]
+PriceOrNone = Annotated[Price | None, BeforeValidator(or_none), WithJsonSchema({"type": "number"})]
 Phrase = Annotated[str, AfterValidator(lambda text: sanitize(text, 90))]
 Prose = Annotated[str, AfterValidator(lambda text: sanitize(text, 1200))]
 # A model that has nothing to say may leave it out, or write null.
@@ -61,11 +63,11 @@ class Answer(BaseModel):
 
     @field_validator("*", mode="before")
     @classmethod
-    def _choice_in_any_case(cls, value: object, info: ValidationInfo) -> object:
+    def _forgiving(cls, value: object, info: ValidationInfo) -> object:
         kind = cls.model_fields[info.field_name or ""].annotation
         if get_origin(kind) is Literal and isinstance(value, str):
             return next((choice for choice in get_args(kind) if choice.lower() == value.lower()), value)
-        return value
+        return [] if value is None and get_origin(kind) is list else value
 
 
 A = TypeVar("A", bound=Answer)

@@ -8,11 +8,13 @@ from decimal import Decimal
 from agents.roles import analyst, compliance, decision, risk_officer, strategist
 from agents.roles.case import Case
 from agents.roles.quoted import Facts
+from market.filings.figures import Figures
 from market.pairs import exact
 from trading.model.proposal import Opinion, Stance
 
 LONGEST_LINE = 110  # characters: the prompts ask for 60
 _FARTHEST_WATCH_ATR = 30
+_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\bvs\.)(?<!\.\w\.)(?<!approx\.)\s+(?=[^\Wa-z])|(?<=[。！？])")
 _NOTHING = ("", "none", "n/a", "nothing", "0")
 
 
@@ -31,17 +33,18 @@ def of_analyst(case: Case, seen: analyst.Observation) -> Opinion:
         would_change=seen.would_change,
         watch_price=_watched(case, seen.watch_price),
     )
-    return checked(opinion, case.facts(analyst.prompt(case), own=[opinion.watch_price]))
+    return checked(opinion, case.facts(analyst.prompt(case)))
 
 
 def of_compliance(case: Case, brief: compliance.Brief, clearance: compliance.Clearance) -> Opinion:
+    explanation = as_stated(clearance.explanation, f"{compliance.INSTRUCTIONS} {compliance.prompt(brief)}")
     for bar in brief.bars(clearance, case.pair):
         if bar.start <= case.now < bar.end:
             until = bar.end.astimezone(case.policy.zone)
             barred = f"{bar.event}, until {until:%a %H:%M}"
-            return Opinion("", Stance.AGAINST, "barred", clearance.explanation, reason_against=barred)
+            return Opinion("", Stance.AGAINST, "barred", explanation, reason_against=barred)
     verdict = "no bar known" if case.outlook.unknown or case.news.gaps else "no bar"
-    return Opinion("", Stance.FOR, verdict, clearance.explanation, tuple(filter(None, [case.news.gaps])))
+    return Opinion("", Stance.FOR, verdict, explanation, tuple(filter(None, [case.news.gaps])))
 
 
 def of_strategist(brief: strategist.Brief, strategy: strategist.Strategy) -> Opinion:
@@ -57,7 +60,7 @@ def of_strategist(brief: strategist.Brief, strategy: strategist.Strategy) -> Opi
         watch_price=_watched(case, strategy.watch_price),
     )
     plans = [strategy.plan(case)] if agrees else []
-    own = opinion.watch_price, *(strategy.levels if agrees and not case.fixed else ())
+    own = strategy.levels if agrees and not case.fixed else ()
     return checked(opinion, case.facts(strategist.prompt(brief), plans, own))
 
 
@@ -85,7 +88,7 @@ def of_decision(brief: decision.Brief, answer: decision.Decision) -> Opinion:
         would_change=answer.would_change,
         watch_price=_watched(brief.case, answer.watch_price),
     )
-    return checked(opinion, brief.case.facts(decision.prompt(brief), [brief.plan], [opinion.watch_price]))
+    return checked(opinion, brief.case.facts(decision.prompt(brief), [brief.plan]))
 
 
 def opposite_case(brief: decision.Brief, argued: decision.Objection) -> str:
@@ -93,26 +96,27 @@ def opposite_case(brief: decision.Brief, argued: decision.Objection) -> str:
     return " ".join(filter(facts.supports, _sentences(argued.objection)))
 
 
+def as_stated(prose: str, source: str) -> str:
+    """Without the sentences that quote a figure which the source does not."""
+    return " ".join(filter(Figures(source).supports, _sentences(prose)))
+
+
 def objection(opinion: Opinion) -> str:
     """Why an agent said no, in one line."""
     first = _line(next(iter(_sentences(opinion.detail)), ""))
+    first = "" if first.startswith("Readings:") else first
     return opinion.reason_against or first or f"{opinion.verdict}; see Details"
 
 
 def checked(opinion: Opinion, facts: Facts) -> Opinion:
     """A sentence with a wrong figure is withheld. A line that is too long for the card joins the detail."""
-    holds = opinion.stance is Stance.AGAINST
-    lines = (
-        opinion.reason_for,
-        opinion.reason_against,
-        opinion.would_change if holds else "",
-        *opinion.warnings,
-    )
-    said = _sentences(opinion.detail)
+    holds, said = opinion.stance is Stance.AGAINST, _sentences(opinion.detail)
+    lines = opinion.reason_for, opinion.reason_against, *opinion.warnings
     withheld = tuple(text for text in (*said, *lines) if not facts.supports(text))
     sound = ["" if text in withheld else _line(text, whole=True) for text in lines]
+    sound.append(_line(opinion.would_change, whole=True) if holds else "")  # a condition, and no claim
     too_long = [text for text in sound if len(text) > LONGEST_LINE]
-    reason_for, reason_against, would_change, *warnings = map(_line, sound)
+    reason_for, reason_against, *warnings, would_change = map(_line, sound)
     return replace(
         opinion,
         detail=_joined(*(text for text in said if text not in withheld), *too_long),
@@ -133,7 +137,7 @@ def _line(text: str, *, whole: bool = False) -> str:
 
 
 def _sentences(prose: str) -> list[str]:
-    return list(filter(None, re.split(r"(?<=[.!?])\s+(?=[^\Wa-z])|(?<=[。！？])", prose)))
+    return list(filter(None, _SENTENCE_END.split(prose)))
 
 
 def _joined(*texts: str) -> str:

@@ -80,7 +80,7 @@ class Advice:
     def said(self, *agents: str) -> tuple[Opinion, ...]:
         return tuple(each for each in self.opinions if each.agent in agents and each.stance is Stance.FOR)
 
-    def note_sentiment(self, reading: Reading) -> str:
+    def note_sentiment(self, reading: Reading, news: Digest) -> str:
         """Sentiment has no veto, and its failure stops nothing. Gives what the Strategist is told."""
         if isinstance(reading, Skipped):
             return "unknown."
@@ -89,8 +89,9 @@ class Advice:
             self.opinions.append(opinion(Stance.FAILED, "unknown", reading.cause))
             return "unknown."
         verdict = f"{reading.answer.score:+.1f} (-1 to +1)"
-        self.opinions.append(opinion(Stance.FOR, verdict, reading.answer.explanation))
-        return f"{verdict}. {reading.answer.explanation}"
+        said = opinions.as_stated(reading.answer.explanation, " ".join(each.title for each in news.headlines))
+        self.opinions.append(opinion(Stance.FOR, verdict, said))
+        return f"{verdict}. {said}"
 
 
 @dataclass(frozen=True)
@@ -171,7 +172,7 @@ class Pipeline:
         if isinstance(observed, Answered) and not advice.denial:
             side = Side(observed.answer.recommendation.lower())
         return strategist.Brief(
-            case, side, next(iter(advice.said("analyst")), None), advice.note_sentiment(reading)
+            case, side, next(iter(advice.said("analyst")), None), advice.note_sentiment(reading, news)
         )
 
     async def _observe(self, case: Case, onlooker: Onlooker) -> Answered[Observation] | Skipped | Failed:

@@ -84,10 +84,10 @@ def _whole_card(calendar: Calendar, config: Config, card: Proposal, position: Po
         lines += [
             "",
             _reason(card.denial),
-            *["It is tried again while the signal is good."] * card.to_be_retried,
+            *["If the model is back while the signal is good, a new card follows."] * card.to_be_retried,
         ]
     elif card.objection:
-        lines += ["", f"👎 {_reason(card.objection)}", *_other_objections(card, card.objection)]
+        lines += ["", Vital(f"👎 {_reason(card.objection)}"), *_other_objections(card, card.objection)]
     if plan:
         lines += ["", *_plan_lines(config, card, plan, sizing)]
     lines += [
@@ -140,7 +140,7 @@ def _other_objections(card: Proposal, first: Denial) -> Iterator[str]:
     """One tap overrules them all."""
     for opinion in card.opinions:
         if opinion.stance is Stance.AGAINST and opinion.agent != first.rule:
-            yield f"👎 {AGENTS[opinion.agent]}: {objection(opinion)}"
+            yield Vital(f"👎 {AGENTS[opinion.agent]}: {objection(opinion)}")
 
 
 def _title(card: Proposal) -> str:
@@ -230,7 +230,7 @@ def _reasons(card: Proposal) -> Iterator[str]:
     if not doubter and (con := next((o.reason_against for o in latest_first if o.reason_against), "")):
         yield Vital(f"👎 {con}")
     if doubter and doubter.would_change:
-        yield f"Would change its mind: {doubter.would_change}"
+        yield Vital(f"Would change its mind: {doubter.would_change}")
 
 
 def _doubter(card: Proposal) -> Opinion | None:

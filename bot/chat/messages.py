@@ -54,6 +54,9 @@ async def receive(
     try:
         if message.forwarded:  # somebody else's words, so never a command, an edit or a question to the desk
             return await _forwarded(desk, message, message.forwarded, acknowledge)
+        for card in await desk.cards.analysing() if message.replies_to else ():
+            if desk.notices.card_message(card) == message.replies_to:
+                return Reply([str(await desk.cards.interrupt(card))])
         if command := _edit(desk, message):
             return await dispatch(desk, command, age=desk.clock.now() - message.sent_at)
         return None if message.in_group else await _own(desk, message, acknowledge)

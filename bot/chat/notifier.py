@@ -121,7 +121,7 @@ async def _show_preview(
             await channel.edit(shown, reply)
     elif not (pace and pace.take(now, urgent=False)):
         message_id = await channel.send(replace(reply, picture=picture, silent=True))
-        await desk.notices.note_card_message(card.id, message_id)
+        await desk.notices.preview_delivered(card.id, message_id)
 
 
 async def _carry(desk: Desk, channel: Channel, message: OutboxMessage) -> None:

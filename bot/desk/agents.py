@@ -25,6 +25,7 @@ from storage.store import Store
 from trading.model.plan import Denial
 
 LONGEST_PLAYBOOK = 1000  # characters, which every call of the panel pays for
+RATE_LIMIT = "rate limit"
 _PANEL = "panel"
 _TYPICAL_CALL = Usage(2000, 400)
 
@@ -114,5 +115,5 @@ class Agents:
         per_hour = self.policy.analyses_per_hour
         if retry_at := await self._store.rates.take("analysis", per_hour):
             reached = f"The limit of {per_hour} analyses an hour is reached"
-            return Denial("rate limit", f"{reached}. Retry at {self._config.local(retry_at)}")
+            return Denial(RATE_LIMIT, f"{reached}. Retry at {self._config.local(retry_at)}")
         return None

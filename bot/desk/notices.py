@@ -42,19 +42,21 @@ class Notices:
     async def card_delivered(self, message: OutboxMessage, card_id: int, message_id: int) -> None:
         """Its veto window, if it has one, starts now."""
         async with self._store.transaction():
-            await self.note_card_message(card_id, message_id)
-            await self.delivered(message)
-
-    async def note_card_message(self, card_id: int, message_id: int) -> None:
-        async with self._store.transaction():
             if card := await self._store.proposals.get(card_id):
                 posted = replace(card, message_id=message_id, posted_at=self._clock.now())
                 await self._store.proposals.save(posted)
+            await self.delivered(message)
+
+    async def preview_delivered(self, card_id: int, message_id: int) -> None:
+        async with self._store.transaction():
+            if card := await self._store.proposals.get(card_id):
+                shown = replace(card, message_id=message_id, previewed_at=self._clock.now())
+                await self._store.proposals.save(shown)
 
     def card_message(self, card: Proposal) -> int | None:
         """The id of the message that shows it, if that is in the present chat."""
-        in_this_chat = card.posted_at and card.posted_at >= self._store.state.now.chat_since
-        return card.message_id if in_this_chat else None
+        sent_at = card.posted_at or card.previewed_at
+        return card.message_id if sent_at and sent_at >= self._store.state.now.chat_since else None
 
     def stop_message(self, card: Proposal) -> int | None:
         """A trail takes many steps, so a day's moves share one message."""

@@ -170,7 +170,7 @@ class View:
                 "adx": series.adx[i],
                 "cmf": series.cmf[i],
             }
-        return {name: round(float(value), 2) for name, value in readings.items() if isfinite(value)}
+        return {name: round(float(value), 2) or 0.0 for name, value in readings.items() if isfinite(value)}
 
 
 _TRENDS = {1.0: Trend.UP, -1.0: Trend.DOWN, 0.0: Trend.FLAT}

@@ -157,6 +157,7 @@ class Proposal:
     advised: Plan | None = None
     plan: Plan | None = None
     edited: bool = False
+    interrupted: bool = False  # the owner answered it while it was being analysed
     share: Decimal = ONE  # of the full size, as the Risk Officer advised
     sizing: Sizing | None = None
     denial: Denial | None = None
@@ -188,7 +189,8 @@ class Proposal:
     decided_at: datetime | None = None
     decided_by: str = ""
     message_id: int | None = None
-    posted_at: datetime | None = None
+    previewed_at: datetime | None = None  # when its message was sent, if that was ahead of the verdict
+    posted_at: datetime | None = None  # when the verdict arrived, which starts a veto window
     stop_message: tuple[int, datetime] | None = None  # the id and time of the last stop-move message
 
     @property

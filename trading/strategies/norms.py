@@ -26,9 +26,10 @@ class Norms:
 
     def rank(self, name: str, value: float, side: Side) -> tuple[str, float]:
         """Where a reading stands among signals of this kind, and their median. A short mirrors a long."""
-        edges = self.percentiles[name]
-        if side is Side.SHORT and name in (*_SIGNED, "rsi"):
-            edges = tuple((100 if name == "rsi" else 0) - edge for edge in reversed(edges))
+        edges, mirrored = self.percentiles[name], side is Side.SHORT and name in (*_SIGNED, "rsi")
+        middle = 100 if name == "rsi" else 0
+        if mirrored:  # "high" is then far in the trade's direction, as it is for a long
+            return f"{_RANKS[bisect(edges, middle - value)]} in its direction", middle - edges[2]
         return _RANKS[bisect(edges, value)], edges[2]
 
 

@@ -94,6 +94,8 @@ class Autonomy:
             return "autonomy is off"
         if card.edited:
             return "you changed it"
+        if card.interrupted:
+            return "you wrote about it before the verdict"
         if card.origin.source is Source.CHANNEL:
             return "the idea came from outside"
         if card.adoption or card.addition:

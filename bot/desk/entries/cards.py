@@ -6,6 +6,7 @@ from datetime import datetime
 from decimal import Decimal
 
 from market.clock import Clock
+from market.errors import UserError
 from market.pairs import Pair
 from storage.store import Store
 from trading.model.notices import Button, Notice, Urgency
@@ -50,8 +51,9 @@ class Cards:
         """A pending one takes the place of any older card for the same plan."""
         text = f"{card.pair} {card.state}: {card.denial.reason if card.denial else card.headline}"
         async with self._store.transaction():
-            if previewed := await self.get(card.id):
-                card = replace(card, message_id=previewed.message_id, posted_at=previewed.posted_at)
+            if seen := await self.get(card.id):
+                card = replace(card, message_id=seen.message_id, previewed_at=seen.previewed_at)
+                card = replace(card, interrupted=seen.interrupted)
             card = await self._store.proposals.save(replace(card, beside=self.beside(card)))
             if card.pending:
                 await self._replace_older(card, ProposalState.PENDING)
@@ -115,12 +117,24 @@ class Cards:
                 state = ProposalState.CANCELLED if card.armed else ProposalState.REFUSED
                 await self.decide(card, state, OWNER, denial)
 
+    async def analysing(self) -> list[Proposal]:
+        return await self._store.proposals.in_state(ProposalState.ANALYSING)
+
+    async def interrupt(self, seen: Proposal) -> UserError:
+        """The owner wants something of a card that has no verdict yet, so silence is no longer consent."""
+        async with self._store.transaction():
+            if card := await self.get(seen.id):
+                await self._store.proposals.save(replace(card, interrupted=True))
+        return UserError(f"Card #{seen.id} is still being analysed. It will wait for you: answer it then.")
+
     async def fail_unfinished(self) -> None:
         """At a start. One that the owner saw being analysed must not look as if it still were."""
-        for card in await self._store.proposals.in_state(ProposalState.ANALYSING):
+        for card in await self.analysing():
             cut = Denial("restart", "Cut short by a restart")
             async with self._store.transaction():
-                await self._store.proposals.save(replace(card, state=ProposalState.FAILED, denial=cut))
+                await self._store.proposals.save(
+                    replace(card, state=ProposalState.FAILED, denial=cut, outage=True)
+                )
                 await self._store.outbox.post(Notice("card changed", f"Failed: {cut.reason}", card.id))
 
     async def expire(self) -> None:
@@ -173,7 +187,9 @@ class Cards:
                 await self._store.outbox.post(Notice("order ended", text, card.id, buttons=(afresh,)))
                 return
             card = replace(card, id=0, token=new_token(), state=ProposalState.ARMED, misses=card.misses + 1)
-            card = await self._store.proposals.save(replace(card, message_id=None, posted_at=None))
+            card = await self._store.proposals.save(
+                replace(card, message_id=None, posted_at=None, previewed_at=None)
+            )
             text = f"{card.pair} armed: the order of #{missed.id} did not fill"
             await self._store.outbox.post(Notice("card", text, card.id, Urgency.SILENT))
 

@@ -43,6 +43,7 @@ from trading.model.proposal import Addition, Origin, Proposal, ProposalState, ca
 
 log = logging.getLogger(__name__)
 
+UNDER_WAY = "analysing"
 _BOOK_LIFE = timedelta(seconds=30)
 
 
@@ -116,10 +117,10 @@ class Review:
         if not waits and (denial := await self._gates.card_denial(draft)):
             return denial
         if pair in self.under_way:
-            return Denial("analysing", f"{pair} is being analysed already")
+            return Denial(UNDER_WAY, f"{pair} is being analysed already")
         self.under_way.add(pair)
         try:
-            if limited := await self._agents.take_analysis(*PANEL):
+            if not await self._is_retry(subject) and (limited := await self._agents.take_analysis(*PANEL)):
                 if subject.origin is Origin.SIGNAL:
                     await self._tell_missed(pair, limited)
                 return limited
@@ -205,6 +206,11 @@ class Review:
             background=await self._companies.background(card.pair),
             lessons=await self._learning.lessons_for(replace(card, readings=readings)),
         )
+
+    async def _is_retry(self, subject: Subject) -> bool:
+        """Its signal has had its share of the hour's analyses, and an outage must not use up the rest."""
+        late = subject.origin is Origin.SIGNAL and subject.signal_at
+        return bool(late and (last := await self._cards.latest(subject.view.pair)) and last.outage)
 
     async def _with_tokens(self, card: Proposal) -> Proposal:
         used = {} if card.signals_only else await self._store.calls.tokens(card.id)

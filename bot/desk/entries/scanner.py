@@ -6,9 +6,11 @@ from collections.abc import Awaitable
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
+from bot.desk.agents import RATE_LIMIT
 from bot.desk.config import Config
 from bot.desk.entries.analysis import Analysis
 from bot.desk.entries.gates import Gates
+from bot.desk.entries.review import UNDER_WAY
 from bot.desk.positions.valuation import Valuation
 from bot.desk.results.shadow_book import ShadowTracker
 from market.analysis.study import View
@@ -35,6 +37,8 @@ MOST_CARDS = 6  # at one close, unless more slots are free. Weaker signals are n
 _MOST_NAMED = 8
 _LATE = timedelta(hours=3)  # a blackout can outlast a short candle's card
 _SOONEST, _LATEST = timedelta(minutes=1), timedelta(minutes=30)  # between tries while a model is away
+# These deny a late signal only for now. Each has the time until it is tried again.
+_PASSING = {NO_DATA: RETRY, UNDER_WAY: RETRY, BLACKOUT: timedelta(), RATE_LIMIT: _SOONEST}
 _ANSWERED = ProposalState.APPROVED, ProposalState.ARMED, ProposalState.VETOED, ProposalState.CANCELLED
 _WEAKER = Denial(FREE_SLOT, "Stronger signals got the cards")
 
@@ -149,30 +153,24 @@ class Scanner:
             await self._store.outbox.post(Notice("signals", text, None, Urgency.SILENT, buttons))
 
     async def _offer_deferred(self, deferred: DeferredSignal) -> None:
-        """It is dropped once its card would have expired, or the pair has had a card since."""
+        """It is dropped once its card would have expired, or the pair has had a verdict since."""
         pair, now, timeframe = deferred.pair, self._clock.now(), self._config.settings.timeframe
         last = (await self._store.scans.latest()).get(pair)
-        if last and last.outcome.rule == NO_DATA and abs(now - last.at) < RETRY:
+        if last and last.outcome.rule in _PASSING and abs(now - last.at) < _PASSING[last.outcome.rule]:
             return
         card = await self._store.proposals.latest(pair)
-        since = (
-            card
-            if card and card.origin.source is Source.STRATEGY and card.created_at >= deferred.candle
-            else None
-        )
+        if card and not (card.origin.source is Source.STRATEGY and card.created_at >= deferred.candle):
+            card = None
         wanted = pair in self._config.settings.pairs and now < deferred.candle + max(
             card_life(timeframe), _LATE
         )
-        if wanted and (since is None or since.to_be_retried):
-            # Each wait is as long as the outage has lasted.
-            if since and now - since.created_at < min(
-                max(since.created_at - deferred.candle, _SOONEST), _LATEST
-            ):
-                return
+        if wanted and card and (card.state is ProposalState.ANALYSING or _too_soon(card, deferred, now)):
+            return
+        if wanted and (card is None or card.outage):
             late = await _outcome(self._analyse_late(deferred))
             outcome = _as_scanned(late)
             await self._store.scans.record([Scan(pair, timeframe.floor(now), now, outcome)])
-            if outcome.rule in (NO_DATA, BLACKOUT) or (isinstance(late, Proposal) and late.to_be_retried):
+            if outcome.rule in _PASSING or (isinstance(late, Proposal) and late.outage):
                 return
         await self._store.deferred_signals.remove(deferred)
 
@@ -182,9 +180,15 @@ class Scanner:
         )
         if then.signal is None:  # the timeframe has been changed
             return Denial(NO_SIGNAL, then.near_miss)
-        if isinstance(card := await self._analysis.analyse_late(then), Denial) and card.rule != BLACKOUT:
+        if isinstance(card := await self._analysis.analyse_late(then), Denial) and card.rule not in _PASSING:
             await self._shadows.book_signal(then, card.rule)
         return card
+
+
+def _too_soon(failed: Proposal, deferred: DeferredSignal, now: datetime) -> bool:
+    """Each wait is as long as the outage has lasted."""
+    wait = min(max(failed.created_at - deferred.candle, _SOONEST), _LATEST)
+    return failed.outage and now - failed.created_at < wait
 
 
 async def _outcome(analysis: Awaitable[Proposal | Denial]) -> Proposal | Denial:

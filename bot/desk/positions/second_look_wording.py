@@ -28,6 +28,7 @@ def looking(position: Position, price: Decimal, now: datetime) -> Notice:
     lines = (
         title,
         "Checking whether its reason still stands",
+        f"If no answer follows: /review {position.id}",
         "",
         *_standing(position, price, now),
         _stop(position),

@@ -59,7 +59,7 @@ def test_a_plain_number_is_a_price(stop):
 
 
 @pytest.mark.parametrize(
-    "stop", ['"58,000"', '"57000~58000"', '"3%"', "NaN", "Infinity", "true", "-1", "1e999"]
+    "stop", ['"58,000"', '"57000~58000"', '"3%"', "NaN", "Infinity", "true", "-5", "1e999"]
 )
 def test_nothing_is_stripped_to_find_a_price(stop):
     with pytest.raises(BadAnswer, match="stop"):

@@ -46,20 +46,21 @@ async def test_a_rate_limit_is_waited_out_within_the_deadline(
 
 
 async def test_a_signal_outlasts_an_empty_account_and_the_owner_is_told_once(idle_chat, models):
-    chat = await idle_chat.start(agents=True, history={SOL: trending(signal=True)})
+    chat = await idle_chat.start(agents=True, history={SOL: trending(signal=True)}, analyses_per_hour=2)
     models.script("Observation", NO_CREDIT)
     for _ in range(10):
         await chat.tick(minutes=1)
         await chat.desk.monitor.watch_outages()
     await chat.restart(agents=True)
     [failed], [told] = chat.find("ANALYSIS FAILED"), chat.find("are failing")
-    assert "tried again" in failed.text and "Top it up" in told.text and not told.silent
+    assert "a new card follows" in failed.text and "Top it up" in told.text and not told.silent
     assert len(models.of("Observation")) == 4  # after 1, 2, 4 and 8 minutes
+    await failed.tap("afresh")
     models.script("Observation", {})
-    await chat.tick(minutes=10)
+    await chat.tick(minutes=11)
     [card] = chat.find("🟢 LONG SOL")
     assert "approved" in await card.tap("Approve")
-    assert [record.calls for record in await chat.desk.sources.records()] == [2]
+    assert [record.calls for record in await chat.desk.sources.records()] == [3]
 
 
 async def test_a_signal_that_is_stopped_out_meanwhile_is_not_tried_again(idle_chat, models):

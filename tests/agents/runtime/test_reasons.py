@@ -2,10 +2,11 @@
 
 import asyncio
 import logging
+from datetime import timedelta
 
 import pytest
 
-from agents.roles.quoted import Facts
+from agents.roles.quoted import Facts, Unit
 from tests.fakes.server import until
 from tests.harness import SOL
 from tests.markets import trending
@@ -25,6 +26,16 @@ PROMPT = (
         ("Die Marke 3.950,5 liegt 2,3 ATR entfernt", True),
         ("The stop at 3690 is 3.2% or 2 ATR away, for 17 candles", True),
         ("It held the EMA 21 at 3770", True),
+        ("RSI(14) is 72, above the EMA 21 (4h) and near the 2026 high", True),
+        ("RSI über 70, résistance à 3 950", True),
+        ("RSI has dropped to 12", False),
+        ("阻力位在4137.5附近", False),
+        ("RSI为12", False),
+        ("Up 85 percent", False),
+        ("Volume is 9 times its average", False),
+        ("Support at 250", False),
+        ("Inflows of $950M", False),
+        ("Resistance at 4.2e3", False),
         ("ADX 72 shows a strong trend", False),
         ("RSI is under 50", False),
         ("EMA 21 at 3950 is overhead", False),
@@ -34,8 +45,9 @@ PROMPT = (
     ],
 )
 def test_a_quoted_figure_is_held_against_the_real_one(claim, sound):
-    facts = Facts(PROMPT, {"rsi": 71.6, "adx": 18.2, "EMA ?21": 3770.3}, 3812.4, 61.2)
-    facts.allow([3812.4], [3690], [122.4])
+    facts = Facts(PROMPT, {"rsi": 71.6, "adx": 18.2}, {"EMA ?21": 3770.3}, 3812.4)
+    for unit, value in {Unit.PLAIN: 3690, Unit.PERCENT: 3.21, Unit.ATR: 2, Unit.MULTIPLE: 1.8}.items():
+        facts.allow(unit, [value])
     assert facts.supports(claim) is sound
 
 
@@ -81,6 +93,8 @@ async def test_a_hold_says_what_would_change_its_mind_and_offers_an_alert_there(
         ("Observation", {"pair": "SOL/BTC"}, "failed"),
         ("Strategy", '{"pair": "SOL", "explanation": "No edge.", "bias": "neutral"}', "held"),
         ("Strategy", {"bias": "neutral", "entry_low": 0, "entry_high": None, "stop": 0, "target": 0}, "held"),
+        ("Assessment", {"verdict": "reject", "size_factor": None, "warnings": None}, "rejected"),
+        ("Strategy", {"bias": "neutral", "stop": "n/a", "watch_price": "0.0"}, "held"),
         ("Strategy", {"stop": 0}, "failed"),
         ("Strategy", {"stop": 98}, "failed"),  # one ATR, where the prompt asks for 1.5
     ],
@@ -160,3 +174,30 @@ async def test_a_signal_is_not_shown_before_its_verdict(idle_chat, models):
     models.script("Decision", deliver_meanwhile)
     await chat.desk.scanner.scan()
     assert (await chat.desk.cards.get(1)).opinion("decision").detail == "0 sent."
+
+
+async def test_the_veto_window_starts_with_the_verdict_and_not_with_the_preview(idle_chat):
+    chat = await idle_chat.start(agents=True, autonomy="bounded")
+    card, finish = await held_up(chat, "Decision", PLAN)
+    assert card.photo and (await chat.desk.cards.get(1)).posted_at is None
+    chat.clock.time += timedelta(seconds=65)
+    await finish()
+    assert (await chat.desk.cards.get(1)).posted_at == chat.clock.now()
+
+
+@pytest.mark.parametrize("typed", ["veto", "stop 96", "/edit 1 stop 96", "/sl sol 96"])
+async def test_an_answer_ahead_of_the_verdict_makes_the_card_wait_for_a_tap(idle_chat, typed):
+    chat = await idle_chat.start(agents=True, autonomy="bounded")
+    card, finish = await held_up(chat, "Decision", PLAN)
+    await chat.handled(chat.telegram.reply(card.message, typed))
+    assert "still being analysed" in chat.last.text
+    await finish()
+    assert "Needs your tap: you wrote about it" in card.text
+
+
+async def test_a_bar_on_harmless_news_of_another_coin_is_ignored(agent_chat, models):
+    agent_chat.publish("Dogecoin mascot wins an award")
+    bar = {"item": 1, "coins": ["SOL"], "start": "2027-01-05T11:00", "end": "2027-01-06T11:00"}
+    models.script("Clearance", {"bars": [bar], "explanation": "CPI came in at 7.77%."})
+    assert "Decision ✅" in (await agent_chat.send(PLAN)).text
+    assert "7.77" not in models.of("Decision")[0].prompt

@@ -38,7 +38,7 @@ async def edit(desk: Desk, request: Request) -> Reply:
         ]
         return Reply(["Edit which card?" if buttons else "No card is open."], in_rows(buttons))
     name, _, text = request.text.partition(" ")
-    if (card := card_named(desk, name)) is None:
+    if (card := await card_named(desk, name)) is None:
         raise UserError(f"No open card matches {sanitize(name, 30)}. For a position, use /sl or /tp.")
     return await edit_card(desk, card, text)
 
@@ -82,12 +82,14 @@ def which_target(exits: Exits, terms: Terms, command: str) -> Reply | None:
     return Reply([f"Move which target to {word}?"], [*in_rows(buttons), [only]])
 
 
-def card_named(desk: Desk, word: str) -> Proposal | None:
-    cards = desk.cards.open()
+async def card_named(desk: Desk, word: str) -> Proposal | None:
+    cards = [*desk.cards.open(), *await desk.cards.analysing()]
     pairs = pairs_meant(desk.feed, [card.pair for card in cards], word)
     found = [card for card in cards if card.id == id_typed(word) or card.pair in pairs]
     if len(found) > 1:
         raise Ambiguous(word, {f"card #{card.id}": str(card.id) for card in found})
+    if found and not found[0].is_open:
+        raise await desk.cards.interrupt(found[0])
     return found[0] if found else None
 
 

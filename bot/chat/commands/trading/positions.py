@@ -156,7 +156,7 @@ async def move(desk: Desk, request: Request, level: str) -> Reply:
     said = " ".join(words[1:])
     terms = said if not said or re.match(r"tp\d|targets|steps", said) else f"{level} {said}"
     held = pairs_meant(desk.feed, [position.pair for position in await desk.positions.active()], words[0])
-    if not held and (card := card_named(desk, words[0])):
+    if not held and (card := await card_named(desk, words[0])):
         return await edit_card(desk, card, terms)
     position = await position_named(desk.feed, desk.positions, words[0])
     if not said:
