@@ -65,11 +65,12 @@ class Facts:
             for name, value in names.items():
                 named = re.compile(rf"(?<![a-z0-9]){name}(?![a-z0-9]){joint}(?={_NUMBER})", re.IGNORECASE)
                 while found := named.search(claim):
-                    figure = _FIGURE.match(claim, found.end())
-                    plain = figure and figure.lastgroup == "number"
-                    if figure and plain and not self._is(abs(value), figure["number"], found["words"]):
-                        return False
-                    claim = f"{claim[: found.start()]} {claim[figure.end() if figure and plain else found.end() :]}"
+                    figure, end = _FIGURE.match(claim, found.end()), found.end()
+                    if figure and figure.lastgroup == "number":  # with a unit, it is a distance from it
+                        if not self._is(abs(value), figure["number"], found["words"]):
+                            return False
+                        end = figure.end()
+                    claim = f"{claim[: found.start()]} {claim[end:]}"
                 claim = re.sub(name, " ", claim, flags=re.IGNORECASE)
         return all(self._has(sizes, unit) for sizes, unit in _figures(claim))
 
