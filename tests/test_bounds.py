@@ -218,8 +218,9 @@ async def test_a_long_shadow_book_gives_the_same_results_from_a_worker(chat, mon
     here = await service.store.shadows.scores("USDT", 3)
     await service.store.shadows.update([])
     monkeypatch.setattr("storage.shadow_book.LONG_BOOK", 100)
-    monkeypatch.setattr(service.store.db, "scan", None)
-    assert here.vetoers and await service.store.shadows.scores("USDT", 3) == here
+    with monkeypatch.context() as patch:
+        patch.setattr(service.store.db, "scan", None)
+        assert here.vetoers and await service.store.shadows.scores("USDT", 3) == here
     await service.store.lessons.save(
         Lesson("Skip it", "entry", EPOCH, Condition(reading="adx", threshold=30), -1)
     )

@@ -103,7 +103,7 @@ class Usage:
     def credible(self) -> bool:
         """Some gateways report zeros, which must not make a call free."""
         figures = (self.input, self.output, self.cache_read, self.cache_write)
-        counted = all(isinstance(tokens, int) and 0 <= tokens < _IMPOSSIBLE for tokens in figures)
+        counted = all(type(tokens) is int and 0 <= tokens < _IMPOSSIBLE for tokens in figures)
         return counted and self.input > 0 and 0 <= (self.billed or 0) < _IMPOSSIBLE
 
 

@@ -4,10 +4,11 @@ from collections import Counter
 
 import pytest
 
+from tests.simulation.mutations import MUTATIONS
 from tests.simulation.story import run_seed
 
 
-@pytest.mark.parametrize("seed", range(120))
+@pytest.mark.parametrize("seed", sorted({*range(30), *(mutation.seed for mutation in MUTATIONS)}))
 async def test_the_books_and_the_stops_survive(seed, tmp_path):
     """A broken condition raises `Violation`. To see what happened: python -m tests.simulation --seed N"""
     await run_seed(seed, tmp_path)

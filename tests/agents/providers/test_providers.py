@@ -151,7 +151,7 @@ async def test_an_answer_may_come_in_parts_and_end_with_eos(idle_chat, other):
         (None, 300, "", "Analyst ✅"),
         ("STOP", 300, "", "Analyst ✅"),
         (None, 300, " On second thoughts", "does not say that it is finished"),
-        (None, 9000, "", "cut off"),
+        (None, 90_000, "", "cut off"),
     ],
 )
 async def test_a_server_that_gives_no_finish_reason(idle_chat, other, stop, tokens, after, shown):

@@ -73,6 +73,7 @@ async def test_the_pipeline_stops_at_the_first_objection(agent_chat, models, kin
     ],
 )
 async def test_an_answer_that_does_not_fit_the_market_is_refused(agent_chat, models, kind, answer):
+    agent_chat.publish("Chain halt")
     models.script(kind, answer)
     card = await agent_chat.send("/analyze sol")
     assert "ANALYSIS FAILED" in card.text

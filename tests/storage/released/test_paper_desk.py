@@ -117,8 +117,8 @@ async def test_the_shadow_book_ends_its_plans_with_the_same_results(paper):
     scorecard = await paper.ask("/scorecard")
     for figures in ("+58.43", "+1.48R a trade over 2", "+77.95", "+3.96R a trade over 1"):
         assert figures in scorecard
-    vetoes = re.findall(r"(lost|saved) ([\d.]+)R", await paper.ask("scorecard vetoes"))
-    assert vetoes == [("lost", "4.0"), ("lost", "1.9"), ("saved", "1.0"), ("saved", "1.0")]
+    vetoes = re.findall(r"(missed|saved) ([\d.]+)R", await paper.ask("scorecard vetoes"))
+    assert vetoes == [("missed", "4.0"), ("missed", "1.9"), ("saved", "1.0"), ("saved", "1.0")]
     assert "+2.93R a trade over 2" in await paper.ask("scorecard models")
 
 

@@ -260,7 +260,7 @@ async def test_every_check_is_made_again_and_a_refusal_uses_no_allowance(start):
     await chat.send("/analyze sol")
     await chat.send("/pause")
     await passes(chat, 60)
-    assert "was not entered\nEntries are paused" in chat.last.text
+    assert "Not entered automatically: Entries are paused" in chat.last.text
     await chat.send("/resume")
     assert WINDOW in (await chat.send("/analyze eth")).text
 

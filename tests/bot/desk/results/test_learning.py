@@ -138,7 +138,7 @@ async def test_an_agent_with_hindsight_scores_as_helpful_through_the_whole_desk(
 
     models.script("Observation", vetoes_losers)
     await chat.start(agents=True, history=history)
-    await chat.send("/disable strategist risk compliance decision reviewer sentiment briefing")
+    await chat.send("/disable strategist risk compliance decision reviewer sentiment briefing second_look")
     async for _ in replay(chat.service, chat.feed, chat.clock):
         for card in await chat.service.store.proposals.in_state(ProposalState.PENDING):
             await chat.desk.approvals.approve(card.id, card.token)

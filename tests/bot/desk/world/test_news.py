@@ -100,13 +100,18 @@ async def test_headlines_come_unscored_when_the_agent_is_off_or_limited(start, m
 async def test_compliance_reads_an_alarm_that_chatter_has_buried_and_bars_its_coin(start, models, pages):
     pages.pages["/rss"] = rss(*(f"Solana note {number}" for number in range(20)), HACK)
     chat = await start(agents=True)
-    bar = {
-        "item": 1,
-        "coins": ["Solana"],
-        "start": "2027-01-05T11:40Z",
-        "end": "2027-01-06T11:40Z",
-    }
-    models.script("Clearance", lambda asked: {"bars": [bar] if HACK in asked.prompt else []})
+    bar = {"coins": ["Solana"], "start": "2027-01-05T11:40Z", "end": "2027-01-06T11:40Z"}
+
+    def bars(asked):
+        return {
+            "bars": [
+                bar | {"item": int(line.partition(".")[0])}
+                for line in asked.prompt.splitlines()
+                if HACK in line
+            ]
+        }
+
+    models.script("Clearance", bars)
     assert f"Compliance: {HACK}, until" in (await chat.send(TRADE)).text
     assert "Decision ✅" in (await chat.send("/analyze eth")).text
     assert len(models.of("Clearance")) == 1
