@@ -125,7 +125,7 @@ async def test_agents_stay_within_one_real_days_budget(vetodesk, no_pictures, mo
     await vetodesk("demo", "--auto", "--candles", *given)
     assert not models.asked
     ran = await vetodesk("demo", "--auto", "--agents", "--candles", *given)
-    in_order(ran.text, "Analyst ✅", "Filled", "Signals only.{0,40}budget", "Filled")
+    in_order(ran.text, "Analyst ✅", "Filled", "budget is spent", "Filled")
     assert 0.01 < len(models.asked) * models.output_tokens * 10 / 1e6 <= 0.06
 
 
