@@ -120,6 +120,9 @@ class Case:
         facts, latest = Facts(prompt, readings, averages, price), view.candles[-_LATEST:]
         facts.allow(Unit.PLAIN, filter(None, own))
         facts.allow(Unit.PERCENT, (100 * (latest.close / latest.open - 1))[-2:].tolist())
+        # The brief measures an average from the price, and a trader the price from the average.
+        means = (*averages.values(), *map(self.evidence.daily_average, (50, 200)))
+        facts.allow(Unit.PERCENT, (100 * (price / mean - 1) for mean in means if mean))
         facts.allow(Unit.MULTIPLE, series.volume_ratio[view.index + 1 - _LATEST : view.index + 1].tolist())
         facts.allow(Unit.ATR, (value for name, value in view.readings.items() if name.endswith("_atr")))
         for plan in filter(None, (self.idea, *plans)):
