@@ -53,7 +53,8 @@ async def guesses(files: list[Path], signals: int, seed: int) -> None:
 
 async def main(files: list[Path], signals: int, seed: int, agent: str | None, guess: bool) -> None:
     if guess:
-        return await guesses(files, signals, seed)
+        await guesses(files, signals, seed)
+        return
     async for questions in prompts(files, signals, seed):
         for asked in (each for each in questions if agent in (None, each.kind)):
             print(f"======== {asked.kind}, {asked.tokens} tokens\n{asked.prompt}\n")

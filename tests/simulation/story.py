@@ -512,6 +512,8 @@ class Story:
             self.backup
             and guarded
             and all(len(position.exits.targets) <= 2 for position in active)
+            # Two sales of one part in the same instant must not come to more than there is.
+            and not any(Decimal("0.5") < target.share < 1 for p in active for target in p.exits.targets)
             and not world.desk.cards.armed()
             and self.entries() == self.entries_at_backup
             and world.time.seconds > max(world.line.busy_until, world.line.troubled_at)
