@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from decimal import Decimal
 
-from bot.calls.pricing import read_call
+from tests.call_summary import read_call
 from market.pairs import Pair
 from market.symbols import NICKNAMES
 

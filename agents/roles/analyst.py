@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from agents.roles.case import Case
+from agents.case.case import Case
 from agents.runtime.answers import Answer, Confidence, Phrase, PriceOrNone, Prose, Remark
 from agents.runtime.runner import Agent
 

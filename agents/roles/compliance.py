@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, WithJsonSchema
 
-from agents.roles.case import playbook_line
+from agents.case.case import playbook_line
 from agents.runtime.answers import Answer, Phrase, Prose
 from agents.runtime.runner import Agent
 from market.clock import DAY

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from agents.roles.case import Case, opinion_line
+from agents.case.case import Case, opinion_line
 from agents.runtime.answers import Answer, Confidence, PriceOrNone, Prose, Remark
 from agents.runtime.runner import Agent
 from trading.model.plan import Plan, Sizing

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import model_validator
 
-from agents.roles.case import Case, opinion_line
+from agents.case.case import Case, opinion_line
 from agents.runtime.answers import Answer, Fraction, Prose, Remark
 from agents.runtime.runner import Agent
 from market.text import money

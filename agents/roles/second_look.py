@@ -7,9 +7,9 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, WithJsonSchema
 
-from agents.roles.brief import exit_rules, plan_line
-from agents.roles.case import Case
-from agents.roles.quoted import Unit
+from agents.case.brief import exit_rules, plan_line
+from agents.case.case import Case
+from agents.case.quoted import Unit
 from agents.runtime.answers import Answer, Confidence, PriceOrNone, Prose, Remark, or_none
 from agents.runtime.opinions import checked
 from agents.runtime.runner import Agent

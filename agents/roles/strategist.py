@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Literal
 
-from agents.roles.case import Case, opinion_line
+from agents.case.case import Case, opinion_line
 from agents.runtime.answers import Answer, PriceOrNone, Prose, Remark
 from agents.runtime.runner import Agent
 from market.pairs import Side, exact

@@ -6,8 +6,8 @@ from dataclasses import replace
 from decimal import Decimal
 
 from agents.roles import analyst, compliance, decision, risk_officer, strategist
-from agents.roles.case import Case
-from agents.roles.quoted import Facts
+from agents.case.case import Case
+from agents.case.quoted import Facts
 from market.filings.figures import Figures
 from market.pairs import exact
 from trading.model.proposal import Opinion, Stance

@@ -10,7 +10,7 @@ from typing import Protocol
 
 from agents.roles import compliance, decision, risk_officer, strategist
 from agents.roles.analyst import ANALYST, Observation
-from agents.roles.case import Case
+from agents.case.case import Case
 from agents.runtime import opinions
 from agents.runtime.answers import A
 from agents.runtime.policy import AGENTS

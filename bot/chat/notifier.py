@@ -8,7 +8,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Protocol
 
-from bot.chat.card import card_reply, preview_reply, ready_reply
+from bot.chat.views.card import card_reply, preview_reply, ready_reply
 from bot.chat.replies import Reply, headed, in_rows
 from bot.desk.config import Config
 from bot.desk.desk import Desk

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from bot.chat.dispatch import dispatch
-from bot.chat.messages import Incoming, receive
+from bot.chat.words.messages import Incoming, receive
 from bot.chat.notifier import deliver
 from bot.chat.replies import Reply
 from bot.chat.terminal import Terminal

@@ -1,7 +1,7 @@
 """The desk as it is now."""
 
-from agents.roles.brief import plan_line
-from bot.chat.position import position_lines
+from agents.case.brief import plan_line
+from bot.chat.views.position import position_lines
 from bot.desk.desk import Desk
 from bot.desk.health.outages import Dependency
 from bot.desk.health.wording import headline

@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
-from bot.chat.arguments import pair_listed
-from bot.chat.terms import Reader, Typed
+from bot.chat.reading.arguments import pair_listed
+from bot.chat.reading.terms import Reader, Typed
 from bot.desk.desk import Desk
 from bot.tools.tool import Arguments
 from market.clock import EPOCH

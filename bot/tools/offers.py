@@ -11,11 +11,11 @@ from typing import Literal
 
 from pydantic import Field
 
-from agents.roles.brief import plan_line
-from bot.chat.arguments import pair_listed, pairs_meant, position_named, price_for
-from bot.chat.position import name, position_lines
+from agents.case.brief import plan_line
+from bot.chat.reading.arguments import pair_listed, pairs_meant, position_named, price_for
+from bot.chat.views.position import name, position_lines
 from bot.chat.replies import BUTTON_BYTES, PAGE_MARK, Bold, Button, Reply, in_place
-from bot.chat.terms import Reader, Typed
+from bot.chat.reading.terms import Reader, Typed
 from bot.desk.desk import Desk
 from bot.desk.positions import manage
 from bot.tools.arguments import Level, Trade

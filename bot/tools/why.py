@@ -6,8 +6,8 @@ from operator import itemgetter
 
 from pydantic import Field
 
-from agents.roles.brief import plan_line
-from bot.chat.arguments import pair_listed, pairs_meant
+from agents.case.brief import plan_line
+from bot.chat.reading.arguments import pair_listed, pairs_meant
 from bot.desk.desk import Desk
 from bot.tools.arguments import Period, when
 from bot.tools.tool import LONGEST_RESULT, Result, fitting, quoted

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from pydantic import Field
 
-from bot.chat.arguments import pair_listed
+from bot.chat.reading.arguments import pair_listed
 from bot.desk.desk import Desk
 from bot.desk.levels import position_levels
 from bot.tools.account import OnePair

@@ -13,7 +13,7 @@ from telegram.error import BadRequest, TelegramError
 
 from bot.chat.dispatch import dispatch
 from bot.chat.markup import CAPTION_LIMIT, TEXT_LIMIT, parts
-from bot.chat.messages import Incoming, receive
+from bot.chat.words.messages import Incoming, receive
 from bot.chat.replies import File, Reply
 from bot.chat.telegram.connection import LARGEST_FILE
 from bot.chat.telegram.home import Home

@@ -14,7 +14,7 @@ from telegram import (
 )
 from telegram.error import TelegramError
 
-from bot.chat.messages import Forwarded
+from bot.chat.words.messages import Forwarded
 from bot.desk.entries.calls import PASTED
 from market.errors import UserError
 from market.runtime.bodies import TooLarge

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from decimal import Decimal
 from functools import partial
 
-from agents.roles.case import Case
+from agents.case.case import Case
 from agents.runtime.pipeline import PANEL, Advice, Pipeline
 from agents.runtime.policy import AGENTS
 from agents.runtime.runner import Runner

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from decimal import Decimal
 from functools import partial
 
-from agents.roles.case import Case
+from agents.case.case import Case
 from agents.roles.second_look import SECOND_LOOK, Brief, opinion
 from agents.runtime.runner import Answered, Failed, Runner
 from bot.desk.agents import Agents

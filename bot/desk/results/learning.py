@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal
 
-from agents.roles.brief import plan_line
+from agents.case.brief import plan_line
 from agents.roles.reviewer import REVIEWER, Brief, Subject
 from agents.runtime.runner import Answered, Runner, Skipped
 from market.clock import Clock

@@ -5,7 +5,7 @@ from decimal import Decimal
 import numpy as np
 import pytest
 
-from agents.roles import brief
+from agents.case import brief
 from benchmarks import criteria
 from market.analysis.evidence import Evidence
 from market.analysis.study import Study

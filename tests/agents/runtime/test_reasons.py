@@ -6,7 +6,7 @@ from datetime import timedelta
 
 import pytest
 
-from agents.roles.quoted import Facts, Unit
+from agents.case.quoted import Facts, Unit
 from tests.fakes.server import until
 from tests.harness import SOL
 from tests.markets import trending

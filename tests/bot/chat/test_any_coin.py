@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot.chat.arguments import pair_listed
+from bot.chat.reading.arguments import pair_listed
 from bot.chat.dispatch import nudge
 from market.errors import UserError
 from market.pairs import Pair, Side

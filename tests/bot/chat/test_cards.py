@@ -5,8 +5,8 @@ from dataclasses import replace
 import pytest
 
 from agents.runtime.pipeline import PANEL
-from bot.chat.card import card_reply
-from bot.chat.card_details import details_reply
+from bot.chat.views.card import card_reply
+from bot.chat.views.card_details import details_reply
 from bot.chat.markup import CAPTION_LIMIT, parts
 from bot.chat.replies import Mono
 from market.pairs import Pair

@@ -274,7 +274,7 @@ async def test_the_owners_own_sentences_go_to_the_desk(reading_chat, monkeypatch
     async def nudge(desk, text):
         heard.append(text)
 
-    monkeypatch.setattr("bot.chat.messages.nudge", nudge)
+    monkeypatch.setattr("bot.chat.words.messages.nudge", nudge)
     sentences = [
         *(
             "how is my SOL doing?",

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from bot.chat.arguments import pair_named
+from bot.chat.reading.arguments import pair_named
 from bot.chat.replies import Bold, Command, Reply, Request, in_rows
 from bot.desk.config import Config
 from bot.desk.desk import Desk

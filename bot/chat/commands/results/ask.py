@@ -5,7 +5,7 @@ from dataclasses import replace
 from agents.runtime.runner import Failed, Said
 from bot.chat.commands.trading.ideas import trade
 from bot.chat.replies import Command, Reply, Request
-from bot.chat.sentences import CAN_READ, nearest_command, nearest_screen
+from bot.chat.words.sentences import CAN_READ, nearest_command, nearest_screen
 from bot.desk.desk import Desk
 from bot.tools.account import overview
 from bot.tools.offers import offered

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from bot.chat.arguments import pair_watched
+from bot.chat.reading.arguments import pair_watched
 from bot.chat.commands.results.profit import figure
 from bot.chat.paging import Page
 from bot.chat.replies import Bold, Command, File, Reply, Request, in_rows

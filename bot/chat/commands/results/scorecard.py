@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from agents.runtime.policy import AGENTS
-from bot.chat.estimates import KEY, in_words
+from bot.chat.views.estimates import KEY, in_words
 from bot.chat.paging import Page, refreshable
 from bot.chat.replies import Bold, Command, Mono, Reply, Request
 from bot.desk.config import Config

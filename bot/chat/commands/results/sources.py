@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from bot.chat.estimates import KEY, in_words
+from bot.chat.views.estimates import KEY, in_words
 from bot.chat.paging import Page
 from bot.chat.replies import Bold, Command, Reply, Request
 from bot.desk.config import Config

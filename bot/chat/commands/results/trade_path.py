@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import timedelta
 from decimal import Decimal
 
-from bot.chat.arguments import id_typed
+from bot.chat.reading.arguments import id_typed
 from bot.chat.replies import Bold, Button, Command, Reply, Request, in_place
 from bot.desk.config import Config
 from bot.desk.desk import Desk

@@ -4,7 +4,7 @@ from zlib import crc32
 
 from bot.calls.coins import unbundled
 from bot.calls.readings import Call, Levels
-from bot.chat.arguments import Ambiguous, pair_listed
+from bot.chat.reading.arguments import Ambiguous, pair_listed
 from bot.chat.replies import Command, Reply, Request, in_rows
 from bot.desk.desk import Desk
 from bot.desk.entries.calls import OLDEST, Repeat

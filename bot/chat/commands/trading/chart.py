@@ -2,7 +2,7 @@
 
 from decimal import Decimal
 
-from bot.chat.arguments import choose_pair, pair_listed
+from bot.chat.reading.arguments import choose_pair, pair_listed
 from bot.chat.paging import refreshable
 from bot.chat.replies import Bold, Button, Command, Reply, Request, in_place
 from bot.desk.desk import Desk

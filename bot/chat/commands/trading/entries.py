@@ -3,7 +3,7 @@
 from datetime import timedelta
 from zlib import crc32
 
-from bot.chat.arguments import id_typed
+from bot.chat.reading.arguments import id_typed
 from bot.chat.commands.trading.positions import not_closed_yet
 from bot.chat.paging import Page
 from bot.chat.replies import Bold, Command, Mono, Reply, Request, in_place, toast

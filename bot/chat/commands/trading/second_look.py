@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from agents.roles.second_look import SECOND_LOOK
-from bot.chat.arguments import position_named
+from bot.chat.reading.arguments import position_named
 from bot.chat.commands.trading.cards import claim
 from bot.chat.commands.trading.positions import choose_position, not_closed_yet, show, stop_moved
 from bot.chat.replies import Command, Reply, Request

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from decimal import Decimal
 
-from bot.chat.arguments import Ambiguous, choose_pair, pair_listed, price_typed
+from bot.chat.reading.arguments import Ambiguous, choose_pair, pair_listed, price_typed
 from bot.chat.paging import Page
 from bot.chat.replies import PAGE_MARK, Bold, Button, Command, Reply, Request, in_rows, toast
 from bot.desk.desk import Desk

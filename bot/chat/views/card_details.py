@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from agents.runtime.policy import AGENTS
-from bot.chat.card import left_off, mark
+from bot.chat.views.card import left_off, mark
 from bot.chat.replies import Bold, Mono, Reply
 from bot.desk.config import Config
 from market.news.calendar import Calendar

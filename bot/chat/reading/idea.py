@@ -5,7 +5,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 
-from bot.chat.terms import AFTER, Typed, is_share
+from bot.chat.reading.terms import AFTER, Typed, is_share
 from market.errors import UserError
 from market.numbers import words_of
 from market.pairs import Pair, Side

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from bot.chat.plan_lines import exit_terms, level_lines
+from bot.chat.views.plan_lines import exit_terms, level_lines
 from bot.chat.replies import Bold, Reply, in_place
 from bot.desk.desk import Desk
 from market.text import duration, money, plain, rounded

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from decimal import Decimal
 
-from bot.chat.arguments import Ambiguous, price_typed
+from bot.chat.reading.arguments import Ambiguous, price_typed
 from market.errors import UserError
 from market.numbers import Number, read_number
 from market.pairs import ONE, Pair, Side

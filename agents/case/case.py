@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Decimal
 
-from agents.roles import brief
-from agents.roles.quoted import Facts, Unit
+from agents.case import brief
+from agents.case.quoted import Facts, Unit
 from agents.runtime.policy import Policy
 from market.analysis.evidence import Evidence
 from market.analysis.study import Trend, View

@@ -1,0 +1,1 @@
+"""What the panel is shown of a market, and the check of what it quotes back."""

@@ -1,0 +1,1 @@
+"""Reads what is typed after a command."""

@@ -1,0 +1,1 @@
+"""Cards, positions and estimates as lines of text."""

@@ -1,0 +1,1 @@
+"""Messages that are no command: calls, updates on them, and sentences."""
