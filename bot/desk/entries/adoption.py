@@ -14,6 +14,7 @@ from bot.desk.positions.valuation import Valuation
 from market.charts.renderer import Renderer
 from market.clock import Clock
 from market.data.feed import Feed
+from market.data.pacing import Priority, hurry
 from market.errors import Unavailable, UserError
 from market.order_book import OrderBook
 from market.pairs import ZERO, Instrument, Pair, Side
@@ -55,7 +56,9 @@ class Adoptions:
         self, pair: Pair, side: Side, quantity: Decimal | None, paid: Decimal | None, terms: Terms
     ) -> Proposal | Denial:
         """Without a quantity, all that is free. No target is assumed, as the owner may never mean to sell."""
-        instrument, held = await self._broker.instrument(pair), await self._gates.position_in(pair)
+        with hurry(Priority.WATCHFUL):  # the fee may have to be read
+            instrument = await self._broker.instrument(pair)
+        held = await self._gates.position_in(pair)
         holding, view, settings = await self._holding(pair), None, self._config.settings
         quantity = _quantity(instrument, holding, side, quantity)
         with suppress(Unavailable):  # a coin that is too new for a chart can still have a stop

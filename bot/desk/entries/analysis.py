@@ -9,6 +9,7 @@ from bot.desk.entries.review import Review, Subject
 from market.analysis.study import View
 from market.clock import Clock
 from market.data.feed import Feed
+from market.data.pacing import Priority, hurry
 from market.pairs import Pair, Side, exact
 from market.text import plain
 from trading.broker import Broker
@@ -117,7 +118,8 @@ class Analysis:
     async def _market(self, pair: Pair, origin: Origin, side: Side | None = None) -> Subject:
         await self._broker.vet(pair)
         view = await self._feed.view(pair, self._config.settings.timeframe)
-        instrument = await self._broker.instrument(pair)
+        with hurry(Priority.WATCHFUL):  # the fee may have to be read
+            instrument = await self._broker.instrument(pair)
         price = (await self._feed.quote(pair)).entry(side or (view.signal.side if view.signal else Side.LONG))
         signal = str(view.signal or f"No signal; the market is {view.regime}")
         return Subject(view, instrument, price, origin, _HEADLINES.get(origin, signal))

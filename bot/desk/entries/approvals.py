@@ -12,6 +12,7 @@ from bot.desk.positions.breakers import BreakerWatch
 from bot.desk.price_watch import PriceWatch
 from market.clock import Clock
 from market.data.feed import Feed
+from market.data.pacing import Priority, hurry
 from market.errors import UserError
 from market.pairs import ONE, Instrument, Quote
 from trading.broker import Broker
@@ -103,7 +104,9 @@ class Approvals:
             return None
         # After a restart the books may be behind, so this comes before they or the price are read.
         await self._reconciler.catch_up(card.pair)
-        instrument, quote = await self._broker.instrument(card.pair), await self._feed.quote(card.pair)
+        with hurry(Priority.WATCHFUL):  # the fee may have to be read
+            instrument = await self._broker.instrument(card.pair)
+        quote = await self._feed.quote(card.pair)
         if denial := voided(plan, quote.mark) or await self.outlived(card, plan):
             await self._cards.decide(card, ProposalState.VOID, "", denial)
             return None

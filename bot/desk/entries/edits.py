@@ -10,6 +10,7 @@ from bot.desk.levels import plan_levels
 from market.charts.renderer import Renderer
 from market.clock import Clock, Timeframe
 from market.data.feed import Feed
+from market.data.pacing import Priority, hurry
 from market.errors import UserError
 from market.pairs import ONE, Instrument
 from storage.store import Store
@@ -69,7 +70,9 @@ class Edits:
 
     async def _edited(self, card: Proposal, terms: Terms) -> Proposal | Denial:
         assert card.plan
-        instrument, quote = await self._broker.instrument(card.pair), await self._feed.quote(card.pair)
+        with hurry(Priority.WATCHFUL):  # the fee may have to be read
+            instrument = await self._broker.instrument(card.pair)
+        quote = await self._feed.quote(card.pair)
         price = quote.exit(card.plan.side) if card.adoption else quote.entry(card.plan.side)
         plan = amended(card.plan, terms, instrument, price, self._clock.now(), card.advised)
         if card.adoption:
