@@ -17,7 +17,7 @@ _LONGEST_PAUSE = 600.0  # a ban can be longer, but one wrong header must not cut
 
 class Priority(Enum):
     ROUTINE = auto()  # waits in a queue, and leaves the reserve alone
-    WATCHFUL = auto()  # skips the queue, but leaves half of the reserve alone
+    WATCHFUL = auto()  # skips that queue, but leaves half of the reserve alone
     PATIENT = auto()  # skips the queue, and waits for a short pause to end
     URGENT = auto()  # skips the queue, and fails at once during a pause, as the executor tries again
 
@@ -27,6 +27,7 @@ class Paused(Exception):
 
 
 _priority = ContextVar("priority", default=Priority.ROUTINE)
+_awaited = ContextVar[asyncio.Event | None]("awaited", default=None)  # set while somebody waits for the chore
 
 
 @contextmanager
@@ -40,7 +41,34 @@ def hurry(priority: Priority = Priority.URGENT) -> Iterator[None]:
 
 
 def current_priority() -> Priority:
-    return _priority.get()
+    priority, awaited = _priority.get(), _awaited.get()
+    return Priority.WATCHFUL if priority is Priority.ROUTINE and awaited and awaited.is_set() else priority
+
+
+class Chore:
+    """Work whose routine requests turn watchful while somebody waits for it, even those already queued."""
+
+    def __init__(self) -> None:
+        self._waiters, self._awaited = 0, asyncio.Event()
+
+    @contextmanager
+    def doing(self) -> Iterator[None]:
+        token = _awaited.set(self._awaited)
+        try:
+            yield
+        finally:
+            _awaited.reset(token)
+
+    @contextmanager
+    def waiting(self) -> Iterator[None]:
+        self._waiters += 1
+        self._awaited.set()
+        try:
+            yield
+        finally:
+            self._waiters -= 1
+            if not self._waiters:
+                self._awaited.clear()
 
 
 class TokenBucket:
@@ -79,18 +107,18 @@ class Pacer:
 
     def __init__(self, allowance: TokenBucket, reserve: float = 0, *, strict: bool = False) -> None:
         self._allowance, self._reserve, self._strict = allowance, reserve, strict
-        self._queue = asyncio.Lock()
+        # Without a queue of their own, one watchful request could lose to the others again and again.
+        self._queue, self._watchful_queue = asyncio.Lock(), asyncio.Lock()
         self.pauses: dict[str, float] = {}  # until when, by the limit that was hit
 
     async def admit(self, cost: float, limit: str) -> None:
-        priority, allowance = _priority.get(), self._allowance
+        priority, allowance = current_priority(), self._allowance
         await self._wait_out_pause(limit, priority)
-        if priority is Priority.ROUTINE:
-            async with self._queue:
-                await self._take(cost, self._reserve)
-        elif priority is Priority.WATCHFUL and self._strict:
-            await self._take(cost, self._reserve / 2)
-        elif (wait := allowance.spend(cost)) and self._strict and cost:
+        if priority is Priority.ROUTINE and not await self._take_unless_awaited(cost):
+            priority = Priority.WATCHFUL
+        if priority is Priority.WATCHFUL and self._strict:
+            await self._take(cost, self._watchful_queue, self._reserve / 2)
+        elif priority is not Priority.ROUTINE and (wait := allowance.spend(cost)) and self._strict and cost:
             await asyncio.sleep(wait)
         await self._wait_out_pause(limit, priority)
 
@@ -103,10 +131,25 @@ class Pacer:
         """The exchange has counted more than we have."""
         self._allowance.empty()
 
-    async def _take(self, cost: float, leaving: float) -> None:
-        while (wait := self._allowance.wait_for(min(cost + leaving, self._allowance.burst))) > 0.001:
-            await asyncio.sleep(wait)
-        self._allowance.spend(cost)
+    async def _take_unless_awaited(self, cost: float) -> bool:
+        """False if it has left the queue with nothing, because somebody now waits for its chore."""
+        if (awaited := _awaited.get()) is None:
+            await self._take(cost, self._queue, self._reserve)
+            return True
+        taking = asyncio.create_task(self._take(cost, self._queue, self._reserve))
+        called = asyncio.create_task(awaited.wait())
+        try:
+            await asyncio.wait((taking, called), return_when=asyncio.FIRST_COMPLETED)
+            return taking.done()
+        finally:
+            taking.cancel()
+            called.cancel()
+
+    async def _take(self, cost: float, queue: asyncio.Lock, leaving: float) -> None:
+        async with queue:
+            while (wait := self._allowance.wait_for(min(cost + leaving, self._allowance.burst))) > 0.001:
+                await asyncio.sleep(wait)
+            self._allowance.spend(cost)
 
     async def _wait_out_pause(self, limit: str, priority: Priority) -> None:
         """Nothing is sent during a pause, not even an order: Binance bans a client that keeps sending."""

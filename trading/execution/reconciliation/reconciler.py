@@ -9,7 +9,7 @@ from decimal import Decimal
 from functools import partial
 
 from market.clock import EPOCH, Clock
-from market.data.pacing import Priority, current_priority, hurry
+from market.data.pacing import Chore, Priority, current_priority, hurry
 from market.errors import Unavailable
 from market.pairs import Pair
 from trading.account import Holdings
@@ -38,6 +38,7 @@ class Reconciler:
         self.cache, self.mismatches = executor.cache, Mismatches(executor, ledger, clock)
         self._executor, self._broker, self._ledger = executor, executor.broker, ledger
         self._clock, self._pairs, self._turn = clock, pairs, asyncio.Lock()
+        self._comparing = Chore()
 
     async def compare(self, *, at_once: bool = False) -> None:
         """Reconciles if that is due. Running it twice changes nothing."""
@@ -45,15 +46,17 @@ class Reconciler:
             if at_once or await self._due():
                 # Entries wait for the first, and on Kraken the checks of stops can hold it up for a minute.
                 first = self.cache.read_at == EPOCH and await self._ledger.active()
-                with hurry(Priority.WATCHFUL) if first else nullcontext():
+                with self._comparing.doing(), hurry(Priority.WATCHFUL) if first else nullcontext():
                     await self._compare()
 
     async def catch_up(self, pair: Pair) -> None:
         """Makes no request unless the pair has not been reconciled since the start, an outage or a trade."""
         if await self._behind(pair):
-            async with self._turn:
-                if await self._behind(pair):
-                    await self._compare(pair)
+            # A card or an entry waits, both for this comparison and for any that is under way.
+            with self._comparing.waiting(), self._comparing.doing():
+                async with self._turn:
+                    if await self._behind(pair):
+                        await self._compare(pair)
 
     async def outage(self) -> Outage | None:
         return self.cache.exchange_outage(await self._ledger.active())
