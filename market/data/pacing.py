@@ -51,6 +51,10 @@ class Chore:
     def __init__(self) -> None:
         self._waiters, self._awaited = 0, asyncio.Event()
 
+    @property
+    def awaited(self) -> bool:
+        return self._awaited.is_set()
+
     @contextmanager
     def doing(self) -> Iterator[None]:
         token = _awaited.set(self._awaited)

@@ -5,8 +5,10 @@ from itertools import pairwise
 
 import pytest
 
+from market.data.pacing import Pacer, Priority, TokenBucket, hurry
 from market.pairs import Side
 from tests.simulation.test_plans import terms, trade
+from tests.simulation.time import VirtualTime
 from tests.simulation.world import ETH, SOL, World
 from trading.model.proposal import Origin
 
@@ -42,7 +44,21 @@ async def test_a_card_after_a_sale_does_not_queue_for_the_account(world, under_w
     assert await card_within(world, 35, SOL)
 
 
-async def test_cards_take_turns_with_the_check_of_stops_and_leave_room_for_a_sale(world):
+async def test_a_card_waits_for_no_comparison_that_it_does_not_need(world):
+    [position], reconciler = await world.positions(), world.service.reconciler
+    await world.open(ETH)
+    reconciler.cache.listed.clear()
+    world.host.spawn(reconciler.compare(at_once=True))
+    await asyncio.sleep(0.1)
+    await world.desk.positions.close(position.id)  # which makes another comparison due
+    world.host.spawn(reconciler.compare())
+    await world.run(reconciler.catch_up(ETH))
+    assert reconciler.cache.realized == 0
+    await world.live(120)
+    assert reconciler.cache.realized < 0
+
+
+async def test_hurried_reads_take_turns_with_the_check_of_stops_and_leave_room_for_a_sale(world):
     [position], broker, checks = await world.positions(), world.broker, [world.time.seconds]
     open_stops = broker.open_stops
 
@@ -53,15 +69,27 @@ async def test_cards_take_turns_with_the_check_of_stops_and_leave_room_for_a_sal
         return listed
 
     async def ask_again_and_again():
-        while True:
-            world.service.reconciler.cache.listed.clear()
-            await world.service.reconciler.catch_up(ETH)
-            await asyncio.sleep(0)
+        with hurry(Priority.WATCHFUL):
+            while True:
+                await broker.holdings([ETH])
 
     broker.open_stops = noting
-    world.host.spawn(ask_again_and_again())
-    await world.live(40)
+    for _ in range(2):
+        world.host.spawn(ask_again_and_again())
+    await world.live(90)
     began = world.time.seconds
-    assert max(later - earlier for earlier, later in pairwise([*checks, began])) < 10
+    assert max(later - earlier for earlier, later in pairwise([*checks, began])) < 13
     assert not (await world.desk.positions.close(position.id)).active
     assert world.time.seconds - began < 1
+
+
+async def test_a_watchful_request_is_not_overtaken_by_a_later_one():
+    pacer, admitted = Pacer(TokenBucket(rate=1, burst=4), strict=True), []
+
+    async def ask(cost):
+        await pacer.admit(cost, "account")
+        admitted.append(cost)
+
+    with VirtualTime(), hurry(Priority.WATCHFUL):
+        await asyncio.gather(*map(ask, (4, 2, 1)))
+    assert admitted == [4, 2, 1]

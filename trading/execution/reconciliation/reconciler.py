@@ -43,7 +43,8 @@ class Reconciler:
     async def compare(self, *, at_once: bool = False) -> None:
         """Reconciles if that is due. Running it twice changes nothing."""
         async with self._turn:
-            if at_once or await self._due():
+            # Whoever waits goes first, as the last comparison may be all that they needed.
+            if at_once or (not self._comparing.awaited and await self._due()):
                 # Entries wait for the first, and on Kraken the checks of stops can hold it up for a minute.
                 first = self.cache.read_at == EPOCH and await self._ledger.active()
                 with self._comparing.doing(), hurry(Priority.WATCHFUL) if first else nullcontext():
