@@ -318,3 +318,13 @@ async def test_a_sale_in_the_app_is_booked_although_a_fast_clock_dated_the_entry
     world.engine.place(PERP, False, 1, reduce_only=True)
     await world.cycle(30, times=4)
     assert (await world.desk.positions.get(card.id)).open_qty == 1
+
+
+async def test_a_release_before_the_first_price_is_booked_at_the_market(world):
+    card = await world.tap(await offer(world, stop=97))
+    await world.restart()
+    world.feed._quotes.clear()
+    await world.desk.positions.write_off(card.id)
+    [position] = await world.positions()
+    assert not position.estimated
+    assert "Released" in world.told()[-1]

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal
 
@@ -13,7 +13,7 @@ from bot.desk.levels import stop_text
 from bot.desk.positions.breakers import BreakerWatch
 from bot.desk.positions.valuation import Valuation
 from market.data.feed import Feed
-from market.errors import UserError
+from market.errors import Unavailable, UserError
 from market.pairs import ZERO
 from market.text import money, plain
 from storage.store import Store
@@ -148,6 +148,10 @@ class Positions:
         return await self._change_exits(seen, f"trail {plain(distance)}", following)
 
     async def write_off(self, position_id: int) -> None:
+        if (position := await self.get(position_id)) and position.adopted:
+            # A release is booked at the current price, which may not have arrived just after a start.
+            with suppress(Unavailable):
+                await self.price_of(position)
         if await self._executor.write_off(position_id) is None:
             raise UserError(f"#{position_id} has closed.")
 
