@@ -1,12 +1,15 @@
 """Kills `vetodesk run` at every stage of waiting entries, ladders, adds, adoptions and alerts.
 
-Each kill is a SIGKILL, followed by a new start. It takes about two minutes for each venue and mode.
+Each kill is a SIGKILL, followed by a new start. It takes about two minutes for each venue and mode,
+and about seven on live Kraken, whose call counter sets the pace.
 """
 
 import argparse
 import asyncio
 import signal
 import sys
+import time
+from collections import defaultdict
 from datetime import timedelta
 from decimal import Decimal
 
@@ -24,6 +27,7 @@ class Story:
 
     def __init__(self, world, perpetual, live):
         self.world, self.engine, self.live, self.kills = world, world.exchange.engine, live, 0
+        self.waits = defaultdict(list)  # in seconds, by what was waited for
         self.pairs = {coin: Pair(coin, "USDT", perpetual) for coin in COINS}
         for pair in self.pairs.values():
             self.engine.add(pair, 100, candles=trending())
@@ -44,8 +48,12 @@ class Story:
         polls = len(self.world.telegram.called("getUpdates"))
         await self.until(lambda: len(self.world.telegram.called("getUpdates")) > polls)
 
-    def until(self, condition):
-        return self.world.process.until(condition)
+    async def until(self, condition, what=None):
+        began = time.monotonic()
+        found = await self.world.process.until(condition)
+        if what:
+            self.waits[what].append(time.monotonic() - began)
+        return found
 
     def move(self, coin, price):
         self.engine.move(self.pairs[coin], price)
@@ -55,7 +63,7 @@ class Story:
         before = len(self.world.telegram.messages)
         self.world.telegram.type(line)
         [card, *_] = await self.until(
-            lambda: [m for m in self.world.telegram.messages[before:] if "✅ Approve" in m.buttons]
+            lambda: [m for m in self.world.telegram.messages[before:] if "✅ Approve" in m.buttons], "a card"
         )
         if killed:
             await self.restart()
@@ -84,7 +92,9 @@ class Story:
         return books(sql, str(self.pairs[coin]), role, status)
 
     async def guarded(self, coin, trigger, size):
-        await self.until(lambda: self.stops(coin) == [(Decimal(trigger), Decimal(size))])
+        await self.until(
+            lambda: self.stops(coin) == [(Decimal(trigger), Decimal(size))], "a guarded position"
+        )
 
     async def told(self, words, coin):
         name = str(self.pairs[coin])
@@ -197,6 +207,8 @@ async def tell(kind, mode):
         print(
             f"{kind}, {mode}: {story.kills} kills,", f"FAILED: {faults}" if faults else "passed", flush=True
         )
+        for what, waits in story.waits.items():
+            print(f"  seconds until {what}:", *(f"{wait:.0f}" for wait in waits), flush=True)
         return not faults
 
 
