@@ -1,20 +1,18 @@
 """A call as plain prices, in the form in which messages are labelled."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from decimal import Decimal
 
 from bot.calls.coins import unbundled
-from bot.calls.levels import WIDEST_STEP, WIDEST_ZONE, apart, prices_in
+from bot.calls.pricing import fitting
 from bot.calls.reader import read
-from bot.calls.readings import Call, Levels
+from bot.calls.readings import Call
 from market.currencies import same_money
 from market.errors import UserError
 from market.pairs import ONE, Pair, Side
-from market.text import plain
-from trading.model.terms import Level, Unit, Way
+from trading.model.terms import Unit
 from trading.strategies.drafting import Scale
-from bot.calls.pricing import fitting
 
 
 @dataclass(frozen=True)

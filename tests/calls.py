@@ -4,9 +4,9 @@ import json
 from dataclasses import dataclass
 from decimal import Decimal
 
-from tests.call_summary import read_call
 from market.pairs import Pair
 from market.symbols import NICKNAMES
+from tests.call_summary import read_call
 
 EXACT, NO_CARD, WRONG_CARD = "exact", "no card", "wrong card"
 # An exchange lists many coins that are also words, and the reader must not be spared them.

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from dataclasses import replace
 from decimal import Decimal
 
-from agents.roles import analyst, compliance, decision, risk_officer, strategist
 from agents.case.case import Case
 from agents.case.quoted import Facts
+from agents.roles import analyst, compliance, decision, risk_officer, strategist
 from market.filings.figures import Figures
 from market.pairs import exact
 from trading.model.proposal import Opinion, Stance

@@ -8,9 +8,9 @@ from decimal import Decimal
 from functools import partial
 from typing import Protocol
 
+from agents.case.case import Case
 from agents.roles import compliance, decision, risk_officer, strategist
 from agents.roles.analyst import ANALYST, Observation
-from agents.case.case import Case
 from agents.runtime import opinions
 from agents.runtime.answers import A
 from agents.runtime.policy import AGENTS

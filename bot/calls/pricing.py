@@ -1,19 +1,14 @@
 """Holds a call against the live price."""
 
-from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from decimal import Decimal
 
-from bot.calls.coins import unbundled
 from bot.calls.levels import WIDEST_STEP, WIDEST_ZONE, apart, prices_in
-from bot.calls.reader import read
 from bot.calls.readings import Call, Levels
-from market.currencies import same_money
 from market.errors import UserError
-from market.pairs import ONE, Pair, Side
+from market.pairs import ONE
 from market.text import plain
 from trading.model.terms import Level, Unit, Way
-from trading.strategies.drafting import Scale
 
 
 def fitting(call: Call, price: Decimal, factor: Decimal = ONE) -> list[Levels]:

@@ -6,11 +6,11 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 
-from bot.chat.reading.arguments import Ambiguous, pair_listed
 from bot.chat.commands import COMMANDS
 from bot.chat.commands.results.ask import LONGEST
 from bot.chat.commands.world.filing import offer_to_read
 from bot.chat.nearest import suggestion
+from bot.chat.reading.arguments import Ambiguous, pair_listed
 from bot.chat.replies import BUTTON_BYTES, PAGE_MARK, File, Reply, Request, in_rows
 from bot.chat.words.sentences import CAN_READ
 from bot.desk.desk import Desk

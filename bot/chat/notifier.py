@@ -8,8 +8,8 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Protocol
 
-from bot.chat.views.card import card_reply, preview_reply, ready_reply
 from bot.chat.replies import Reply, headed, in_rows
+from bot.chat.views.card import card_reply, preview_reply, ready_reply
 from bot.desk.config import Config
 from bot.desk.desk import Desk
 from bot.desk.levels import plan_levels

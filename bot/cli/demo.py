@@ -7,10 +7,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from bot.chat.dispatch import dispatch
-from bot.chat.words.messages import Incoming, receive
 from bot.chat.notifier import deliver
 from bot.chat.replies import Reply
 from bot.chat.terminal import Terminal
+from bot.chat.words.messages import Incoming, receive
 from bot.cli.history import capital_in, chosen_timeframe
 from bot.desk.desk import Desk
 from bot.replay import replay, stand_in

@@ -13,9 +13,9 @@ from pydantic import Field
 
 from agents.case.brief import plan_line
 from bot.chat.reading.arguments import pair_listed, pairs_meant, position_named, price_for
-from bot.chat.views.position import name, position_lines
-from bot.chat.replies import BUTTON_BYTES, PAGE_MARK, Bold, Button, Reply, in_place
 from bot.chat.reading.terms import Reader, Typed
+from bot.chat.replies import BUTTON_BYTES, PAGE_MARK, Bold, Button, Reply, in_place
+from bot.chat.views.position import name, position_lines
 from bot.desk.desk import Desk
 from bot.desk.positions import manage
 from bot.tools.arguments import Level, Trade

@@ -13,12 +13,12 @@ from telegram.error import BadRequest, TelegramError
 
 from bot.chat.dispatch import dispatch
 from bot.chat.markup import CAPTION_LIMIT, TEXT_LIMIT, parts
-from bot.chat.words.messages import Incoming, receive
 from bot.chat.replies import File, Reply
 from bot.chat.telegram.connection import LARGEST_FILE
 from bot.chat.telegram.home import Home
 from bot.chat.telegram.incoming import download, download_picture, forwarded, picture_in
 from bot.chat.telegram.sender import Sender, with_retries
+from bot.chat.words.messages import Incoming, receive
 from bot.desk.desk import Desk
 from bot.settings.fields import Chat
 from market.errors import UserError

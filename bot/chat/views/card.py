@@ -7,10 +7,10 @@ from textwrap import shorten
 from agents.runtime.opinions import objection
 from agents.runtime.pipeline import PANEL
 from agents.runtime.policy import AGENTS
-from bot.chat.views.estimates import in_words
 from bot.chat.markup import CAPTION_LIMIT, parts
-from bot.chat.views.plan_lines import entry_words, exit_terms, level_lines, size_lines, waiting_terms
 from bot.chat.replies import Bold, Mono, Reply, Vital
+from bot.chat.views.estimates import in_words
+from bot.chat.views.plan_lines import entry_words, exit_terms, level_lines, size_lines, waiting_terms
 from bot.desk.config import Config
 from bot.desk.levels import exit_levels
 from market.analysis.study import WARM_UP

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from agents.runtime.policy import AGENTS
-from bot.chat.views.card import left_off, mark
 from bot.chat.replies import Bold, Mono, Reply
+from bot.chat.views.card import left_off, mark
 from bot.desk.config import Config
 from market.news.calendar import Calendar
 from market.text import dollars, plain

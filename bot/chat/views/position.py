@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from bot.chat.views.plan_lines import exit_terms, level_lines
 from bot.chat.replies import Bold, Reply, in_place
+from bot.chat.views.plan_lines import exit_terms, level_lines
 from bot.desk.desk import Desk
 from market.text import duration, money, plain, rounded
 from trading.model.notices import Button

@@ -7,8 +7,8 @@ from datetime import datetime
 from bot.calls.readings import Call, FollowUp, NoCall, Reading, Several, Unreadable
 from bot.chat.commands.trading.calls import title
 from bot.chat.dispatch import dispatch
-from bot.chat.words.follow_ups import offer
 from bot.chat.replies import Reply, in_rows
+from bot.chat.words.follow_ups import offer
 from bot.desk.desk import Desk
 from bot.desk.entries.calls import OLDEST
 from market.errors import UserError

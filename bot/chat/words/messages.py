@@ -9,10 +9,10 @@ from datetime import datetime
 
 from bot.calls.readings import Call, NoCall, Several, Unreadable
 from bot.chat.dispatch import dispatch, nudge
-from bot.chat.words.forwards import Post, answer
 from bot.chat.reading.idea import terms_typed
-from bot.chat.replies import Reply
 from bot.chat.reading.terms import OFF, is_share
+from bot.chat.replies import Reply
+from bot.chat.words.forwards import Post, answer
 from bot.desk.desk import Desk
 from bot.desk.entries.calls import PASTED
 from market.errors import UserError

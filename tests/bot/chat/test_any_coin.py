@@ -2,8 +2,8 @@
 
 import pytest
 
-from bot.chat.reading.arguments import pair_listed
 from bot.chat.dispatch import nudge
+from bot.chat.reading.arguments import pair_listed
 from market.errors import UserError
 from market.pairs import Pair, Side
 from tests.guard.conftest import rig as rig

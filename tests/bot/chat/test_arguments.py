@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.chat.reading.arguments import Ambiguous, pair_named, position_named, price_typed
 from bot.chat.markup import CAPTION_LIMIT, TEXT_LIMIT, parts, unstyled
+from bot.chat.reading.arguments import Ambiguous, pair_named, position_named, price_typed
 from bot.chat.replies import Bold, Mono
 from market.errors import UserError
 from tests.harness import BTC

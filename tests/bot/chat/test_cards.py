@@ -5,10 +5,10 @@ from dataclasses import replace
 import pytest
 
 from agents.runtime.pipeline import PANEL
-from bot.chat.views.card import card_reply
-from bot.chat.views.card_details import details_reply
 from bot.chat.markup import CAPTION_LIMIT, parts
 from bot.chat.replies import Mono
+from bot.chat.views.card import card_reply
+from bot.chat.views.card_details import details_reply
 from market.pairs import Pair
 from tests.markets import trending
 from trading.model.plan import Denial

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from bot.chat.reading.arguments import pair_watched
 from bot.chat.commands.results.profit import figure
 from bot.chat.paging import Page
+from bot.chat.reading.arguments import pair_watched
 from bot.chat.replies import Bold, Command, File, Reply, Request, in_rows
 from bot.desk.config import Config
 from bot.desk.desk import Desk

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from bot.chat.reading.arguments import id_typed
 from bot.chat.paging import Page
+from bot.chat.reading.arguments import id_typed
 from bot.chat.replies import Bold, Command, Reply, Request, in_rows
 from bot.desk.results.learning import Learning
 from market.clock import Clock

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from agents.runtime.policy import AGENTS
-from bot.chat.views.estimates import KEY, in_words
 from bot.chat.paging import Page, refreshable
 from bot.chat.replies import Bold, Command, Mono, Reply, Request
+from bot.chat.views.estimates import KEY, in_words
 from bot.desk.config import Config
 from bot.desk.desk import Desk
 from bot.desk.results.scorecard import Comparison

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from bot.chat.views.estimates import KEY, in_words
 from bot.chat.paging import Page
 from bot.chat.replies import Bold, Command, Reply, Request
+from bot.chat.views.estimates import KEY, in_words
 from bot.desk.config import Config
 from bot.desk.results.sources import SourceRecord, Sources
 from market.text import counted, money

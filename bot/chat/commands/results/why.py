@@ -6,12 +6,12 @@ from datetime import datetime
 from operator import itemgetter
 
 from agents.runtime.policy import AGENTS
-from bot.chat.reading.arguments import id_typed, pair_watched
 from bot.chat.commands.results.trade_path import path_lines
 from bot.chat.commands.world.alerts import trigger_buttons
 from bot.chat.paging import Page
-from bot.chat.views.plan_lines import entry_words, stakes
+from bot.chat.reading.arguments import id_typed, pair_watched
 from bot.chat.replies import Bold, Command, Reply, Request, in_rows
+from bot.chat.views.plan_lines import entry_words, stakes
 from bot.desk.config import Config
 from bot.desk.desk import Desk
 from bot.desk.entries.cards import Cards

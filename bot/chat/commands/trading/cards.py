@@ -3,11 +3,11 @@
 from decimal import Decimal
 from functools import partial
 
-from bot.chat.reading.arguments import id_typed
-from bot.chat.views.card_details import details_reply
 from bot.chat.paging import Page
-from bot.chat.views.plan_lines import entry_words
+from bot.chat.reading.arguments import id_typed
 from bot.chat.replies import Bold, Command, Reply, Request, in_place, in_rows, toast
+from bot.chat.views.card_details import details_reply
+from bot.chat.views.plan_lines import entry_words
 from bot.desk.desk import Desk
 from bot.desk.entries.approvals import MOST_ARMED, Approvals, NotNow
 from bot.desk.entries.cards import Cards

@@ -2,8 +2,8 @@
 
 from decimal import Decimal
 
-from bot.chat.reading.arguments import choose_pair, pair_listed
 from bot.chat.paging import refreshable
+from bot.chat.reading.arguments import choose_pair, pair_listed
 from bot.chat.replies import Bold, Button, Command, Reply, Request, in_place
 from bot.desk.desk import Desk
 from bot.desk.levels import position_levels

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from decimal import Decimal
 
-from bot.chat.reading.arguments import Ambiguous, id_typed, pairs_meant
 from bot.chat.commands.trading.cards import claim, outcome
+from bot.chat.reading.arguments import Ambiguous, id_typed, pairs_meant
 from bot.chat.reading.idea import terms_typed
-from bot.chat.views.plan_lines import entry_words, level_lines
-from bot.chat.replies import Bold, Command, Reply, Request, in_rows
 from bot.chat.reading.terms import Reader
+from bot.chat.replies import Bold, Command, Reply, Request, in_rows
+from bot.chat.views.plan_lines import entry_words, level_lines
 from bot.desk.desk import Desk
 from market.errors import UserError
 from market.numbers import unmistakable

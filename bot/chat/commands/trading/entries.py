@@ -3,9 +3,9 @@
 from datetime import timedelta
 from zlib import crc32
 
-from bot.chat.reading.arguments import id_typed
 from bot.chat.commands.trading.positions import not_closed_yet
 from bot.chat.paging import Page
+from bot.chat.reading.arguments import id_typed
 from bot.chat.replies import Bold, Command, Mono, Reply, Request, in_place, toast
 from bot.desk.config import Config
 from bot.desk.desk import Desk

@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from bot.chat.reading.arguments import choose_pair, pair_listed
 from bot.chat.commands.trading.cards import UNKNOWN_CARD, claim
 from bot.chat.commands.trading.second_look import look_at
+from bot.chat.reading.arguments import choose_pair, pair_listed
 from bot.chat.reading.idea import EXAMPLE, Idea, idea_typed
-from bot.chat.replies import Bold, Command, Reply, Request, in_rows, toast
 from bot.chat.reading.terms import Reader, amount_typed
+from bot.chat.replies import Bold, Command, Reply, Request, in_rows, toast
 from bot.desk.desk import Desk
 from bot.desk.entries.analysis import Analysis
 from bot.desk.entries.cards import Cards

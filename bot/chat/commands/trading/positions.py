@@ -9,13 +9,13 @@ from dataclasses import replace
 from decimal import Decimal
 from functools import partial
 
-from bot.chat.reading.arguments import id_typed, pairs_meant, position_named
 from bot.chat.commands.trading.edits import card_named, edit_card, which_target
-from bot.chat.reading.idea import terms_typed
 from bot.chat.paging import Page
-from bot.chat.views.position import name, position_lines, position_reply
-from bot.chat.replies import Bold, Command, Reply, Request, in_place, in_rows
+from bot.chat.reading.arguments import id_typed, pairs_meant, position_named
+from bot.chat.reading.idea import terms_typed
 from bot.chat.reading.terms import OFF, Reader, is_share, share_typed
+from bot.chat.replies import Bold, Command, Reply, Request, in_place, in_rows
+from bot.chat.views.position import name, position_lines, position_reply
 from bot.desk.desk import Desk
 from bot.desk.entries.cards import Cards
 from bot.desk.levels import position_levels, stop_text

@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from agents.roles.second_look import SECOND_LOOK
-from bot.chat.reading.arguments import position_named
 from bot.chat.commands.trading.cards import claim
 from bot.chat.commands.trading.positions import choose_position, not_closed_yet, show, stop_moved
+from bot.chat.reading.arguments import position_named
 from bot.chat.replies import Command, Reply, Request
 from bot.desk.desk import Desk
 from bot.desk.positions.second_look import Outdated

@@ -1,8 +1,8 @@
 """Settling what differs between the books and the exchange."""
 
 from bot.chat.reading.arguments import id_typed, position_named
-from bot.chat.views.position import position_lines
 from bot.chat.replies import Bold, Command, Reply, Request, in_rows
+from bot.chat.views.position import position_lines
 from bot.desk.desk import Desk
 from bot.desk.positions.manage import Positions
 from market.data.feed import Feed

@@ -7,8 +7,8 @@ from contextlib import suppress
 from dataclasses import replace
 from decimal import Decimal
 
-from bot.chat.reading.arguments import Ambiguous, choose_pair, pair_listed, price_typed
 from bot.chat.paging import Page
+from bot.chat.reading.arguments import Ambiguous, choose_pair, pair_listed, price_typed
 from bot.chat.replies import PAGE_MARK, Bold, Button, Command, Reply, Request, in_rows, toast
 from bot.desk.desk import Desk
 from bot.desk.entries.scanner import NO_SIGNAL

@@ -7,8 +7,8 @@ from itertools import groupby
 from agents.roles.sentiment import Brief
 from agents.runtime.runner import Answered, Failed, Skipped
 from agents.runtime.sentiment_scores import Reading, brief_for
-from bot.chat.reading.arguments import pair_named
 from bot.chat.paging import refreshable
+from bot.chat.reading.arguments import pair_named
 from bot.chat.replies import Bold, Command, Mono, Reply, Request, in_rows
 from bot.desk.config import Config
 from bot.desk.desk import Desk
