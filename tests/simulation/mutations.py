@@ -199,7 +199,7 @@ def the_card_does_not_cap_the_size(patch):
     patch.setattr(Gates, "appraise", lambda *given: appraise(*given[:-1], None))
 
 
-@mutation("the limit on a trade", seed=36)
+@mutation("the limit on a trade", seed=55)
 def an_addition_ignores_the_risk_that_is_held(patch):
     patch.setattr(Position, "loss_at", lambda *_: Decimal(0))
 

@@ -195,7 +195,9 @@ class Reconciler:
         """The last look at a position that has ended covers them all, however long the desk was down."""
         now = self._clock.now()
         for lost in lost_orders(position, now if position.active else position.closed_at or now):
-            report = await self._broker.look_up(lost)
+            # If an entry filled after all, its coins have no stop until it is found.
+            with hurry(Priority.WATCHFUL) if lost.role is Role.ENTRY else nullcontext():
+                report = await self._broker.look_up(lost)
             if report and report.filled:
                 await self._executor.amend(position.id, partial(revived, lost=lost, report=report, now=now))
                 await self._executor.sync(position.id)

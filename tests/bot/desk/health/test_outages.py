@@ -251,7 +251,7 @@ async def test_a_key_refused_at_a_restart_is_an_alert_and_the_desk_recovers(runn
     await running.start()
     alert = await running.hear("account fails its check")
     assert "VETODESK_EXCHANGE_KEY" in alert.text and not alert.silent
-    await running.send("/trade eth long stop 2900 target 3300", "cannot be traded live")
+    await running.send("/trade eth long stop 2900 target 3300", "The account fails its check")
     running.mend()
     await running.hear("account passes its check")
     running.engine.move(SOL, 111)
