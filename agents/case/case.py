@@ -12,6 +12,7 @@ from agents.runtime.policy import Policy
 from market.analysis.evidence import Evidence
 from market.analysis.study import Trend, View
 from market.clock import DAY, Timeframe
+from market.currencies import same_money
 from market.news.calendar import Outlook
 from market.news.feeds import Digest
 from market.news.headlines import coins_in
@@ -142,7 +143,7 @@ class Case:
         symbols = filter(None, map(read_symbol, re.split(r"[\s(),]+", named)[:4]))
         if "".join(filter(str.isalnum, named.upper())) in (base, base + quote, base + quote * 2):
             return None
-        if any(s.base in (base, base + quote) and s.quote in (None, quote) for s in symbols):
+        if any(s.base in (base, base + quote) and same_money(s.quote or quote, quote) for s in symbols):
             return None
         if "/" not in named and set(coins_in(named.title())) == {base}:
             return None

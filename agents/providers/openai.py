@@ -19,6 +19,8 @@ from market.pairs import exact
 
 _CHARGES_TO_CACHE = re.compile(r"gpt-(5\.[6-9]|[6-9])")
 _TOOLS_BAR_THINKING = re.compile(r"gpt-(5\.[2-9]|[6-9])")  # on Chat Completions, at OpenAI itself
+# Unless told, Ollama samples at 1.0 whatever the model's own setting, and a small model miscopies figures.
+_LOCAL_TEMPERATURE = 0.3
 _SENT_BACK = ("tool_calls", "reasoning_details", "reasoning_content")
 
 
@@ -140,7 +142,9 @@ def _bounded(node: dict[str, Any]) -> dict[str, Any]:
 def _options(endpoint: Endpoint, question: Question) -> dict[str, object]:
     limit = "max_completion_tokens" if endpoint.provider == "openai" else "max_tokens"
     options: dict[str, object] = {limit: question.max_tokens}
-    if endpoint.provider == "openrouter":
+    if endpoint.provider == "local":
+        options["temperature"] = _LOCAL_TEMPERATURE
+    elif endpoint.provider == "openrouter":
         options["provider"] = {"require_parameters": True}  # some of its routes would ignore the schema
         if common.takes_effort(endpoint):
             options["reasoning"] = {"effort": question.effort}

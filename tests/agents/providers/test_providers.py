@@ -85,7 +85,7 @@ async def test_an_agent_with_its_own_address_inherits_no_key(idle_chat, other, m
         ("openai:gpt-4.1", set()),
         ("openrouter:anthropic/claude-haiku-5.5", {"reasoning", "provider"}),
         ("gemini:gemini-3.8-flash", {"reasoning_effort"}),
-        ("local:gpt-5-lookalike", set()),
+        ("local:gpt-5-lookalike", {"temperature"}),
     ],
 )
 async def test_each_model_is_sent_only_the_savings_that_it_takes(idle_chat, other, model, options):

@@ -90,6 +90,7 @@ async def test_a_hold_says_what_would_change_its_mind_and_offers_an_alert_there(
     [
         ("Observation", {"pair": "SOL/USDT 4h", "confidence": 70, "watch_price": None}, "pending"),
         ("Observation", {"pair": "Solana"}, "pending"),
+        ("Observation", {"pair": "SOL/USD"}, "pending"),
         ("Observation", {"pair": "SOL/BTC"}, "failed"),
         ("Strategy", '{"pair": "SOL", "explanation": "No edge.", "bias": "neutral"}', "held"),
         ("Strategy", {"bias": "neutral", "entry_low": 0, "entry_high": None, "stop": 0, "target": 0}, "held"),
