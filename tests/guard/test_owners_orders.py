@@ -5,6 +5,7 @@ from decimal import Decimal as D
 
 import pytest
 
+from market.data.pacing import Priority
 from market.pairs import Pair
 from tests.fakes.exchange import binance
 from tests.guard.rig import on, on_spot
@@ -31,6 +32,18 @@ async def test_a_stop_that_was_left_to_them_may_be_moved_again_later(rig):
     await rig.move(103, 90)
     await rig.move(94, 60)
     assert rig.coins == 20
+
+
+@on_spot
+async def test_their_stop_that_fills_while_the_account_is_read_costs_none_of_their_coins(rig):
+    _, question = await moved_in_the_app(rig, 20)
+    await rig.tap(question, "Leave")
+    rig.exchange.fail(lambda: rig.engine.move(rig.pair, 101), "balance")  # after the orders are listed
+    await rig.service.executor.audit(1, Priority.PATIENT)
+    await asyncio.sleep(120)
+    await rig.move(94, 60)
+    assert rig.coins == 20
+    assert not await rig.desk.positions.active()
 
 
 async def test_their_trailing_stop_takes_the_place_of_ours(rig, monkeypatch):

@@ -189,6 +189,7 @@ class Referee:
             position = (key, at) not in self._judged and await self.world.service.store.ledger.position(key)
             if position and not position.active:  # or its commit is under way
                 self._judged.add((key, at))
+                self.follow_handovers()  # it may have been released while it was being read
                 self._nothing_left(position)
                 self._dust[key] = position.pair, position.open_qty
                 require(self._happened(position), "a true reason", f"#{key} ended by {position.close_reason}")

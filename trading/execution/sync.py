@@ -18,7 +18,7 @@ from trading.broker import Broker, Ledger, OutcomeUnknown, RequestRejected
 from trading.execution.actions import Amend, Audit, Cancel, Context, Place, Replace
 from trading.execution.bookkeeping import at_last_stop, reported
 from trading.execution.order_planner import next_action
-from trading.execution.reconciliation.audit import FEE_SIZED, AccountView, as_expected, audited
+from trading.execution.reconciliation.audit import FEE_SIZED, AccountView, as_expected, audited, outside_sales
 from trading.execution.wanted_orders import OrderTerms, refusals
 from trading.execution.wording import notices
 from trading.model.order import ExecutionReport, Order, OrderStatus, Role, client_id_after
@@ -171,6 +171,8 @@ class PositionSync:
         """Books what the account shows and the books lack. None if it could not be read."""
         for _ in range(_TRIES):
             before, seen = self.position, await self._read_account()
+            if seen and await self._owner_order_changed(seen):
+                continue
             # Asked last: if our own stop has filled meanwhile, that is the explanation.
             if seen is None or not await self.look_up():
                 break
@@ -199,6 +201,19 @@ class PositionSync:
             # The trade list is away. The balance will do, unless the owner's coins could be taken for ours.
             return None if needs_trades and view.coins > position.expected_qty * (1 + FEE_SIZED) else view
         return None
+
+    async def _owner_order_changed(self, seen: AccountView) -> bool:
+        """If it filled just after it was listed, its sale would be taken for one of the owner's own coins."""
+        theirs = self.position.owner_orders
+        if not (theirs and outside_sales(self.position, seen.trades or ())):
+            return False
+        with self._request():
+            then, now = (
+                {order.exchange_id: order.quantity for order in listed if order.exchange_id in theirs.ids}
+                for listed in (seen.orders, await self.broker.open_orders(self.position.pair))
+            )
+            return then != now
+        return True
 
     async def _unbooked_trades(self) -> list[AccountTrade]:
         position, pair = self.position, self.position.pair
