@@ -21,6 +21,7 @@ peer = [given.freqtrade] if given.freqtrade else []
 for module, *arguments in (
     ("running", *(["--freqtrade", *peer] if peer else [])),
     ("armed",),
+    ("calls",),
     ("card",),
     ("bill", *files("BTC_*-4h.*", "ETH_*-4h.*", "SOL_*-4h.*")),
     *([("freqtrade_speed", *peer, *files("*-1h.*"))] if peer else []),

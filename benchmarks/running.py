@@ -204,16 +204,25 @@ async def orders(rounds, busy, venue, latency):
         return taps, sales
 
 
+async def time_card(world, command):
+    """Seconds to the chart, and to the finished card."""
+    await asyncio.sleep(5)  # for the warm-up at first, and then so that Telegram's pace is not what is timed
+    before, began = len(world.telegram.messages), time.perf_counter()
+    await world.send(command, "Decision ✅")
+    finished = time.perf_counter()
+    chart = next(message for message in world.telegram.messages[before:] if message.photo)
+    return chart.arrived - began, finished - began
+
+
 async def cards():
-    """Seconds for each of three five-agent cards, the first one included; then MiB after 100 analyses."""
+    """The times of three cards for each command, the very first included; then MiB after 100 analyses."""
     async with world_of(3) as world:
         await world.run(**AGENTS)
-        await asyncio.sleep(5)  # the background warm-up
-        world.models.latency, seconds = 1.0, []
-        for coin in ("C0", "C1", "C2"):
-            began = time.perf_counter()
-            await world.send(f"/analyze {coin}", "Decision ✅")
-            seconds.append(time.perf_counter() - began)
+        world.models.latency = 1.0
+        seconds = {
+            command: [await time_card(world, command.replace("COIN", coin)) for coin in ("C0", "C1", "C2")]
+            for command in ("/analyze COIN", "/trade COIN long stop 97 target 106")
+        }
         world.models.latency = 0
         load = asyncio.create_task(keep_analysing(world, ["C0", "C1", "C2"]))
         await until(lambda: len(world.models.of("Decision")) >= 100, 300)
@@ -243,7 +252,9 @@ async def main(parts, rounds, venue, latency, freqtrade):
         print(await burst())
     if "cards" in parts:
         seconds, memory = await cards()
-        print("Five-agent cards, models at 1.0 s:", ", ".join(f"{each:.2f} s" for each in seconds))
+        for command, runs in seconds.items():
+            times = "; ".join(f"chart {chart:.2f} s, card {card:.2f} s" for chart, card in runs)
+            print(f"{command}, models at 1.0 s: {times}")
         print(f"Peak memory after 100 analyses: {memory:.0f} MiB")
     if "orders" in parts:
         for busy in (False, True):

@@ -29,6 +29,7 @@ log = logging.getLogger("trades")
 OUTAGE_WATCH_SECONDS = 2.0
 SECURING_SECONDS = 20  # with the rest of the stop, inside the 30 s that most hosts allow
 _PARTING_SECONDS = 2
+_CHARTS_AFTER_SECONDS = 2  # on a small machine, loading them would slow the first checks and the greeting
 _GREETING_SECONDS = 10
 _CHECKS = ("protection", "reconciliation")  # the jobs that learn what happened during a stop
 
@@ -111,6 +112,8 @@ class Host:
         await self._desk.agents.warm_up()
         # A full collection would walk every loaded library, holding up the guard for a sixth of a second.
         gc.freeze()
+        await asyncio.sleep(_CHARTS_AFTER_SECONDS)
+        await self._desk.renderer.warm_up()
 
     async def _chat(self, absence: Absence) -> None:
         await self._connect()

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from decimal import Decimal
@@ -18,7 +19,7 @@ log = logging.getLogger(__name__)
 Curve = Sequence[tuple[datetime, Decimal | float]]
 
 # It takes most of a second to start, so it waits for the next chart. Its first may index the fonts.
-_WORKER = Worker(cpu_seconds=60, megabytes=None, idle_seconds=600)
+_WORKER = Worker(cpu_seconds=60, megabytes=None, idle_seconds=None)
 FIRST_CHART_SECONDS, CHART_SECONDS = 60.0, 20.0  # once its turn has come
 _LONGEST_WAIT = 120  # seconds, with the queue
 
@@ -62,6 +63,12 @@ class Renderer:
     async def trade(self, trade: TradeChart, zone: tzinfo) -> bytes | None:
         return await self._render("closed_trade", trade, zone)
 
+    async def warm_up(self) -> None:
+        """Starts the worker, so that the first chart is as quick as the rest."""
+        with suppress(Exception):  # the first chart meets the same fault, and reports it
+            async with asyncio.timeout(FIRST_CHART_SECONDS), self._turn:
+                await _WORKER.run(_load, "candlesticks")
+
     async def _render(self, module: str, *arguments: object) -> bytes | None:
         """A timeout ends the worker, so the next chart gets a fresh one."""
         try:
@@ -73,6 +80,10 @@ class Renderer:
             return None
         self._has_drawn = True
         return picture
+
+
+def _load(module: str) -> None:
+    import_module(f"market.charts.{module}")
 
 
 def _draw(module: str, arguments: tuple[object, ...]) -> bytes:

@@ -25,6 +25,21 @@ async def test_a_hung_worker_costs_one_picture(idle_chat, monkeypatch):
         hung.kill()
 
 
+async def test_a_worker_that_cannot_start_ahead_does_not_hold_up_the_first_chart(monkeypatch):
+    jobs = []
+
+    async def run(job, *_):
+        jobs.append(job)
+        if len(jobs) == 1:
+            raise OSError("no memory")
+        return b"chart"
+
+    monkeypatch.setattr(renderer._WORKER, "run", run)
+    charts = Renderer()
+    await charts.warm_up()
+    assert await charts.curves("", {}, None) == b"chart"
+
+
 async def test_the_wait_in_a_burst_does_not_count_against_a_chart(monkeypatch):
     busy = asyncio.Lock()
 
