@@ -145,7 +145,9 @@ class Promises:
         earlier = (
             o for o in self.engine.orders if books.get(o.client_id) == card.position_id and o.id < order.id
         )
-        for trade in (trade for each in earlier for trade in each.trades):
+        # A stop that price gapped through while the addition was on its way cannot have been allowed for.
+        trades = (t for each in earlier for t in each.trades if not (each.trigger and t.at >= order.at))
+        for trade in trades:
             loss += trade.fee_value + trade.quantity * (trade.price - stop) * (1 if trade.order.buys else -1)
         funding = sum(abs(payment.amount) for payment in self.engine.payments if payment.pair == card.pair)
         most = limits.capital * limits.risk_per_trade

@@ -7,12 +7,13 @@ import pytest
 from tests.simulation.mutations import MUTATIONS
 from tests.simulation.story import run_seed
 
-KRAKEN_HIDES_A_FILLED_ENTRY = 221
+RARE = {
+    221: "Kraken hides a filled entry",
+    5490: "the owner sells as much of their own as is then added, and the rest is stopped out",
+}
 
 
-@pytest.mark.parametrize(
-    "seed", sorted({*range(20), KRAKEN_HIDES_A_FILLED_ENTRY, *(mutation.seed for mutation in MUTATIONS)})
-)
+@pytest.mark.parametrize("seed", sorted({*range(20), *RARE, *(mutation.seed for mutation in MUTATIONS)}))
 async def test_the_books_and_the_stops_survive(seed, tmp_path):
     """A broken condition raises `Violation`. To see what happened: python -m tests.simulation --seed N"""
     await run_seed(seed, tmp_path)

@@ -265,7 +265,7 @@ def _ambiguous_qty(position: Position, seen: AccountView, sales: Trades, short: 
     still_listed = theirs is not None and theirs.ids <= {order.exchange_id for order in seen.orders}
     guarded = (still_listed if theirs else position.protected) and not position.disputed_qty
     denied = any(order.missing_since and order.live for order in position.unsettled)
-    sold_its_size = bool(sales) and same_size(position, _total(sales))
+    sold_its_size = bool(sales) and same_size(position, _total(sales)) and not _bought_after(position, sales)
     # A restored backup may not know of a later stop, which the owner cancelled in order to sell.
     unguarded_since = position.last_rested and position.last_rested.dropped and position.stop_seen_at
     sold_unguarded = unguarded_since and any(sale.fill.at >= unguarded_since for sale in sales)
@@ -284,6 +284,12 @@ def _ambiguous_qty(position: Position, seen: AccountView, sales: Trades, short: 
     else:  # nobody touched our stop, so the owner's sales came from their own coins
         quantity = ZERO if guarded else short - _total(sales)
     return quantity if quantity > position.open_qty * FEE_SIZED else ZERO
+
+
+def _bought_after(position: Position, sales: Trades) -> bool:
+    """All that is left of the position was added after those sales, so a like size is chance."""
+    last_sale = max(sale.fill.at for sale in sales)
+    return total_quantity(f for f in position.entry_fills if f.at > last_sale) >= position.expected_qty
 
 
 def _explained(position: Position, seen: AccountView, short: Decimal, sales: Trades) -> bool:
