@@ -74,7 +74,7 @@ async def test_from_a_candles_close_to_a_lesson_in_the_next_prompt(world, telegr
     await world.run(**MODELS)
     lesson = (await world.process.until(lambda: telegram.find("📓 Lesson")))[0].text.splitlines()[1]
     assert not any(lesson in asked.prompt for asked in models.asked)
-    await world.send("/analyze eth", "ETH/USDT · 4h")
+    await world.send("/analyze eth", "Decision ✅")  # its chart comes before any agent is asked
     assert any(lesson in asked.prompt for asked in models.asked if asked.pair == "ETH/USDT")
 
     async def never(asked):
