@@ -104,7 +104,7 @@ class Trader:
         if random.random() < 0.4:
             self._move(card.pair, _middle(card.plan))
             await asyncio.sleep(random.choice((0, 0.05, 0.2, 0.4)))
-        await self.world.run(random.choice((cancel, cancel, pause, pause, panic))())
+        await self.world.command(random.choice((cancel, cancel, pause, pause, panic))())
         self._move(card.pair, _middle(card.plan))
         await self.world.live(4)
         await self.resume()

@@ -204,6 +204,14 @@ class World:
             await asyncio.wait(tasks)
         await self._carry_on()
 
+    async def command(self, work):
+        """If the owner's command hangs, the jobs go on beside it."""
+        task = self.host.spawn(work)
+        await asyncio.wait([task], timeout=1)
+        while not task.done():
+            await self.live(1)
+        await self._carry_on()
+
     async def wait(self, seconds):
         """Time passes, and the desk does nothing."""
         await self._deliver()
