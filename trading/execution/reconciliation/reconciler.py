@@ -39,6 +39,7 @@ class Reconciler:
         self._executor, self._broker, self._ledger = executor, executor.broker, ledger
         self._clock, self._pairs, self._turn = clock, pairs, asyncio.Lock()
         self._comparing = Chore()
+        self._sought: set[str] = set()  # the lost orders that have been asked about since the start
 
     async def compare(self, *, at_once: bool = False) -> None:
         """Reconciles if that is due. Running it twice changes nothing."""
@@ -97,7 +98,7 @@ class Reconciler:
             return
         now, unfinished = self._clock.now(), await self._ledger.unfinished()
         every = {p.id: FUNDING_EVERY for p in unfinished if p.pair.perpetual and p.active}
-        every |= {p.id: SETTLING for p in unfinished if p.recheck or lost_orders(p, now)}
+        every |= {p.id: SETTLING for p in unfinished if p.recheck or (p.active and self._still_lost(p, now))}
         asked = self.cache.followed_up = {key: self.cache.followed_up.get(key, EPOCH) for key in every}
         due = [p for p in unfinished if p.id in every and elapsed(asked[p.id], every[p.id], now)]
         for position in sorted(due, key=lambda position: asked[position.id])[:AT_A_TIME]:
@@ -191,13 +192,21 @@ class Reconciler:
             now, payments = self._clock.now(), await self._broker.funding(position)
             await self._executor.amend(position.id, partial(funded, payments=payments, now=now))
 
+    def _still_lost(self, position: Position, now: datetime) -> list[Order]:
+        """However long the desk was down, a lost addition gets one more look, as does an ended position."""
+        if not position.active:
+            return lost_orders(position, position.closed_at or now)
+        entries = (order for order in position.orders if order.lost and order.role is Role.ENTRY)
+        recent = lost_orders(position, now)
+        return recent + [o for o in entries if o not in recent and o.client_id not in self._sought]
+
     async def _seek_lost(self, position: Position) -> Position:
-        """The last look at a position that has ended covers them all, however long the desk was down."""
         now = self._clock.now()
-        for lost in lost_orders(position, now if position.active else position.closed_at or now):
+        for lost in self._still_lost(position, now):
             # If an entry filled after all, its coins have no stop until it is found.
             with hurry(Priority.WATCHFUL) if lost.role is Role.ENTRY else nullcontext():
                 report = await self._broker.look_up(lost)
+            self._sought.add(lost.client_id)
             if report and report.filled:
                 await self._executor.amend(position.id, partial(revived, lost=lost, report=report, now=now))
                 await self._executor.sync(position.id)
