@@ -11,6 +11,7 @@ RARE = {
     221: "Kraken hides a filled entry",
     5490: "the owner sells as much of their own as is then added, and the rest is stopped out",
     9495: "the exchange denies a filled addition, and the desk is then down for hours",
+    9615: "a release comes straight after a restore that forgot the position's sales",
 }
 
 

@@ -222,6 +222,8 @@ class Executor:
 
         async def work(sync: PositionSync) -> None:
             await self._look_up(sync)
+            if sync.position.adopted and sync.position.stop_taken:  # restored books may lack its sales
+                await sync.audit()
             _require_booked(sync.position)
             for stop in sync.position.live(Role.STOP) if sync.position.stage is Stage.OPEN else ():
                 await sync.cancel(stop)
