@@ -170,6 +170,7 @@ class Order:
     withdrawn: bool = False  # we have asked to cancel it
     cancelling: bool = False  # we have asked to cancel it, and have had no report since
     released: bool = False  # the exchange has said that it was our request that cancelled it
+    leverage: int = 1  # isolated; an entry on a perpetual is sent only once the exchange has taken it
 
     @property
     def buys(self) -> bool:

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import Any, TypeVar
 
-from market.clock import Clock, from_ms, to_ms
+from market.clock import Clock, from_ms
 from market.data.exchange import Client, instrument_of, lists, load_markets
 from market.data.feed import Feed
 from market.errors import Unavailable, UserError
@@ -133,7 +133,7 @@ class ExchangeAccount:
                 page = await self._trades(pair, start, until)
                 found |= {trade["id"]: trade for trade in page if trade["symbol"] == str(pair)}
                 start = until
-            forced = await self._venue.liquidations(pair) if found else set()
+            forced = await self._venue.liquidations(pair, found.values()) if found else set()
             trades = sorted(found.values(), key=lambda trade: trade["timestamp"])
             fills = await self._fills(pair, trades)
             return [
@@ -162,13 +162,11 @@ class ExchangeAccount:
         return self._client_ids.get((pair, order_id))
 
     async def funding(self, position: Position) -> list[Funding]:
-        async def read() -> list[Funding]:
-            since, params = to_ms(position.funded_until), {"until": to_ms(self._clock.now())}
-            paid = await self.client.fetch_funding_history(str(position.pair), since, 1000, params)
-            return [Funding(row["id"], from_ms(row["timestamp"]), exact(row["amount"])) for row in paid]
-
-        await self._load(position.pair)
-        return await self._ask(read) if position.pair.perpetual else []
+        pair = position.pair
+        await self._load(pair)
+        if not pair.perpetual:
+            return []
+        return await self._ask(self._venue.funding, pair, position.funded_until, self._clock.now())
 
     def _open_order(self, pair: Pair, order: Parsed) -> OpenOrder:
         left = order["amount"] if order["remaining"] is None else order["remaining"]

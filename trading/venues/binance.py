@@ -10,16 +10,15 @@ from market.data.exchange import Client, errors
 from market.pairs import ZERO, Pair, exact
 from trading.account import Holdings
 from trading.broker import OrderRules, StopMove
-from trading.model.order import Order, Role, is_ours
+from trading.model.order import Order, Role
 from trading.venues.answers import ErrorPatterns, Unfit
-from trading.venues.venue import Key, Parsed, Venue, amounts
+from trading.venues.perpetual import MarginSettings, PerpetualVenue
+from trading.venues.venue import Key, Parsed, amounts
 
-LEVERAGE = 1
 _WHOLE_LIST = 13  # the open orders of all spot pairs weigh as much as those of this many
 
 
-class Binance(Venue):
-    perpetuals = True
+class Binance(PerpetualVenue):
     error_patterns = ErrorPatterns(
         ambiguous=r"Duplicate order|-4116",
         definite=r'"code":\s*-(11|20|4\d)\d\d\b',
@@ -76,8 +75,8 @@ class Binance(Venue):
         return exact(order["info"].get("trailingDelta") or 0) / 10_000 or None
 
     async def key(self, pairs: Collection[Pair]) -> Key | None:
-        if any(pair.perpetual for pair in pairs):
-            await self._account_modes()
+        if perpetual := next((pair for pair in pairs if pair.perpetual), None):
+            await self.vet_modes(perpetual)
         if self.testnet:  # demo accounts lack the endpoint, and have nothing to withdraw
             return None
         may = await self.client.sapiGetAccountApiRestrictions()
@@ -85,31 +84,21 @@ class Binance(Venue):
         return Key(trades=all(may[name] for name in needed), withdraws=may["enableWithdrawals"])
 
     async def vet(self, pair: Pair) -> None:
-        if pair.perpetual:
-            await self._account_modes()
-        elif "STOP_LOSS" not in self.client.market(str(pair))["info"]["orderTypes"]:
+        await super().vet(pair)
+        if not pair.perpetual and "STOP_LOSS" not in self.client.market(str(pair))["info"]["orderTypes"]:
             raise Unfit(f"Binance takes no market stop on {pair}")
 
-    async def prepare(self, pair: Pair) -> None:
-        if not pair.perpetual:
-            await self.vet(pair)
-            return
-        _, holdings, (margin,) = await asyncio.gather(
-            self.vet(pair),
-            self.holdings([pair]),
-            self.client.fapiPrivateGetSymbolConfig({"symbol": self.client.market_id(str(pair))}),
-        )
-        if holdings.coins.get(pair):
-            if any(is_ours(self.client_id(stop)) for stop in await self.stops([pair])):
-                return  # an add, which leaves the margin and the leverage as they are
-            # Ours would merge with it, and share its margin and its stop.
-            raise Unfit(f"the account already holds a position in {pair}, with no stop of the desk's")
-        if margin["marginType"].upper() != "ISOLATED":
-            await self.client.set_margin_mode("isolated", str(pair))
-        if int(margin["leverage"]) != LEVERAGE:
-            await self.client.set_leverage(LEVERAGE, str(pair))
+    async def margin(self, pair: Pair) -> MarginSettings:
+        (row,) = await self.client.fapiPrivateGetSymbolConfig({"symbol": self.client.market_id(str(pair))})
+        return MarginSettings(row["marginType"].upper() == "ISOLATED", exact(row["leverage"]))
 
-    async def _account_modes(self) -> None:
+    async def set_margin(self, pair: Pair, leverage: int, current: MarginSettings | None) -> None:
+        if not (current and current.isolated):
+            await self.client.set_margin_mode("isolated", str(pair))
+        if not (current and current.leverage == leverage):
+            await self.client.set_leverage(leverage, str(pair))
+
+    async def vet_modes(self, pair: Pair) -> None:
         sides, assets = await asyncio.gather(
             self.client.fapiPrivateGetPositionSideDual(), self.client.fapiPrivateGetMultiAssetsMargin()
         )
@@ -119,10 +108,6 @@ class Binance(Venue):
         if assets["multiAssetsMargin"]:
             mode = "Multi-Assets Mode, which has no isolated margin"
             raise Unfit(f"the futures account is in {mode}. Choose Single-Asset Mode {where}")
-
-    def params(self, order: Order) -> Parsed:
-        closing = order.pair.perpetual and order.role is not Role.ENTRY
-        return super().params(order) | ({"reduceOnly": True} if closing else {})
 
     def list_params(self, order: Order) -> Parsed:
         # A perpetual's stop waits in a separate service, and makes a new order when it triggers.
@@ -174,15 +159,13 @@ class Binance(Venue):
         lists = (ask(str(pair), params={"trigger": True} if perpetuals else {}) for pair in pairs)
         return [order for listed in await asyncio.gather(*lists) for order in listed]
 
-    async def liquidations(self, pair: Pair) -> set[str]:
+    async def liquidations(self, pair: Pair, trades: Collection[Parsed]) -> set[str]:
         if not pair.perpetual:
             return set()
         forced = await self.client.fapiPrivateGetForceOrders({"symbol": self.client.market_id(str(pair))})
         return {str(order["orderId"]) for order in forced}
 
-    async def holdings(self, pairs: Collection[Pair]) -> Holdings:
-        if not any(pair.perpetual for pair in pairs):
-            return await super().holdings(pairs)
+    async def positions(self, pairs: Collection[Pair]) -> Holdings:
         wallet, coins = await self.client.fetch_balance({"type": "swap", "subType": "linear"}), {}
         for pair in pairs:
             name = self.client.market_id(str(pair))

@@ -1,7 +1,7 @@
 """The broker for every live venue. It sends each order once and reports only what the exchange said."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
@@ -35,7 +35,8 @@ class ExchangeBroker(ExchangeAccount):
         refused = f"{pair} cannot be traded live"
         try:
             with hurry(Priority.PATIENT):
-                await self._admit(pair, self._venue.vet)
+                await self._admit(pair)
+                await self._ask(self._venue.vet, pair)
         except KeyRefused:
             advice = f"Allow it to trade {'futures' if pair.perpetual else 'spot'} from this address"
             raise Unavailable(f"{refused}: the exchange refuses the key. {advice}") from None
@@ -48,7 +49,8 @@ class ExchangeBroker(ExchangeAccount):
         with hurry(Priority.PATIENT if order.role is Role.ENTRY else Priority.URGENT):
             try:
                 if order.role is Role.ENTRY:
-                    await self._admit(order.pair, self._venue.prepare)
+                    await self._admit(order.pair)
+                    await self._ask(self._venue.prepare, order)
                 else:
                     await self._load(order.pair)
             except (OutcomeUnknown, UserError) as error:  # the order itself has not been sent
@@ -113,13 +115,12 @@ class ExchangeBroker(ExchangeAccount):
             report = report and await self._follow(order, report)
             return report and replace(report, by_request=accepted and report.status is not OrderStatus.FILLED)
 
-    async def _admit(self, pair: Pair, check: Callable[[Pair], Awaitable[None]]) -> None:
+    async def _admit(self, pair: Pair) -> None:
         if pair.perpetual and not self._venue.perpetuals:
             raise Unfit(f"on {self.client.name} the desk trades only spot, where it can only buy")
         await self._load(pair)
         if pair.perpetual not in self._vetted:  # the list has no such pair, or the exchange was away at start
             await self._vet([pair])
-        await self._ask(check, pair)
 
     async def _receipt(self, order: Order, receipt: Parsed) -> ExecutionReport:
         if not receipt["id"]:

@@ -13,6 +13,7 @@ from market.pairs import Pair, exact
 from trading.account import Holdings
 from trading.broker import OrderRules, StopMove
 from trading.model.order import Order, Role
+from trading.model.pnl import Funding
 from trading.venues.answers import ErrorPatterns
 
 Parsed = dict[str, Any]  # one of ccxt's unified structures, with the venue's own reply under "info"
@@ -44,9 +45,9 @@ class Venue(ABC):
     async def vet(self, pair: Pair) -> None:  # noqa: B027 (most venues need nothing)
         """Raises `Unfit` if a position on this pair could not be protected. It changes nothing."""
 
-    async def prepare(self, pair: Pair) -> None:
+    async def prepare(self, entry: Order) -> None:
         """Before each entry. It may also change the pair's settings."""
-        await self.vet(pair)
+        await self.vet(entry.pair)
 
     def rules(self, pair: Pair) -> OrderRules:
         return self.order_rules
@@ -147,9 +148,13 @@ class Venue(ABC):
         params = {"until": to_ms(until)}
         return list(await self.client.fetch_my_trades(str(pair), to_ms(since), self.trade_page, params))
 
-    async def liquidations(self, pair: Pair) -> set[str]:
-        """The ids of the orders by which the exchange closed a position."""
+    async def liquidations(self, pair: Pair, trades: Collection[Parsed]) -> set[str]:
+        """The ids of the orders by which the exchange closed a position, at least among these trades."""
         return set()
+
+    async def funding(self, pair: Pair, since: datetime, until: datetime) -> list[Funding]:
+        """A perpetual's payments. One that was received is positive."""
+        return []
 
     async def balance(self) -> Parsed:
         return dict(await self.client.fetch_balance())
