@@ -1,5 +1,6 @@
 """Builds each of the desk's parts from the few others that it needs."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import partial
 
@@ -20,6 +21,7 @@ from bot.desk.entries.edits import Edits
 from bot.desk.entries.gates import Gates
 from bot.desk.entries.review import Review
 from bot.desk.entries.scanner import Scanner
+from bot.desk.health.drills import Drills
 from bot.desk.health.monitor import Monitor
 from bot.desk.health.outages import Outages
 from bot.desk.health.uptime import Uptime
@@ -83,6 +85,7 @@ def assemble(
     broker: Broker,
     runner: Runner,
     renderer: Renderer,
+    unconfirmed_stops: Collection[str] = (),
 ) -> Service:
     settings = baseline.settings
     config = Config(store, clock, feed, runner, baseline, settings)
@@ -100,7 +103,8 @@ def assemble(
     valuation = Valuation(store, feed, config)
     breakers = BreakerWatch(store, clock, feed, reconciler, config, valuation)
     reconciliation = Reconciliation(store, clock, executor, reconciler, outages, config)
-    gates = Gates(store, clock, feed, reconciler, calendar, outages, config, valuation, breakers)
+    drills = Drills(store, config, unconfirmed_stops)
+    gates = Gates(store, clock, feed, reconciler, calendar, outages, config, valuation, breakers, drills)
     learning = Learning(store, clock, runner)
     books = Books(store, clock, feed, config, valuation)
     shadows = ShadowTracker(store, clock, feed, broker, config, learning)

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -50,6 +50,7 @@ async def open_desk(
     renderer: Renderer | None = None,
     billing: Clock | None = None,
     durable: bool = True,
+    unconfirmed_stops: Collection[str] = (),
 ) -> AsyncIterator[Service]:
     """On paper unless given a broker. The database is locked before anything else happens."""
     baseline = Baseline.of(settings)
@@ -65,9 +66,8 @@ async def open_desk(
                     f"Positions are open on {account}. Close them before switching to {settings.account}."
                 )
         broker = broker or PaperBroker(feed, clock, settings.fee)
-        service = assemble(
-            baseline, store, clock, feed, broker, Runner(policy, models, store, billing), renderer
-        )
+        runner = Runner(policy, models, store, billing)
+        service = assemble(baseline, store, clock, feed, broker, runner, renderer, unconfirmed_stops)
         stack.push_async_callback(service.pipeline.sentiments.close)
         await service.desk.cards.fail_unfinished()
         stack.push_async_callback(service.price_watch.close)
@@ -91,8 +91,9 @@ async def open_exchange_desk(settings: Settings) -> AsyncIterator[tuple[Service,
     )
     feed = ExchangeFeed(client, clock)
     broker = live_broker(settings, feed, clock, client) if settings.mode == "live" else None
+    opening = open_desk(settings, clock, feed, broker, unconfirmed_stops=unconfirmed_stops(settings))
 
-    async with open_desk(settings, clock, feed, broker) as service, AsyncExitStack() as stack:
+    async with opening as service, AsyncExitStack() as stack:
         desk, jobs = service.desk, _exchange_jobs(service, feed, clock)
         stack.push_async_callback(feed.close)
         if broker:
@@ -189,6 +190,15 @@ class _StartUpStep:
 async def _check_account(broker: "ExchangeBroker | None", config: Config) -> None:
     if broker:
         log.info("%s", ". ".join(await broker.check(config.settings.pairs)))
+
+
+def unconfirmed_stops(settings: Settings) -> Collection[str]:
+    """The markets on which live entries wait for a passed drill."""
+    if settings.mode != "live":
+        return ()
+    from trading.venues import VENUES
+
+    return VENUES[settings.exchange].unconfirmed_stops if settings.exchange in VENUES else ()
 
 
 def live_broker(settings: Settings, feed: Feed, clock: Clock, markets: "Client") -> "ExchangeBroker":

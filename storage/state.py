@@ -89,6 +89,20 @@ class Playbook:
     text: str
 
 
+@dataclass(frozen=True)
+class PassedDrill:
+    market: str  # spot or perpetual
+    key_digest: str
+    at: datetime
+
+
+@dataclass(frozen=True)
+class UnfinishedDrill:
+    """It may have left coins or a stop at the exchange."""
+
+    pair: Pair
+
+
 class Records(Generic[T]):
     """One account's rows of a small table, each a dataclass whose first `keys` fields identify it."""
 

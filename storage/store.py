@@ -23,10 +23,12 @@ from storage.state import (
     Desks,
     DisabledAgent,
     Override,
+    PassedDrill,
     Playbook,
     Records,
     SentNotices,
     ToldOutage,
+    UnfinishedDrill,
     WatchedPair,
 )
 from trading.model.caller import Caller
@@ -52,6 +54,8 @@ class Store:
         self.deferred_signals = Records(db, account, "deferred_signals", DeferredSignal)
         self.price_alerts = Records(db, account, "price_alerts", PriceAlert)
         self.received_calls = Records(db, account, "received_calls", ReceivedCall)
+        self.passed_drills = Records(db, account, "passed_drills", PassedDrill, keys=2)
+        self.unfinished_drills = Records(db, account, "unfinished_drills", UnfinishedDrill)
         # These are the owner's, whichever account is in use.
         self.sent_to_owner = SentNotices(db, "")
         self.disabled_agents = Records(db, "", "disabled_agents", DisabledAgent)

@@ -8,6 +8,7 @@ from contextlib import AsyncExitStack
 from datetime import UTC, datetime
 
 from market.clock import SystemClock
+from tests.drills import pass_required_drills
 from tests.fakes.exchange import FakeExchange
 from tests.fakes.models import KEY
 from tests.fakes.server import until
@@ -92,6 +93,8 @@ class World:
             name if name.isupper() else f"VETODESK_{name.upper()}": str(value)
             for name, value in (usual | settings).items()
         }
+        if arguments == ("run",):
+            await pass_required_drills(os.environ | named)
         child = await asyncio.create_subprocess_exec(
             *(sys.executable, *python, *arguments),
             env=os.environ | named,

@@ -12,9 +12,10 @@ from bot.chat.dispatch import dispatch
 from bot.chat.notifier import deliver
 from bot.scheduler import Scheduler
 from bot.settings import load_settings
-from bot.wiring import open_exchange_desk
+from bot.wiring import open_exchange_desk, unconfirmed_stops
 from market.data.exchange import connect
 from market.pairs import Pair
+from tests.drills import note_passes
 from tests.fakes.exchange import KEY, PASSWORD, SECRET, Engine, FakeExchange
 from tests.harness import QuickRenderer
 from tests.markets import trending
@@ -58,6 +59,7 @@ class Rig(AsyncExitStack):
         self.exchange.latency = 0.1
         self.market = self.list(self.pair)
         self.chat, self.faults, self.gaps = [], [], []
+        self.drilled = True  # on a venue that requires it
         self.streaming, self.desk, self._bought, self._settings = True, None, 0, {}
         self._running, self._bare, self._moved = AsyncExitStack(), False, asyncio.Event()
         self.exchange.served.append(self._look_for_gaps)
@@ -92,6 +94,8 @@ class Rig(AsyncExitStack):
         self.machine.boot(backup)
         self.service, jobs = await self._running.enter_async_context(open_exchange_desk(load_settings()))
         self.desk = self.service.desk
+        if self.drilled and unconfirmed_stops(self.desk.config.settings):
+            await note_passes(self.service.store, self.desk.config.settings)
         self.scheduler, notifier = (
             Scheduler(self.desk.reconciliation, self),
             asyncio.create_task(self._deliver()),

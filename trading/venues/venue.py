@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from decimal import Decimal
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 from market.clock import to_ms
 from market.data.exchange import Client, errors
@@ -28,6 +28,8 @@ class Key:
 class Venue(ABC):
     perpetuals: ClassVar = False
     needs: ClassVar[tuple[str, ...]] = ("apiKey", "secret")
+    # Where no source confirms how its stop works. Live entries there wait until a drill has passed.
+    unconfirmed_stops: ClassVar[tuple[Literal["spot", "perpetual"], ...]] = ()
     error_patterns: ClassVar[ErrorPatterns]
     order_rules: ClassVar = OrderRules(StopMove.AMEND)
     receipt_confirms: ClassVar = True  # an id in the reply means that a stop is in place
@@ -62,6 +64,10 @@ class Venue(ABC):
 
     async def place(self, order: Order) -> Parsed:
         return dict(await self.client.create_order(*self.arguments(order), self.params(order)))
+
+    async def validate(self, order: Order) -> bool:
+        """Has the exchange check the order without placing it. False where it has no such request."""
+        return False
 
     async def replace(self, stop: Order, order: Order) -> tuple[Parsed, Parsed]:
         """The stop as it ended, and the new order. Only where stops are moved that way."""

@@ -143,8 +143,8 @@ class Adoptions:
             raise UserError(f"#{held.id} has an order under way. Try again in a moment.")
 
     async def _holding(self, pair: Pair) -> Holding | None:
-        """The coins of a lost entry look like the owner's, and adopting would book them twice."""
-        if denial := await self._gates.lost_entry(pair):
+        """The coins of a lost entry or a drill look like the owner's, and adopting would book them twice."""
+        if denial := self._gates.drills.denial(pair) or await self._gates.lost_entry(pair):
             raise UserError(f"{denial.reason}.")
         return await self._reconciler.holding(pair)
 

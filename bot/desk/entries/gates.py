@@ -7,6 +7,7 @@ from decimal import Decimal
 from functools import partial
 
 from bot.desk.config import Config
+from bot.desk.health.drills import Drills
 from bot.desk.health.outages import Dependency, Outages
 from bot.desk.positions.breakers import BreakerWatch
 from bot.desk.positions.valuation import Valuation
@@ -45,6 +46,7 @@ class Gates:
     _config: Config
     _valuation: Valuation
     _breakers: BreakerWatch
+    drills: Drills
     # Entries are judged one at a time, so that two taps cannot both spend the same allowance.
     entering: asyncio.Lock = field(default_factory=asyncio.Lock)
     # Daily candles, kept at hand so that a tap can judge correlation without asking the exchange.
@@ -56,6 +58,8 @@ class Gates:
             return Denial(PAUSED, f"Entries are paused {why}. /resume lifts it")
         for outage in self._outages.current(Dependency.ACCOUNT):
             return Denial("account", f"The account fails its check. {outage.cause.rstrip('.')}")
+        if denial := self.drills.denial(pair):
+            return denial
         if denial := await self._valuation.other_currency(pair) or await self._unreconciled(pair):
             return denial
         state, now = await self._breakers.at_equity(portfolio.equity), self._clock.now()

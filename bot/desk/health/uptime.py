@@ -83,7 +83,7 @@ class Uptime:
             lines += _unprotected(active)
         if why := self._store.state.now.paused:
             lines.append(f"⏸ Entries are paused {why}")
-        lines += await self._unlisted_pairs()
+        lines += self._gates.drills.advice() + await self._unlisted_pairs()
         urgency = Urgency.NORMAL if absence.crashed and absence.positions else Urgency.SILENT
         notice = Notice("started", "\n".join(lines), None, urgency, (Button("Status", "status"),))
         async with self._store.transaction():
