@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 from market.history.archive import Archive
 from market.history.files import HEADER, clean_lines, file_name
 from market.pairs import Pair
+from tests.fakes.exchange import KEY, SECRET
 
 _PREPARE = """
 import json, pathlib, sys, ccxt, pandas
@@ -40,15 +41,17 @@ def freqtrade(
         yield [str(venv / "bin" / "freqtrade"), "backtesting", *where, "--cache", "none", "--fee", "0.001"]
 
 
-def dry_run(venv: Path, folder: Path, url: str, pairs: Iterable[Pair], strategy: str) -> list[str]:
-    """The command that trades on paper against the fake Binance at `url`."""
+def freqtrade_trade(
+    venv: Path, folder: Path, url: str, pairs: Iterable[Pair], strategy: str, **config: object
+) -> list[str]:
+    """The command that trades against the fake Binance at `url`, on paper unless `config` says otherwise."""
+    kinds = ["linear" if config.get("trading_mode") == "futures" else "spot"]
     ccxt = {
         "urls": {"api": {host: url + path for host, path in _prepare(venv, folder).items()}},
-        "options": {"fetchMarkets": {"types": ["spot"]}},
+        "options": {"fetchMarkets": {"types": kinds}, "fetchCurrencies": False, "fetchMargins": False},
     }
-    where = _configure(
-        folder, pairs, strategy, ccxt, timeframe="4h", max_open_trades=3, initial_state="running"
-    )
+    usual = {"timeframe": "4h", "max_open_trades": 3, "initial_state": "running"}
+    where = _configure(folder, pairs, strategy, ccxt, **usual | config)
     return [str(venv / "bin" / "freqtrade"), "trade", *where]
 
 
@@ -72,8 +75,8 @@ def _configure(
         "pairlists": [{"method": "StaticPairList"}],
         "exchange": {
             "name": "binance",
-            "key": "",
-            "secret": "",
+            "key": "" if config.get("dry_run", True) else KEY,
+            "secret": "" if config.get("dry_run", True) else SECRET,
             "enable_ws": False,
             "only_from_ccxt": True,
             "pair_whitelist": list(map(str, pairs)),

@@ -15,7 +15,7 @@ from statistics import median
 from subprocess import PIPE, STDOUT
 
 from benchmarks.freqtrade_speed import HOUR, STRATEGY
-from benchmarks.peer import dry_run
+from benchmarks.peer import freqtrade_trade
 from benchmarks.rig import throwaway
 from market.pairs import Pair
 from tests.fakes.exchange import KEY, PASSWORD, SECRET, FakeExchange
@@ -149,7 +149,9 @@ async def peer_start_up(venv, pairs):
         world.set_time(now := datetime.now(UTC))  # it goes by the host's clock
         for number in range(pairs):
             world.exchange.engine.add(Pair(f"C{number}", "USDT"), 100, candles=trending(end=now))
-        command = dry_run(venv, Path.cwd(), world.exchange.url, world.exchange.engine.markets, TELLING)
+        command = freqtrade_trade(
+            venv, Path.cwd(), world.exchange.url, world.exchange.engine.markets, TELLING
+        )
         began = time.perf_counter()
         child = await asyncio.create_subprocess_exec(*command, stdout=PIPE, stderr=STDOUT)
         process = Process(child)
