@@ -33,9 +33,8 @@ from freqtrade.strategy import IStrategy
 class Peer(IStrategy):
     stoploss, trailing_stop, minimal_roi, process_only_new_candles = -0.05, True, dict(), False
     can_short = {shorts}
-    order_types = dict(
-        entry="limit", exit="market", stoploss="market", stoploss_on_exchange=True, stoploss_on_exchange_interval=0
-    )
+    order_types = dict(entry="limit", exit="market", stoploss="market")
+    order_types |= dict(stoploss_on_exchange=True, stoploss_on_exchange_interval=0)
 
     def populate_indicators(self, table, metadata):
         return table
@@ -53,9 +52,9 @@ LAUNCH = """
 import os, sys
 
 def loopback_only(event, arguments):
-    host = arguments[0] if event == "socket.getaddrinfo" else arguments[1][0] if event == "socket.connect" else None
-    if host not in (None, "127.0.0.1"):
-        print(f" - ERROR - it tried to reach {host}", flush=True)
+    address = arguments[1] if event == "socket.connect" else arguments
+    if event in ("socket.connect", "socket.getaddrinfo") and address[0] != "127.0.0.1":
+        print(f" - ERROR - it tried to reach {address[0]}", flush=True)
         os._exit(1)
 
 sys.addaudithook(loopback_only)
@@ -169,9 +168,7 @@ def signal(folder, signals):
 async def faults_of(venv, folder, cases):
     pairs = [case.pair for case in cases]
     config = {"dry_run": False, "stake_amount": 1000, "internals": {"process_throttle_secs": 1}}
-    config |= dict.fromkeys(
-        ("entry_pricing", "exit_pricing"), {"price_side": "other", "use_order_book": True}
-    )
+    config["entry_pricing"] = config["exit_pricing"] = {"price_side": "other", "use_order_book": True}
     if pairs[0].perpetual:
         config |= {"trading_mode": "futures", "margin_mode": "isolated"}
     faults, strategy = [], STRATEGY.format(shorts=pairs[0].perpetual)
