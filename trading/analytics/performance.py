@@ -83,6 +83,13 @@ class Performance:
         return self.total_r / self.trades if self.trades else None
 
 
+def share_of_best(trades: Sequence[HasPnl], count: int) -> Decimal | None:
+    """Of the net profit, what the best `count` winners made. Over 1, the rest lost. None at a loss."""
+    pnls = sorted((trade.pnl for trade in trades), reverse=True)
+    net = sum(pnls, ZERO)
+    return sum((pnl for pnl in pnls[:count] if pnl > ZERO), ZERO) / net if net > ZERO else None
+
+
 @dataclass(frozen=True)
 class Drawdown:
     """The deepest fall from a peak, as money and as a share of its peak. They may be different falls."""
