@@ -190,9 +190,16 @@ def _stretches(label: str, files: list[Candles]) -> tuple[list[list[Candles]], l
     def days(stretch: list[Candles]) -> int:
         return (stretch[-1].end - min(run.start for run in stretch)).days
 
+    if real := [jump for jump in found if not jump.rescaled]:
+        notes.append(f"{_describe_jumps(real)}, which is taken as real: an open position gains or loses it")
+    if not (found := [jump for jump in found if jump.rescaled]):
+        return [runs], notes
     stretches = cut(runs, found)
     kept = [stretch for stretch in stretches if days(stretch) >= TREND_BARS] or [max(stretches, key=days)]
-    notes.append(_describe_jumps(found))
+    notes.append(
+        f"{_describe_jumps(found)}, as in a redenomination. Nothing is held across a jump: "
+        "a position is sold at the last close before it, and the indicators warm up again after it"
+    )
     if lost := len(runs[-1]) - sum(len(stretch[-1]) for stretch in kept):
         notes.append(f"{counted(lost, 'candle')} left out beside a jump, being too few for a signal")
     return kept, notes
@@ -204,7 +211,4 @@ def _describe_jumps(found: list[Jump]) -> str:
         for jump in found[:_MOST_JUMPS_NAMED]
     ]
     more = f", and {counted(len(found) - len(named), 'more time')}" if len(found) > len(named) else ""
-    return (
-        f"the price jumps {', '.join(named)}{more}, as in a redenomination. Nothing is held across a jump: "
-        "a position is sold at the last close before it, and the indicators warm up again after it"
-    )
+    return f"the price jumps {', '.join(named)}{more}"

@@ -1,7 +1,7 @@
 """Backtests of histories that are long, spliced or not in dollars."""
 
 import json
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import numpy as np
 import pytest
@@ -76,6 +76,29 @@ async def test_nothing_is_held_across_a_redenomination(backtest, factor, missing
     assert summary["holding_return_pct"] == pytest.approx(100 * holding, abs=1)
     assert summary["pairs"] == ["ETH/USDT"]
     assert f"at {after.start:%F %R} UTC, as in a redenomination" in summary["told"]
+
+
+@pytest.mark.parametrize(
+    ("factor", "missing", "fall_before"),
+    [(0.4, 0, 1), (0.3, 24, 1), (0.05, 200, 1), (0.001, 6, 0.4), (2.6, 24, 1)],
+)
+async def test_a_real_collapse_or_rally_between_two_candles_is_taken(backtest, factor, missing, fall_before):
+    held = next(t for t in (await backtest(ETH))[1] if t["pnl"] > 0)
+    cut = next(i for i, bar in enumerate(ETH.bars()) if bar.opened_at.isoformat() == held["opened_at"]) + 2
+    rows, after = ETH[:cut].rows, ETH[cut + missing :]
+    rows[-1, 3:5] *= fall_before
+    after = scaled(after, factor * rows[-1, 4] / after.open[0])
+    summary, trades = await backtest(Candles.from_rows(FOUR_HOURS, rows).then(after))
+    (same,) = (trade for trade in trades if trade["opened_at"] == held["opened_at"])
+    assert "taken as real" in summary["told"] and "redenomination" not in summary["told"]
+    if factor > 1:
+        assert same["exit"] > 2 * same["entry"]
+    elif fall_before == 1:
+        assert (same["reason"], same["exit"]) == ("stop", pytest.approx(after.open[0], rel=1e-3))
+    first = ETH.since(datetime.fromisoformat(summary["start"])).open[0]
+    assert summary["holding_return_pct"] == pytest.approx(
+        100 * (after.close[-1] / first * 0.997 - 1), abs=0.01
+    )
 
 
 async def test_a_jump_between_two_files_is_found_and_the_demo_holds_nothing_across_it(vetodesk, tmp_path):
