@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -36,15 +37,26 @@ def file_name(pair: Pair, timeframe: Timeframe) -> str:
     return re.sub("[/:]", "_", f"{pair}-{timeframe}.csv")
 
 
-def read_file(path: Path) -> CandleFile:
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Names the file in whatever is wrong with it."""
     try:
-        table = read_table(path)
-        candles, notes = candles_of(table)
+        yield
     except OSError as error:
         raise UserError(f"{path}: {error.strerror or error}.") from error
     except ValueError as error:
         raise UserError(f"{path}: {str(error).strip()}.") from error
-    title = _SUFFIXES.sub("", path.name)
+
+
+def title_of(path: Path) -> str:
+    return _SUFFIXES.sub("", path.name)
+
+
+def read_file(path: Path) -> CandleFile:
+    with reading(path):
+        table = read_table(path)
+        candles, notes = candles_of(table)
+    title = title_of(path)
     for name in (title, table.symbol):
         if (pair := pair_in_title(name)) and _could_be(pair, candles):
             return CandleFile(pair, str(pair), candles, notes)

@@ -9,7 +9,7 @@ from market.clock import DAY, MINUTE, TIMEFRAMES, Timeframe
 from market.history.cells import SECOND, mostly, numbers, off_the_minute, times
 from market.history.columns import CLOCKS, PRICES, UNNAMED, VOLUMES, is_average_price, price_order
 from market.history.screening import BadRows, screened, tolerated
-from market.history.tables import CandleTable
+from market.history.tables import Table
 
 Integers = NDArray[np.int64]
 
@@ -17,24 +17,17 @@ _QUARTER_HOUR = 15 * MINUTE.ms  # every time zone is a whole number of these fro
 
 
 @np.errstate(all="ignore")  # a bad row may hold any number, and is left out
-def candles_of(table: CandleTable) -> tuple[Candles, list[str]]:
+def candles_of(table: Table) -> tuple[Candles, list[str]]:
     """With notes on what was left out or inferred. Raises ValueError."""
     prices = UNNAMED if UNNAMED[0] in table.cells else PRICES
-    cells = _candle_rows(table.cells, prices)
+    cells = data_rows(table.cells, prices, "candles")
     bad, notes = BadRows(len(cells), cells.index), []
     if "symbol" in cells:
         _mark_other_tickers(cells["symbol"], bad)
     values = numbers(cells[prices + [name for name in VOLUMES if name in cells]], bad)
     for place, name in enumerate(prices):
         bad.add_cells(cells[name], np.isnan(values[:, place]), "and a candle needs all four prices")
-    clock, moments = _times(cells, table.offset)
-    # Unix times, and those with their own offset, are the same in any zone.
-    if table.zone and mostly(np.abs(times(clock, _QUARTER_HOUR) - moments) > 0):
-        raise ValueError(
-            f"its times are in {table.zone}, which does not say how far from UTC they are. "
-            "Convert them to UTC, or give the offset in the header, as in Time (UTC-5)"
-        )
-    bad.add_cells(clock, np.isnan(moments), "which is not a time", "Write it as 2025-01-31 16:00")
+    clock, moments = times_of(cells, table, bad)
     rounded = "If a spreadsheet has rounded it, export the file again"
     bad.add_cells(clock, off_the_minute(moments), "which is not on a whole minute", rounded)
     if prices is UNNAMED and mostly(np.isnan(values[:, :4].sum(axis=1))):
@@ -74,8 +67,21 @@ def candles_of(table: CandleTable) -> tuple[Candles, list[str]]:
     return Candles.from_rows(timeframe, rows), [*notes, *bad.notes()]
 
 
-def _candle_rows(cells: pd.DataFrame, prices: list[str]) -> pd.DataFrame:
-    """Blank lines, days without any price, totals, units and repeated headers are not candles."""
+def times_of(cells: pd.DataFrame, table: Table, bad: BadRows) -> tuple[pd.Series, Floats]:
+    """The column that dates these rows of the table, and its times in UTC."""
+    clock, moments = _times(cells, table.offset)
+    # Unix times, and those with their own offset, are the same in any zone.
+    if table.zone and mostly(np.abs(times(clock, _QUARTER_HOUR) - moments) > 0):
+        raise ValueError(
+            f"its times are in {table.zone}, which does not say how far from UTC they are. "
+            "Convert them to UTC, or give the offset in the header, as in Time (UTC-5)"
+        )
+    bad.add_cells(clock, np.isnan(moments), "which is not a time", "Write it as 2025-01-31 16:00")
+    return clock, moments
+
+
+def data_rows(cells: pd.DataFrame, prices: list[str], what: str) -> pd.DataFrame:
+    """Blank lines, days without any price, totals, units and repeated headers are not data."""
     clocks = [name for name in CLOCKS if name in cells]
     if not clocks or prices[-1] not in cells:
         raise ValueError(f"it has no column of {'closes' if clocks else 'times'}")
@@ -88,7 +94,7 @@ def _candle_rows(cells: pd.DataFrame, prices: list[str]) -> pd.DataFrame:
     if all(cells[name].dtype == "str" for name in prices):
         kept &= cells[prices].apply(lambda column: column.str.contains(r"\d")).any(axis=1)
     if not kept.any():
-        raise ValueError("it has no candles")
+        raise ValueError(f"it has no {what}")
     return cells[kept]
 
 

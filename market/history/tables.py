@@ -1,4 +1,4 @@
-"""Finds the table in a candle file, whoever exported it, and names its columns."""
+"""Finds the table in a file of candles or funding rates, whoever exported it, and names its columns."""
 
 import bz2
 import csv
@@ -10,10 +10,10 @@ import re
 import warnings
 import zipfile
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -35,8 +35,23 @@ _ZONE_NAME = re.compile(
 )
 
 
+class Layout(NamedTuple):
+    """How one kind of table is recognized. Both functions give nothing for a line that does not begin it."""
+
+    rows: str
+    columns: str
+    numbers: Sequence[str]
+    by_name: Callable[[Sequence[str]], dict[int, str]]
+    by_position: Callable[[Sequence[str], Sequence[str]], dict[int, str]]
+
+
+CANDLES = Layout(
+    "candles", "time, open, high, low and close", (*PRICES, *UNNAMED, *VOLUMES), by_name, by_position
+)
+
+
 @dataclass(frozen=True)
-class CandleTable:
+class Table:
     """Cells as they were written, indexed by line.
 
     Their header puts the times `offset` ms ahead of UTC, or names a `zone` without giving its offset.
@@ -52,21 +67,21 @@ class CandleTable:
         return str(next(iter(self.cells["symbol"].mode()), ""))[:60] if "symbol" in self.cells else ""
 
 
-def read_table(path: Path) -> CandleTable:
+def read_table(path: Path, layout: Layout = CANDLES) -> Table:
     """Raises ValueError and OSError."""
     suffix = path.suffix.lower()
     if suffix in (".xlsx", ".xls", ".ods", ".numbers"):
         raise ValueError("it is a workbook. Save its sheet as CSV")
     if suffix in (".feather", ".parquet"):
-        return _named(_read_arrow(path, suffix[1:]))
+        return _named(_read_arrow(path, suffix[1:], layout), layout)
     content = _unpacked(path)
     if (encoding := json.detect_encoding(content)) != "utf-8":  # as its byte-order mark declares
         content = content.decode(encoding, "replace").encode()
     if b"\0" in content[:32]:  # where other formats announce themselves
         raise ValueError("it is not text, so no table can be found in it. Save it as CSV")
     if re.match(rb"\s*[\[{]", content):
-        return _named(_read_json(content))
-    return _read_delimited(content)
+        return _named(_read_json(content, layout), layout)
+    return _read_delimited(content, layout)
 
 
 def _unpacked(path: Path) -> bytes:
@@ -92,7 +107,7 @@ def _check_size(size: int, limit: int, unit: str) -> None:
         raise ValueError(f"it holds more than {limit:,} {unit}. Split it by year, or use longer candles")
 
 
-def _read_arrow(path: Path, kind: str) -> pd.DataFrame:
+def _read_arrow(path: Path, kind: str, layout: Layout) -> pd.DataFrame:
     try:
         from pyarrow import ArrowException, dataset
     except ImportError as error:
@@ -103,8 +118,8 @@ def _read_arrow(path: Path, kind: str) -> pd.DataFrame:
         stored = dataset.dataset(path, format=kind)
         _check_size(stored.count_rows(), MOST_ROWS, "rows")
         names = stored.schema.names
-        if not (places := by_name(names)):
-            raise ValueError("it has no time, open, high, low and close")
+        if not (places := layout.by_name(names)):
+            raise ValueError(f"it has no {layout.columns}")
         wanted = stored.to_table([names[at] for at in sorted(places)])
         table: pd.DataFrame = wanted.to_pandas(ignore_metadata=True)  # or the times would become the index
     except ArrowException as error:
@@ -112,14 +127,14 @@ def _read_arrow(path: Path, kind: str) -> pd.DataFrame:
     return table
 
 
-def _read_json(content: bytes) -> pd.DataFrame:
+def _read_json(content: bytes, layout: Layout) -> pd.DataFrame:
     _check_size(len(content), MOST_JSON_BYTES, "bytes of JSON")
     try:
         lists = _lists(json.loads(content))
     except (ValueError, RecursionError) as error:
         raise ValueError(f"it is not valid JSON: {error}") from error
     if len(lists) != 1:
-        raise ValueError(f"its JSON holds {len(lists)} lists of rows, and is not a list of candles")
+        raise ValueError(f"its JSON holds {len(lists)} lists of rows, and is not a list of {layout.rows}")
     rows = lists[0]
     _check_size(len(rows), MOST_ROWS, "rows")
     model = max(rows[:20], key=lambda row: len(row) if isinstance(row, list | dict) else -1)
@@ -128,7 +143,7 @@ def _read_json(content: bytes) -> pd.DataFrame:
         padded = ([*(row if isinstance(row, list) else [row])[:width], *[None] * width] for row in rows)
         return pd.DataFrame([row[:width] for row in padded], dtype=object)
     keys = list(model)[:_MOST_COLUMNS]
-    wanted = [keys[place] for place in sorted(by_name(keys))]
+    wanted = [keys[place] for place in sorted(layout.by_name(keys))]
     cells = [[row.get(key) if isinstance(row, dict) else None for key in wanted] for row in rows]
     return pd.DataFrame(cells, columns=wanted, dtype=object)
 
@@ -141,40 +156,40 @@ def _lists(value: object) -> list[list[Any]]:
     return [rows] if any(isinstance(row, list | dict) for row in rows[:20]) else []
 
 
-def _named(table: pd.DataFrame) -> CandleTable:
+def _named(table: pd.DataFrame, layout: Layout) -> Table:
     header = list(map(str, table.columns))
-    places = by_name(header)
+    places = layout.by_name(header)
     if isinstance(table.columns, pd.RangeIndex):
         rows = (list(map(str, row)) for row in table.head(20).to_numpy())
-        places = next(filter(None, map(by_position, rows)), {})
+        places = next(filter(None, (layout.by_position(row, ()) for row in rows)), {})
     if not places:
-        raise ValueError("it has no time, open, high, low and close")
+        raise ValueError(f"it has no {layout.columns}")
     named = table.iloc[:, list(places)].set_axis(list(places.values()), axis=1)
     for name in filter(lambda name: named[name].dtype == object, places.values()):
         numeric = set(map(type, named[name])) <= {int, float, type(None)}
         named[name] = pd.to_numeric(named[name], errors="coerce") if numeric else named[name].astype("str")
-    return CandleTable(named.set_axis(pd.RangeIndex(1, len(table) + 1, name="row")), *_zone(header, places))
+    return Table(named.set_axis(pd.RangeIndex(1, len(table) + 1, name="row")), *_zone(header, places))
 
 
-def _read_delimited(content: bytes) -> CandleTable:
+def _read_delimited(content: bytes, layout: Layout) -> Table:
     _check_size(max(content.count(b"\n"), content.count(b"\r")), MOST_ROWS, "rows")
     # Titles and notes may come first.
     lines = [line.decode(errors="replace") for line in content[:100_000].splitlines()[:50]]
     for number, line in enumerate(lines):
         for separator in "\t;|,":
             cells = _split(line, separator)
-            if places := by_name(cells):
+            if places := layout.by_name(cells):
                 zone = _zone(cells, places, lines[:number])
-                return CandleTable(_parsed(content, separator, len(cells), places, number + 1), *zone)
-            if by_position(cells):
+                return Table(_parsed(content, separator, len(cells), places, number + 1, layout), *zone)
+            if layout.by_position(cells, ()):
                 earlier = [_split(title, separator) for title in lines[:number]]
                 header = max(
                     earlier, key=_count_words, default=[]
                 )  # perhaps in a language that we do not know
-                places = by_position(cells, header if _count_words(header) >= 5 else [])
+                places = layout.by_position(cells, header if _count_words(header) >= 5 else [])
                 zone = _zone(header, places)
-                return CandleTable(_parsed(content, separator, len(cells), places, number), *zone)
-    raise ValueError("it has no table of time, open, high, low and close" if content else "it is empty")
+                return Table(_parsed(content, separator, len(cells), places, number, layout), *zone)
+    raise ValueError(f"it has no table of {layout.columns}" if content else "it is empty")
 
 
 def _split(line: str, separator: str) -> list[str]:
@@ -198,7 +213,9 @@ def _zone(header: list[str], places: dict[int, str], titles: Sequence[str] = ())
     return 0, named[0] if named else ""
 
 
-def _parsed(content: bytes, separator: str, width: int, places: dict[int, str], skip: int) -> pd.DataFrame:
+def _parsed(
+    content: bytes, separator: str, width: int, places: dict[int, str], skip: int, layout: Layout
+) -> pd.DataFrame:
     def read(kind: type | None) -> pd.DataFrame:
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
             return pd.read_csv(
@@ -221,7 +238,7 @@ def _parsed(content: bytes, separator: str, width: int, places: dict[int, str], 
     except pd.errors.ParserError as error:
         raise ValueError("its rows have fewer cells than its header, or a quote is never closed") from error
     # Among numbers with decimal commas, 58.161 is not what it seems, so all are judged together as text.
-    numeric = all(table[name].dtype.kind in "if" for name in (*PRICES, *UNNAMED, *VOLUMES) if name in table)
+    numeric = all(table[name].dtype.kind in "if" for name in layout.numbers if name in table)
     if not numeric or any(map(pd.api.types.is_object_dtype, table.dtypes)):
         table = read(str)
     return table.set_axis(pd.RangeIndex(skip + 1, skip + 1 + len(table), name="line"))
