@@ -101,6 +101,8 @@ class Instrument:
     """The exchange's rules for one pair. Quantities are in coins, never in contracts.
 
     `band` is how far below the price, as a share of it, the exchange lets a sell stop be placed.
+    `figures` is how many significant ones a price may have, though a whole number is always valid.
+    `min_part_value` is the least that a sale must be worth if it leaves some of a perpetual open.
     """
 
     pair: Pair
@@ -111,13 +113,21 @@ class Instrument:
     fee: Decimal
     max_quantity: Decimal | None = None
     band: Decimal | None = None
+    figures: int | None = None
+    min_part_value: Decimal = ZERO
 
     def quantity(self, wanted: Decimal) -> Decimal:
         return _snap(wanted, self.step, ROUND_FLOOR)
 
     def price(self, wanted: Decimal, toward: int = 0) -> Decimal:
         """The nearest valid price, or the next one up (1) or down (-1)."""
-        return _snap(wanted, self.tick, {1: ROUND_CEILING, 0: ROUND_HALF_EVEN, -1: ROUND_FLOOR}[toward])
+        rounding = {1: ROUND_CEILING, 0: ROUND_HALF_EVEN, -1: ROUND_FLOOR}[toward]
+        return _snap(wanted, self.tick_at(wanted), rounding)
+
+    def tick_at(self, price: Decimal) -> Decimal:
+        if self.figures is None:
+            return self.tick
+        return max(self.tick, ONE.scaleb(min(price.adjusted() + 1 - self.figures, 0)))
 
     def lowest_stop(self, price: Decimal) -> Decimal:
         """A little inside the band, which the exchange measures from an average of recent prices."""
@@ -128,9 +138,12 @@ class Instrument:
         enough = self.pair.perpetual or quantity * price >= self.min_value
         return quantity > 0 and quantity >= self.min_quantity and enough
 
+    def can_sell_part(self, quantity: Decimal, price: Decimal) -> bool:
+        return self.can_exit(quantity, price) and quantity * price >= self.min_part_value
+
     def can_split(self, quantity: Decimal, part: Decimal, price: Decimal) -> bool:
         """Both the part and what it leaves can be exited."""
-        return self.can_exit(part, price) and self.can_exit(quantity - part, price)
+        return self.can_sell_part(part, price) and self.can_sell_part(quantity - part, price)
 
 
 def _snap(value: Decimal, step: Decimal, rounding: str) -> Decimal:

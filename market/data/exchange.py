@@ -5,12 +5,13 @@ import re
 from collections.abc import Collection, Mapping
 from decimal import Decimal
 from difflib import get_close_matches
-from typing import Any
+from typing import Any, cast
 
 import ccxt.async_support
 import ccxt.pro
 from ccxt.base import errors
 
+from market.data.hyperliquid import HyperliquidTransport
 from market.data.transport import RegionRefused, Transport
 from market.errors import Unavailable, UserError
 from market.order_book import Levels, OrderBook
@@ -41,7 +42,8 @@ def connect(
         hint = f" Did you mean {near[0]}?" if near else ""
         raise UserError(f"VETODESK_EXCHANGE: ccxt knows no exchange called {exchange!r}.{hint}")
     package = ccxt.pro if exchange in ccxt.pro.exchanges else ccxt.async_support  # only the first streams
-    client = type(exchange, (Transport, getattr(package, exchange)), {})(dict(credentials or {}))
+    transport = HyperliquidTransport if exchange == "hyperliquid" else Transport
+    client = type(exchange, (transport, getattr(package, exchange)), {})(dict(credentials or {}))
 
     # Only the lists that we need: Binance would otherwise make seven requests. Kraken's list of coins
     # says how many decimals it credits, which can be fewer than it trades.
@@ -50,6 +52,9 @@ def connect(
     if exchange in _PERPETUALS:
         more = [_PERPETUALS[exchange]] if any(pair.perpetual for pair in pairs) else []
         client.options["fetchMarkets"]["types"] = ["spot", *more]
+    elif exchange == "hyperliquid":
+        more = ["spot"] if not all(pair.perpetual for pair in pairs) else []
+        client.options["fetchMarkets"]["types"] = ["swap", *more]
 
     if testnet:
         _use_test_account(client)
@@ -164,7 +169,7 @@ def instrument_of(client: Client, pair: Pair) -> Instrument:
         found = (limits.get(kind, {}).get(end) for kind in ("amount", "market"))
         return [exact(bound) * coins for bound in found if bound]
 
-    return Instrument(
+    rules = Instrument(
         pair=pair,
         tick=step("price"),
         step=(step("amount") * coins).normalize(),
@@ -174,6 +179,7 @@ def instrument_of(client: Client, pair: Pair) -> Instrument:
         fee=exact(_entry_fee(client, market)),
         band=_band(market),
     )
+    return cast("Instrument", client.own_rules(rules))
 
 
 def order_book_of(client: Client, pair: Pair, book: dict[str, Any], asked: int) -> OrderBook:
@@ -193,7 +199,7 @@ def order_book_of(client: Client, pair: Pair, book: dict[str, Any], asked: int) 
         raise Unavailable("the exchange's order book could not be read") from error
     if bids[0][0] > asks[0][0]:
         raise Unavailable("the exchange sent an impossible order book")
-    return OrderBook(bids, asks, whole=max(len(bids), len(asks)) < asked)
+    return OrderBook(bids, asks, whole=max(len(bids), len(asks)) < (client.deepest_book or asked))
 
 
 def _entry_fee(client: Client, market: dict[str, Any]) -> float:

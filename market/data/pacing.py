@@ -131,6 +131,10 @@ class Pacer:
         seconds = min(max(PAUSE, int(asked) if asked.isdecimal() else 0), _LONGEST_PAUSE)
         self.pauses[limit] = max(self.pauses.get(limit, 0), _now() + seconds)
 
+    def charge(self, cost: float) -> None:
+        """For a reply that costs more by its length."""
+        self._allowance.spend(cost)
+
     def use_up(self) -> None:
         """The exchange has counted more than we have."""
         self._allowance.empty()

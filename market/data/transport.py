@@ -18,7 +18,7 @@ import certifi
 from ccxt.base import errors
 
 from market.data.pacing import Pacer, Paused, TokenBucket
-from market.pairs import Pair
+from market.pairs import Instrument, Pair
 from market.runtime.bodies import TooLarge, read_body
 
 _REPLY_BYTES, _MARKET_LIST_BYTES = 4_000_000, 40_000_000
@@ -50,6 +50,7 @@ class Transport(ccxt.pro.Exchange):  # type: ignore[misc]
     timeout_on_exit = 0
     session: aiohttp.ClientSession | None
     lists_perpetuals = False
+    deepest_book: int | None = None  # the levels on a side, where the exchange sends few whatever is asked
     perpetuals_refused: tuple[float, RegionRefused] | None = None  # until when, and the refusal
 
     def __init__(self, config: dict[str, Any]) -> None:
@@ -115,6 +116,10 @@ class Transport(ccxt.pro.Exchange):  # type: ignore[misc]
         if status < 400 and not isinstance(rest[0], dict | list):
             raise errors.BadResponse("not JSON")  # ccxt would read a web page as an empty account
 
+    def own_rules(self, rules: Instrument) -> Instrument:
+        """With those of the exchange's rules that ccxt's description of a market cannot hold."""
+        return rules
+
     def drop_stream(self, pair: Pair, streaming: Collection[Pair]) -> bool:
         """Fails the pair's connections, so that the next `watch_` call makes new ones.
 
@@ -133,6 +138,8 @@ class Transport(ccxt.pro.Exchange):  # type: ignore[misc]
             return "futures"  # Binance counts these by IP address, so both clients share the limit
         if self.id == "okx":
             return path
+        if self.id == "hyperliquid":
+            return "address"  # one limit for all that comes from an IP address
         if self.id == "kraken" and not cost:
             return "orders"
         return "account" if self.apiKey else "market data"
@@ -140,6 +147,10 @@ class Transport(ccxt.pro.Exchange):  # type: ignore[misc]
 
 def _pacer(exchange: str, limit: float, *, account: bool) -> Pacer:
     """`limit` is the cost allowed a second. Binance counts by the minute, and so allows longer bursts."""
+    if exchange == "hyperliquid":
+        # In its own weights: at most 1,140 a minute for both clients, which leaves orders 60.
+        bucket = TokenBucket(rate=8, burst=180) if account else TokenBucket(rate=5, burst=180)
+        return Pacer(bucket, reserve=100 if account else 20, strict=True)
     binance = exchange == "binance"
     if not account:
         burst = max(limit * (5 if binance else 0.5), 5)

@@ -42,10 +42,11 @@ def merged(
     for target in targets:
         unsold *= ONE - target.share
         part = instrument.quantity(quantity * (share := _share(ONE - unsold)))
-        if instrument.can_split(quantity, part, price):
+        lowest = min(price, target.price)  # a short's part is worth least at its target
+        if instrument.can_split(quantity, part, lowest):
             kept.append(Target(target.price, share))
             quantity, unsold = quantity - part, ONE
-        elif instrument.can_exit(part, price) or target is targets[-1]:
+        elif instrument.can_sell_part(part, lowest) or target is targets[-1]:
             return (*kept, Target(target.price))
     return tuple(kept)
 

@@ -337,6 +337,8 @@ class Position(PositionPnl):
             return self
         sell = self.instrument.quantity(self.sellable_qty * share)
         lowest = min(self.exits.stop, self.price_at_entry)
+        if reason is CloseReason.TARGET and self.exits.next_target:  # a short's part is worth least there
+            lowest = min(lowest, self.exits.next_target.price)
         divisible = self.instrument.can_split(self.sellable_qty, sell, lowest)
         left = self.sellable_qty - sell if divisible else ZERO
         return replace(self, pending_sale=PendingSale(self.sellable_qty, left, reason))
