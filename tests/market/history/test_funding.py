@@ -90,7 +90,7 @@ def test_each_export_gives_the_same_rates(read, name):
             "line 2: the date is '2025-01-13', as in",
         ),
         (table("timestamp,rate", lambda ms, at, rate: f"{ms:.5E},{rate}"), "rounded"),
-        (table("timestamp,rate", lambda ms, at, rate: f"{ms},1 bp"), "the rate is '1 bp', which is not a"),
+        (table("timestamp,rate", lambda ms, at, rate: f"{ms},1bp"), "the rate is '1bp', which is not a"),
         (table("time,income", lambda ms, at, rate: f"{ms},1,USDT"), "no table of times and funding rates"),
         ("timestamp,rate\n", "it has no rates"),
     ],
