@@ -24,8 +24,9 @@ from tests.simulation.time import VirtualTime
 from trading.model.order import is_ours
 
 SPOT = ("binance", "bybit", "kraken", "okx")
+PERPETUALS = ("binance perpetual", "bybit perpetual")
 on_spot = pytest.mark.parametrize("rig", SPOT, indirect=True)
-on_every_venue = pytest.mark.parametrize("rig", (*SPOT, "binance perpetual"), indirect=True)
+on_every_venue = pytest.mark.parametrize("rig", (*SPOT, *PERPETUALS), indirect=True)
 _NEED_FILES = ("backup", "scores")  # the books are in memory
 
 

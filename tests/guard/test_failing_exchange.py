@@ -37,7 +37,7 @@ async def test_the_notice_of_an_outage_names_a_position_without_a_stop(rig):
     assert not rig.stops and "No stop is confirmed for #1" in notice.text
 
 
-@on("binance perpetual")
+@on("binance perpetual", "bybit perpetual")
 async def test_a_close_that_keeps_getting_lost_is_alerted_once(rig):
     await rig.buy()
     fail(rig, "place")

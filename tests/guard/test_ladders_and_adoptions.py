@@ -91,7 +91,9 @@ async def test_a_market_that_cannot_be_traded_is_refused_before_any_analysis(rig
     buy_in_the_app(rig, 1, xrp)
     rig.engine.hedged = True
     await rig.start()
-    why = "Choose One-way Mode" if rig.venue == "binance" else "trades only spot"
+    why = {"binance": "Choose One-way Mode", "bybit": "Choose One-Way Mode"}.get(
+        rig.venue, "trades only spot"
+    )
     for line in ("/trade xrp short at 101", "/analyze xrp-perp", "/adopt xrp-perp stop 95"):
         refusal = (await rig.type(line)).text
         assert f"{xrp} cannot be traded live" in refusal and why in refusal

@@ -145,7 +145,7 @@ async def test_a_withdrawal_just_after_they_cancelled_our_stop_is_asked_about(ri
     assert rig.coins == 20 and rig.said("Was it this position")
 
 
-@on("binance perpetual", "okx")
+@on("binance perpetual", "bybit perpetual", "okx")
 async def test_what_they_buy_after_selling_the_position_is_their_own(rig):
     await rig.buy()
     rig.engine.place(rig.pair, False, rig.stops[0].quantity)

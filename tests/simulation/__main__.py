@@ -11,7 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from tests.simulation.story import run_seed
-from trading.venues import VENUES
+from tests.simulation.world import WIRES
 
 
 def run(seed, venue, trace=lambda line: None, tally=None):
@@ -55,5 +55,5 @@ if __name__ == "__main__":
     parser.add_argument("--first", type=int, default=0)
     parser.add_argument("--seed", type=int)
     parser.add_argument("--processes", type=int, help="one for each core, unless given")
-    parser.add_argument("--venue", choices=VENUES, help="send every seed through ccxt and this wire format")
+    parser.add_argument("--venue", choices=WIRES, help="send every seed through ccxt and this wire format")
     sys.exit(main(parser.parse_args()))

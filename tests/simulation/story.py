@@ -20,9 +20,9 @@ from tests.simulation.trader import MISHAPS, WISHES, Trader
 from tests.simulation.world import PERP, World
 from trading.broker import StopMove
 from trading.execution.reconciliation.questions import Resolution
-from trading.venues import VENUES
 
 STEPS = 45
+DRAWN = ("binance", "bybit", "kraken", "okx")  # a longer list would change the story of every seed
 NAMES = {
     "order": 6,
     "cancel": 2,
@@ -57,7 +57,7 @@ async def run_seed(seed, folder, trace=lambda line: None, venue=None, tally=None
     format; with a `venue`, all do.
     """
     if seed % 5 == 1 or seed % 50 == 0:
-        venue = venue or list(VENUES)[seed // 10 % len(VENUES)]
+        venue = venue or DRAWN[seed // 10 % len(DRAWN)]
     random, log, root = Random(seed), io.StringIO(), logging.getLogger()
     root.addHandler(handler := logging.StreamHandler(log))
     stop_move, band = random.choice((StopMove.AMEND, StopMove.REPLACE)), random.choice((None, None, "0.06"))
@@ -113,6 +113,8 @@ class Story:
         elif world.exchange.venue == "kraken":
             # Its counter allows a trade every ten seconds or so.
             self.engine.fees_in, world.exchange.counter, self.slowness = "quote", 0, 5
+        elif world.exchange.venue == "bybit" and PERP in world.pairs:
+            self.engine.clears_exits = random.random() < 0.5  # its docs do not say which
         self.exact = self.engine.fees_in != "ETH"
         world.line.latency = random.choice((0, 0.1, 0.3))
         world.line.unlisted_for = timedelta(seconds=random.choice((5, 15, 90)))

@@ -40,6 +40,9 @@ from trading.venues import VENUES, open_venue
 
 SOL, ETH, PERP = PAIRS = Pair("SOL", "USDT"), Pair("ETH", "USDT"), Pair("XRP", "USDT", perpetual=True)
 _EXPECTED = Killed | UserError | Unavailable | sqlite3.OperationalError  # no violation
+# Plain "bybit" is its spot market alone, as the seeds that draw it have always had it.
+WIRES = {name: (name, venue.perpetuals and name != "bybit") for name, venue in VENUES.items()}
+WIRES["bybit-linear"] = "bybit", True
 _adapter = cache(TypeAdapter)  # built afresh, they take most of the time that a restart costs
 
 
@@ -105,13 +108,14 @@ class Host:
 class World:
     def __init__(self, folder: Path, venue=None, stop_move=StopMove.REPLACE, **market):
         """With a `venue`, prices and requests go through ccxt, with production's addresses and options."""
-        self.pairs = tuple(p for p in PAIRS if not venue or VENUES[venue].perpetuals or not p.perpetual)
+        venue, perpetuals = WIRES[venue] if venue else (None, True)
+        self.pairs = tuple(pair for pair in PAIRS if perpetuals or not pair.perpetual)
         self.time = VirtualTime()
         self.delivering = False  # late requests are arriving
         self.clock, self.engine = DeskClock(self.time), Engine(self.time)
         for pair in self.pairs:
             terms = {"leverage": 1} if pair.perpetual else market
-            terms["min_value"] = 0 if venue == "okx" else 5
+            terms["min_value"] = 0 if "okx" in (venue or "") else 5
             self.engine.add(pair, 100, spread=Decimal("0.01"), **terms)
         self.exchange = venue and FakeExchange(venue, self.engine)
         if venue:

@@ -1,4 +1,4 @@
-"""Bybit spot, on a unified account."""
+"""Bybit spot and linear perpetuals, on a unified account."""
 
 import hmac
 
@@ -36,6 +36,32 @@ _ERRORS = {
     "maintenance": (10016, "Service is restarting."),
     "unsure": (170146, "Order creation timeout."),
 }
+_LINEAR_ERRORS = {
+    "parameter": (10001, "Request parameter error"),
+    "closed": (110074, "This contract is not live"),
+    "step": (10001, "Qty invalid"),
+    "tick": (10001, "Price invalid"),
+    "hedge": (10001, "position idx not match position mode"),
+    "minimum": (110094, "Order notional value below the lower limit"),
+    "funds": (110007, "Available balance is insufficient"),
+    "crossed": (110093, "expect Falling, but trigger_price >= current"),
+    "duplicate": (110072, "OrderLinkedID is duplicate"),
+    "gone": (110001, "Order does not exist"),
+    "reduce": (110017, "Reduce-only rule not satisfied"),
+    "stops": (110009, "The number of stop orders exceeds the maximum allowable limit"),
+    "unchanged": (110043, "Set leverage has not been modified."),
+    "leverage": (110013, "Cannot set leverage due to risk limit level."),
+    "unsure": (10000, "Server Timeout"),
+}
+_LINEAR_ORDER = {"category", "symbol", "side", "orderType", "qty", "price", "timeInForce", "orderLinkId"}
+_LINEAR_ORDER |= {
+    "positionIdx",
+    "reduceOnly",
+    "closeOnTrigger",
+    "triggerPrice",
+    "triggerDirection",
+    "triggerBy",
+}
 
 
 def respond(exchange, request):
@@ -52,7 +78,8 @@ def respond(exchange, request):
 
 
 def refusal(request, reason):
-    code, message = _ERRORS[reason]
+    linear = request.params.get("category") == "linear"
+    code, message = (_ERRORS | _LINEAR_ERRORS if linear else _ERRORS)[reason]
     return 200, {"retCode": code, "retMsg": message, "result": {}, "retExtInfo": {}}
 
 
@@ -64,8 +91,31 @@ def _market(exchange, asked):
     return market_named(exchange.engine, asked["symbol"], name, asked["category"] != "spot")
 
 
-def _page(rows):
-    return {"category": "spot", "list": rows}
+def _page(asked, rows):
+    return {"category": asked["category"], "list": rows}
+
+
+def _paged(asked, rows, usual, most):
+    """The last page has a cursor too."""
+    first, size = int(asked.get("cursor", 0)), min(int(asked.get("limit", usual)), most)
+    page = rows[first : first + size]
+    return _page(asked, page) | {"nextPageCursor": str(first + size) if page else ""}
+
+
+def _in_category(asked, order):
+    return order if order and order.pair.perpetual == (asked["category"] == "linear") else None
+
+
+def _selected(exchange, asked):
+    """The markets that a list is about. Linear ones must be named, or their settlement coin."""
+    if "symbol" in asked:
+        return [_market(exchange, asked)]
+    markets = exchange.engine.markets.values()
+    if asked["category"] == "spot":
+        return [market for market in markets if not market.pair.perpetual]
+    if "settleCoin" not in asked:
+        raise Refused("parameter")
+    return [m for m in markets if m.pair.perpetual and m.pair.quote == asked["settleCoin"]]
 
 
 def _week(exchange, asked):
@@ -83,15 +133,14 @@ def time(exchange, asked):
 
 @routes("markets", "GET /v5/market/instruments-info")
 def markets(exchange, asked):
-    """Perpetuals are listed and priced, but not traded."""
-
     def described(pair, market):
-        sizes = {
-            "basePrecision": market.step,
-            "minOrderQty": market.min_quantity,
-            "minOrderAmt": market.min_value,
-        }
-        contract = {"contractType": "LinearPerpetual", "settleCoin": pair.quote} if pair.perpetual else {}
+        sizes, contract = {"basePrecision": market.step, "minOrderAmt": market.min_value}, {}
+        if pair.perpetual:
+            sizes = {"qtyStep": market.step, "minNotionalValue": market.min_value}
+            sizes |= {"maxOrderQty": 10**10, "maxMktOrderQty": exchange.most_at_market}
+            contract = {"contractType": "LinearPerpetual", "settleCoin": pair.quote}
+            contract["leverageFilter"] = {"minLeverage": "1", "maxLeverage": text(market.max_leverage)}
+        sizes["minOrderQty"] = market.min_quantity
         return contract | {
             "symbol": name(pair),
             "baseCoin": pair.base,
@@ -104,14 +153,14 @@ def markets(exchange, asked):
     linear = asked["category"] == "linear"
     listed = [] if asked.get("status") == "PreLaunch" else exchange.engine.markets.items()
     rows = [described(pair, market) for pair, market in listed if pair.perpetual == linear]
-    return _page(rows) | {"category": asked["category"]}
+    return _page(asked, rows)
 
 
 @routes("ticker", "GET /v5/market/tickers")
 def ticker(exchange, asked):
     market = _market(exchange, asked)
     prices = dict(zip(("bid1Price", "ask1Price", "lastPrice"), map(text, market.ticker), strict=True))
-    return _page([prices | {"symbol": asked["symbol"]}])
+    return _page(asked, [prices | {"symbol": asked["symbol"]}])
 
 
 @routes("book", "GET /v5/market/orderbook")
@@ -126,7 +175,7 @@ def candles(exchange, asked):
     rows = exchange.candles(
         _market(exchange, asked), timeframe, min(int(asked["limit"]), 1000), asked.get("start")
     )
-    return _page([[str(at), *map(text, rest), "0"] for at, *rest in rows[::-1]])
+    return _page(asked, [[str(at), *map(text, rest), "0"] for at, *rest in rows[::-1]])
 
 
 @routes("rates", "GET /v5/market/funding/history")
@@ -149,10 +198,13 @@ def interest(exchange, asked):
 
 def _status(order):
     if order.working:
-        waiting = "Triggered" if order.triggered else "Untriggered" if order.trigger else "New"
+        fired = "New" if order.pair.perpetual else "Triggered"
+        waiting = fired if order.triggered else "Untriggered" if order.trigger else "New"
         return "PartiallyFilled" if order.filled else waiting
     if order.status in ("filled", "rejected"):
         return order.status.title()
+    if order.pair.perpetual:
+        return "Deactivated" if order.trigger and not order.triggered else "Cancelled"
     return "PartiallyFilledCanceled" if order.filled else "Deactivated" if order.trigger else "Cancelled"
 
 
@@ -173,7 +225,27 @@ def _order(order):
         "orderStatus": _status(order),
         "createdTime": str(order.at),
         "updatedTime": str(order.updated_at),
-    }
+    } | (_linear_terms(order) if order.pair.perpetual else {})
+
+
+def _linear_terms(order):
+    terms = {"positionIdx": 0, "reduceOnly": order.reduce_only, "tpslMode": "", "triggerDirection": 0}
+    if order.trigger:
+        terms |= {"stopOrderType": "Stop", "triggerDirection": 1 if order.buys else 2}
+    if not order.limit and order.trades:  # a market order is matched as a limit order, some way off
+        terms["price"] = text(order.trades[0].price * (105 if order.buys else 95) / 100)
+    return terms | ({"qty": text(order.filled), "orderStatus": "Filled"} if order.trimmed else {})
+
+
+def _check_linear(exchange, asked):
+    assert asked.keys() <= _LINEAR_ORDER and asked["positionIdx"] == 0
+    if "triggerPrice" not in asked:
+        return
+    # The engine knows only stops: any other direction would be a target.
+    assert asked["triggerDirection"] == (1 if asked["side"] == "Buy" else 2)
+    assert (asked["triggerBy"], asked["reduceOnly"], asked["closeOnTrigger"]) == ("LastPrice", True, True)
+    if sum(bool(order.trigger) for order in exchange.engine.working(_market(exchange, asked).pair)) >= 10:
+        raise Refused("stops")
 
 
 @routes("place", "POST /v5/order/create")
@@ -182,6 +254,8 @@ def place(exchange, asked):
         raise Refused("key")
     if exchange.engine.find(client_id=asked["orderLinkId"]):  # for good, and not only while it is open
         raise Refused("duplicate")
+    if asked["category"] == "linear":
+        _check_linear(exchange, asked)
     order = exchange.engine.place(
         _market(exchange, asked).pair,
         asked["side"].lower() == "buy",
@@ -189,6 +263,7 @@ def place(exchange, asked):
         limit=asked.get("price"),
         trigger=asked.get("triggerPrice"),
         ioc=asked.get("timeInForce") == "IOC",
+        reduce_only=asked["category"] == "linear" and asked.get("reduceOnly") is True,
         client_id=asked.get("orderLinkId"),
     )
     return {"orderId": str(order.id), "orderLinkId": order.client_id}
@@ -210,8 +285,9 @@ def fee(exchange, asked):
 
 @routes("cancel", "POST /v5/order/cancel")
 def cancel(exchange, asked):
-    order = exchange.engine.find(id=asked["orderId"])
-    listed = order and ("tpslOrder" if order.trigger and not order.triggered else "Order")
+    order = _in_category(asked, exchange.engine.find(id=asked["orderId"]))
+    apart = order and order.trigger and not (order.triggered or order.pair.perpetual)
+    listed = "tpslOrder" if apart else "Order"
     exchange.engine.cancel(order if asked.get("orderFilter", "Order") == listed else None)
     return {"orderId": str(order.id), "orderLinkId": order.client_id}
 
@@ -220,53 +296,104 @@ def cancel(exchange, asked):
 def recent_orders(exchange, asked):
     engine = exchange.engine
     if not asked.keys() & {"orderId", "orderLinkId"}:
-        pair = _market(exchange, asked).pair if "symbol" in asked else None
-        return _page([_order(order) for order in engine.working(pair)][: int(asked.get("limit", 20))])
-    order = exchange.find(id=asked.get("orderId"), client_id=asked.get("orderLinkId"))
+        pairs, only_stops = [m.pair for m in _selected(exchange, asked)], "orderFilter" in asked
+        found = [o for o in engine.working() if o.pair in pairs and (o.trigger or not only_stops)]
+        return _page(asked, list(map(_order, found))[: int(asked.get("limit", 20))])
+    order = _in_category(asked, exchange.find(id=asked.get("orderId"), client_id=asked.get("orderLinkId")))
     remembered = order and (order.working or engine.now - order.updated_at < DAY.ms)
-    return _page([_order(order)] if remembered else [])
+    return _page(asked, [_order(order)] if remembered else [])
 
 
 @routes("find", "GET /v5/order/history")
 def past_orders(exchange, asked):
-    order = exchange.find(id=asked.get("orderId"), client_id=asked.get("orderLinkId"))
-    return _page(
-        [_order(order)] if order and not order.working and order.at in _week(exchange, asked) else []
-    )
+    order = _in_category(asked, exchange.find(id=asked.get("orderId"), client_id=asked.get("orderLinkId")))
+    listed = order and not order.working and order.at in _week(exchange, asked)
+    return _page(asked, [_order(order)] if listed else [])
 
 
 @routes("trades", "GET /v5/execution/list")
 def trades(exchange, asked):
-    week = _week(exchange, asked)
+    """Funding is listed among the trades, as a fee for the whole position."""
+    week, market = _week(exchange, asked), _market(exchange, asked)
     rows = [
         {key: _order(trade.order)[key] for key in ("symbol", "orderId", "side")}
         | {
             "execId": str(trade.id),
+            "execType": "BustTrade" if trade.order.client_id.startswith("autoclose") else "Trade",
             "execPrice": text(trade.price),
             "execQty": text(trade.quantity),
             "execFee": text(trade.fee),
             "feeCurrency": trade.fee_coin,
             "execTime": str(trade.at),
         }
-        for trade in exchange.trades(_market(exchange, asked).pair)[::-1]
+        for trade in exchange.trades(market.pair)
         if trade.at in week and asked.get("orderId") in (None, str(trade.order.id))
     ]
-    first = int(asked.get("cursor", 0))
-    last = first + int(asked.get("limit", 50))
-    return _page(rows[first:last]) | {"nextPageCursor": str(last) if last < len(rows) else ""}
+    rows += [
+        {"symbol": asked["symbol"], "orderId": f"funding-{paid.id}", "side": "Sell", "execId": str(paid.id)}
+        | {"execType": "Funding", "execPrice": text(market.bid), "execQty": "1"}
+        | {"execFee": text(-paid.amount), "feeCurrency": "", "execTime": str(paid.at)}
+        for paid in exchange.engine.payments
+        if paid.pair == market.pair and paid.at in week and "orderId" not in asked
+    ]
+    rows = [row for row in rows if asked.get("execType") in (None, row["execType"])]
+    return _paged(asked, sorted(rows, key=lambda row: -int(row["execId"])), 50, 100)
+
+
+@routes("mode", "GET /v5/account/info")
+def account(exchange, asked):
+    mode = "REGULAR_MARGIN" if exchange.engine.multi_assets else "ISOLATED_MARGIN"
+    return {"marginMode": mode, "unifiedMarginStatus": 6}
+
+
+@routes("balance", "GET /v5/position/list")
+def positions(exchange, asked):
+    """Only a pair that is asked for by name is listed while it is flat."""
+    rows = [
+        {
+            "symbol": name(market.pair),
+            "positionIdx": index,
+            "side": "" if not size else "Buy" if size > 0 else "Sell",
+            "size": text(abs(size)),
+            "avgPrice": text(market.entry),
+            "leverage": text(market.leverage),
+            "tradeMode": 0,
+        }
+        for market in _selected(exchange, asked)
+        for index, size in (
+            {1: max(market.position, 0), 2: min(market.position, 0)}
+            if exchange.engine.hedged
+            else {0: market.position}
+        ).items()
+        if size or "symbol" in asked
+    ]
+    return _paged(asked, rows, 20, 200)
+
+
+@routes("configure", "POST /v5/position/set-leverage")
+def leverage(exchange, asked):
+    market, wanted = _market(exchange, asked), int(asked["buyLeverage"])
+    assert asked["sellLeverage"] == asked["buyLeverage"] == str(wanted)
+    if wanted == market.leverage or wanted > market.max_leverage:
+        raise Refused("unchanged" if wanted == market.leverage else "leverage")
+    market.leverage = wanted
+    return {}
 
 
 @routes("balance", "GET /v5/account/wallet-balance")
 def balance(exchange, asked):
+    """One wallet serves both. The engine keeps two, each of which starts with the same cash."""
     engine = exchange.engine
+    totals = engine.spot | {"USDT": engine.spot["USDT"] + engine.margin["USDT"] - 10_000}
     coins = [
         {
             "coin": coin,
             "walletBalance": text(total),
             "locked": text(engine.locked(coin)),
+            "totalPositionIM": text(engine.margin[coin] - engine.free_margin(coin) if coin == "USDT" else 0),
             "availableToWithdraw": "",
         }
-        for coin, total in engine.spot.items()
+        for coin, total in totals.items()
         if total
     ]
     return {"list": [{"accountType": "UNIFIED", "coin": coins}]}
@@ -276,6 +403,7 @@ def balance(exchange, asked):
 def key(exchange, asked):
     engine = exchange.engine
     may = {"Spot": ["SpotTrade"], "Wallet": ["Withdraw"] * engine.can_withdraw}
+    may["ContractTrade"] = exchange.contract_rights
     return {"readOnly": int(not engine.can_trade), "uta": int(not exchange.unfit_account), "permissions": may}
 
 
@@ -285,14 +413,19 @@ def subscribe(message):
 
 def events(exchange, path, topic, market, at):
     _, *interval, symbol = topic.split(".")
-    if symbol != name(market.pair):
+    category = "linear" if market.pair.perpetual else "spot"
+    if symbol != name(market.pair) or not path.endswith(category):
         return
-    head = {"topic": topic, "type": "snapshot", "ts": at}
+    head, asked = {"topic": topic, "type": "snapshot", "ts": at}, {"category": category, "symbol": symbol}
+    if not interval and market.pair.perpetual:  # after a snapshot come only the fields that have changed
+        [prices] = ticker(exchange, asked)["list"]
+        yield head | {"data": prices | {"openInterestValue": "1000000"}}
+        yield head | {"type": "delta", "data": {"symbol": symbol, "markPrice": prices["lastPrice"]}}
+        return
     if not interval:
-        yield head | {"data": {"symbol": symbol, "lastPrice": text(market.ticker[-1])}}
+        last = text(market.ticker[-1])
+        yield head | {"data": {"symbol": symbol, "lastPrice": last, "usdIndexPrice": last}}
         return
-    for opened, *rest in candles(
-        exchange, {"category": "spot", "symbol": symbol, "interval": interval[0], "limit": 1}
-    )["list"]:
+    for opened, *rest in candles(exchange, asked | {"interval": interval[0], "limit": 1})["list"]:
         bar = dict(zip(("open", "high", "low", "close", "volume", "turnover"), rest, strict=True))
         yield head | {"data": [bar | {"start": int(opened), "interval": interval[0], "confirm": False}]}

@@ -43,6 +43,7 @@ class Market:
     position: Decimal = ZERO
     entry: Decimal = ZERO
     leverage: int = 20
+    max_leverage: int = 100
     isolated: bool = False
 
     @property
@@ -85,6 +86,7 @@ class Order:
     status: str = "open"
     triggered: bool = False
     replacement_refused: bool = False
+    trimmed: bool = False  # it closed the position, which was smaller than it
     trades: list = field(default_factory=list)
 
     @property
@@ -140,6 +142,7 @@ class Engine:
         self.stops_stall = False  # a triggered stop sells nothing until this is cleared and price moves
         self.stops_lock = True  # on OKX a waiting stop reserves nothing
         self.crossed_stops_fire = False  # Kraken takes a stop that price is past, and triggers it at once
+        self.clears_exits = False  # once a position is closed, its reduce-only orders are cancelled
         self.hedged = self.multi_assets = False
         self.can_withdraw = False
         self.can_trade = True
@@ -165,7 +168,8 @@ class Engine:
         market.bid = exact(price)
         market.tape.append((self.now, market.bid))
         for order in self.working(pair):
-            self._work(market, order)
+            if order.working:  # an earlier one may have closed the position
+                self._work(market, order)
         if market.position and (market.bid - market.liquidation) * market.position <= 0:
             self.liquidate(pair)
         for listener in self.listeners:
@@ -352,6 +356,10 @@ class Engine:
             order.status = "filled"
         elif order.ioc or not order.limit:
             order.status = "expired"
+        if market.pair.perpetual and order.filled and not market.position:
+            order.trimmed = order.reduce_only and order.status == "expired"
+            for other in self.working(market.pair) if self.clears_exits else ():
+                other.status = "canceled" if other.reduce_only else other.status
 
     def _trade(self, market, order, quantity, price):
         pair, signed = market.pair, quantity if order.buys else -quantity

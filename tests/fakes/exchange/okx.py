@@ -1,4 +1,4 @@
-"""OKX spot."""
+"""OKX spot, on its global site or a regional one."""
 
 from base64 import b64encode
 from datetime import datetime
@@ -21,6 +21,7 @@ from tests.fakes.exchange.wire import (
 
 routes = Routes()
 PAGE = 100
+HOSTS = {"okx": "www.okx.com", "myokx": "eea.okx.com", "okxus": "us.okx.com"}
 _OF_AN_ORDER = {
     "closed": ("51022", "Contract not available for trading"),
     "step": ("51121", "Order quantity must be a multiple of the lot size."),
@@ -61,6 +62,8 @@ def respond(exchange, request):
         expected = b64encode(digest(SECRET.encode(), signed.encode(), "sha256")).decode()
         if (key, password, signature) != (KEY, PASSWORD, expected):
             raise Refused("key")
+        if request.host in HOSTS.values() and request.host != HOSTS[exchange.venue]:
+            raise Refused("site")  # a key is known only on the site where it was made
         check_time(exchange, to_ms(datetime.fromisoformat(stamp)), 30_000)
         if (
             request.path.endswith("batch-orders")

@@ -29,7 +29,8 @@ class Fault:
 class FakeExchange(Server):
     def __init__(self, venue="binance", engine=None, *, clock=None):
         self.venue, self.engine = venue, engine or Engine(clock)
-        self.dialect = import_module(f"tests.fakes.exchange.{venue}")
+        speaks = "okx" if "okx" in venue else venue  # its regional sites differ only in their hosts
+        self.dialect = import_module(f"tests.fakes.exchange.{speaks}")
         self.requests, self.faults, self.delayed = [], [], []
         self.skew = 0  # seconds by which the exchange's clock is ahead
         self.trade_lag = 0  # seconds before a fill shows in the trade list
@@ -43,7 +44,10 @@ class FakeExchange(Server):
         self.nonce = 0
         self.retry_after = 0  # seconds, named with each 429
         self.unfit_account = False  # OKX in a margin mode, or a classic account on Bybit
-        self.engine.stops_lock, self.engine.crossed_stops_fire = venue != "okx", venue == "kraken"
+        self.engine.stops_lock, self.engine.crossed_stops_fire = speaks != "okx", venue == "kraken"
+        self.engine.clears_exits = venue == "bybit"
+        self.contract_rights = ["Order", "Position"]  # of a Bybit key
+        self.most_at_market = 10**9  # Bybit's largest market order on a perpetual
         self.latency = 0  # seconds for a round trip
         self.denies = lambda order: False  # the look-up says that there is no such order
         self.blocked = lambda request: None  # a reply that comes instead, as from a firewall

@@ -17,9 +17,9 @@ from trading.model.order import OrderStatus, Role
 from trading.venues import open_venue
 
 
-@pytest.fixture
-async def futures():
-    async with open_account("binance perpetual") as account:
+@pytest.fixture(params=["binance perpetual", "bybit perpetual"])
+async def futures(request):
+    async with open_account(request.param) as account:
         yield account
 
 
@@ -32,7 +32,7 @@ async def spot():
 @pytest.mark.parametrize(
     ("name", "pair", "settings", "said"),
     [
-        ("kucoin", SOL, {}, r"paper only\. Live: binance \(spot and perpetuals\), bybit \(spot\), kraken"),
+        ("kucoin", SOL, {}, r"paper only\. Live: binance \(spot and perpetuals\), bybit \(spot and perp"),
         ("okx", PERPETUAL, {}, r"SOL/USDT:USDT cannot be traded live on okx\. Live: binance"),
         (
             "okx",
@@ -55,7 +55,7 @@ def test_a_test_account_has_hosts_of_its_own(name, host):
     assert host in client.urls["api"]["private"]
 
 
-@pytest.mark.parametrize("kind", ["binance", "binance perpetual", "bybit", "okx"])
+@pytest.mark.parametrize("kind", ["binance", "binance perpetual", "bybit", "bybit perpetual", "okx"])
 async def test_a_test_account_trades(kind):
     async with open_account(kind, testnet=True) as live:
         await live.broker.check([live.pair])
@@ -131,6 +131,7 @@ async def test_kraken_drops_an_order_that_arrives_after_it_would_be_given_up():
         assert [order.kind for order in live.engine.orders] == ["limit buy"]
 
 
+@pytest.mark.parametrize("futures", ["binance perpetual"], indirect=True)
 async def test_binance_forgets_an_old_perpetual_stop_as_it_is_cancelled(futures):
     stop = await futures.protect()
     futures.move(100, days=4)
@@ -196,7 +197,8 @@ async def test_a_bybit_stop_is_not_called_open_on_its_receipt_alone():
 
 async def test_a_short_is_isolated_without_leverage_and_its_stop_only_buys_back(futures):
     await futures.send(Role.ENTRY, 2, "99.5", Side.SHORT)
-    assert (futures.market.isolated, futures.market.leverage) == (True, 1)
+    assert futures.market.leverage == 1
+    assert futures.market.isolated or futures.exchange.venue == "bybit", "there the whole account is"
     assert (await futures.broker.holdings([PERPETUAL])).coins == {PERPETUAL: -2}
     stop = await futures.send(Role.STOP, 2, 105, Side.SHORT)
     futures.engine.place(PERPETUAL, True, "1.5")
@@ -217,8 +219,8 @@ async def test_coins_go_out_as_contracts_and_come_back_as_coins(contract, sent):
 async def test_hedge_mode_is_refused_at_start_and_before_an_entry(futures):
     await futures.broker.check([PERPETUAL])
     futures.engine.hedged = True
-    assert "Choose One-way Mode" in (await futures.buy()).note
-    with pytest.raises(UserError, match="Choose One-way Mode"):
+    assert "choose one-way mode" in (await futures.buy()).note.lower()
+    with pytest.raises(UserError, match=r"Choose One-[wW]ay Mode"):
         await futures.broker.check([PERPETUAL])
     assert {request.method for request in futures.exchange.requests} == {"GET"}
 
@@ -258,7 +260,8 @@ async def test_funding_comes_from_the_exchanges_records(futures, side, limit, to
     paid = await futures.broker.funding(SimpleNamespace(pair=PERPETUAL, opened_at=NOW, funded_until=NOW))
     assert (sum(payment.amount for payment in paid), len({payment.id for payment in paid})) == (D(total), 3)
     rates = await futures.feed.funding_rates(PERPETUAL, NOW + timedelta(hours=5))
-    assert rates == [(paid[1].at, D("0.0003"), 100), (paid[2].at, D("-0.0002"), 100)]
+    mark = 100 if futures.exchange.venue == "binance" else None
+    assert rates == [(paid[1].at, D("0.0003"), mark), (paid[2].at, D("-0.0002"), mark)]
 
 
 async def test_an_error_that_ccxt_does_not_know_is_given_in_the_exchanges_words():
