@@ -89,7 +89,7 @@ class BacktestReport:
             "entry": trade.entry,
             "exit": trade.exit,
             "stop": plan.exits.stop,
-            "target": plan.exits.targets[0].price,
+            "target": plan.exits.targets[0].price if plan.exits.targets else None,
             "quantity": trade.quantity,
             "fees": trade.fees,
             "pnl": trade.pnl,
