@@ -115,6 +115,8 @@ class Instrument:
     band: Decimal | None = None
     figures: int | None = None
     min_part_value: Decimal = ZERO
+    max_leverage: Decimal | None = None  # where the market list tells it
+    reserves_exit_fee: bool = False  # an entry also needs the cash for the fee of a liquidation
 
     def quantity(self, wanted: Decimal) -> Decimal:
         return _snap(wanted, self.step, ROUND_FLOOR)

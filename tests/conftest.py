@@ -16,6 +16,23 @@ settings.load_profile("quick")
 _LOOPBACK = ("127.0.0.1", "::1", "localhost", None)
 
 
+def pytest_addoption(parser):
+    parser.addoption("--every-site", action="store_true", help="repeat OKX's tests on its regional sites")
+
+
+def pytest_collection_modifyitems(config, items):
+    """The regional sites run OKX's own code, so by default only the tests about them are run there."""
+
+    def repeats(item):
+        given = item.callspec.params.values() if hasattr(item, "callspec") else ()
+        regional = any(isinstance(value, str) and value in ("myokx", "okxus") for value in given)
+        return regional and item.path.name != "test_okx_sites.py"
+
+    if not config.getoption("--every-site"):
+        config.hook.pytest_deselected(items=[item for item in items if repeats(item)])
+        items[:] = [item for item in items if not repeats(item)]
+
+
 @pytest.fixture(autouse=True)
 def isolated(monkeypatch, tmp_path):
     """No key from the developer's environment, no real data folder and no outside connection."""

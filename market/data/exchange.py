@@ -12,7 +12,7 @@ import ccxt.pro
 from ccxt.base import errors
 
 from market.data.hyperliquid import HyperliquidTransport
-from market.data.transport import RegionRefused, Transport
+from market.data.transport import OKX_SITES, RegionRefused, Transport
 from market.errors import Unavailable, UserError
 from market.order_book import Levels, OrderBook
 from market.pairs import Instrument, Pair, exact
@@ -23,7 +23,7 @@ Client = Any  # ccxt's clients are untyped
 _ORIGIN = re.compile(r"^(http|ws)s?://[^/]+")
 _USUAL_FEE = 0.001
 # What a new account pays on spot, where ccxt's figure is out of date.
-_ENTRY_FEES = {"kraken": 0.008, "okx": 0.001}
+_ENTRY_FEES = {"kraken": 0.008, "okx": 0.001, "myokx": 0.0035, "okxus": 0.0035}
 _PERPETUALS = {"binance": "linear", "bybit": "linear", "okx": "swap"}  # each one's name for them
 _ASK_AGAIN_SECONDS = 60  # after the list of perpetuals was refused
 
@@ -52,6 +52,8 @@ def connect(
     if exchange in _PERPETUALS:
         more = [_PERPETUALS[exchange]] if any(pair.perpetual for pair in pairs) else []
         client.options["fetchMarkets"]["types"] = ["spot", *more]
+    elif exchange in OKX_SITES:
+        client.options["fetchMarkets"]["types"] = ["spot"]
     elif exchange == "hyperliquid":
         more = ["spot"] if not all(pair.perpetual for pair in pairs) else []
         client.options["fetchMarkets"]["types"] = ["swap", *more]
@@ -158,7 +160,8 @@ def instrument_of(client: Client, pair: Pair) -> Instrument:
     if market is None or market["active"] is False:
         raise Unavailable(f"{client.id} does not trade {pair}")
     precision, limits = market["precision"], market["limits"]
-    coins = exact(market["contractSize"] or 1)
+    coins, on_bybit = exact(market["contractSize"] or 1), client.id == "bybit" and pair.perpetual
+    leverage = limits.get("leverage", {}).get("max") if pair.perpetual else None
 
     def step(name: str) -> Decimal:
         if client.precisionMode == ccxt.TICK_SIZE and precision[name]:
@@ -166,7 +169,9 @@ def instrument_of(client: Client, pair: Pair) -> Instrument:
         return Decimal("1e-8")  # a few exchanges count significant digits; on paper this is close enough
 
     def bounds(end: str) -> list[Decimal]:
-        found = (limits.get(kind, {}).get(end) for kind in ("amount", "market"))
+        found = [limits.get(kind, {}).get(end) for kind in ("amount", "market")]
+        if on_bybit and end == "max":  # a stop is a market order, whose bound ccxt leaves out
+            found.append(market["info"]["lotSizeFilter"].get("maxMktOrderQty"))
         return [exact(bound) * coins for bound in found if bound]
 
     rules = Instrument(
@@ -178,6 +183,8 @@ def instrument_of(client: Client, pair: Pair) -> Instrument:
         min_value=exact(limits["cost"]["min"] or 0),
         fee=exact(_entry_fee(client, market)),
         band=_band(market),
+        max_leverage=exact(leverage) if leverage else None,
+        reserves_exit_fee=on_bybit,
     )
     return cast("Instrument", client.own_rules(rules))
 

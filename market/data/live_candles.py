@@ -21,7 +21,15 @@ REFETCH = timedelta(seconds=30)  # between requests for candles that the exchang
 MOST_UNWATCHED = 20  # series kept for pairs that were only looked at
 _RECENT_BARS, _MOST_MISSING = 50, 10  # with more of these gone, the indicators describe another market
 _USUAL_PAGE = 290  # what every supported exchange serves in one page
-_PAGES = {"binance": 1000, "bybit": 1000, "hyperliquid": 1000, "kraken": 720, "okx": 300}
+_PAGES = {
+    "binance": 1000,
+    "bybit": 1000,
+    "hyperliquid": 1000,
+    "kraken": 720,
+    "okx": 300,
+    "myokx": 300,
+    "okxus": 300,
+}
 _LATEST_PAGE_ONLY = {"kraken"}
 _LONGEST_PAGE = 1000
 _MOST_PAGES = 4

@@ -21,6 +21,7 @@ from market.data.pacing import Pacer, Paused, TokenBucket
 from market.pairs import Instrument, Pair
 from market.runtime.bodies import TooLarge, read_body
 
+OKX_SITES = ("okx", "myokx", "okxus")  # global, EEA and US: one API, on hosts and with keys of their own
 _REPLY_BYTES, _MARKET_LIST_BYTES = 4_000_000, 40_000_000
 _KRAKEN_COUNT = 3  # ccxt's cost for one of the 15 counts on Kraken's call counter
 _largest_reply = ContextVar("largest reply", default=_REPLY_BYTES)
@@ -136,7 +137,7 @@ class Transport(ccxt.pro.Exchange):  # type: ignore[misc]
         """Which of the exchange's limits a request counts against. A refusal pauses all that share it."""
         if "fapi" in api:
             return "futures"  # Binance counts these by IP address, so both clients share the limit
-        if self.id == "okx":
+        if self.id in OKX_SITES:
             return path
         if self.id == "hyperliquid":
             return "address"  # one limit for all that comes from an IP address

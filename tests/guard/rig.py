@@ -23,7 +23,7 @@ from tests.simulation.machine import Machine, scan
 from tests.simulation.time import VirtualTime
 from trading.model.order import is_ours
 
-SPOT = ("binance", "bybit", "kraken", "okx")
+SPOT = ("binance", "bybit", "kraken", "okx", "myokx", "okxus")
 PERPETUALS = ("binance perpetual", "bybit perpetual")
 on_spot = pytest.mark.parametrize("rig", SPOT, indirect=True)
 on_every_venue = pytest.mark.parametrize("rig", (*SPOT, *PERPETUALS), indirect=True)

@@ -52,13 +52,6 @@ async def test_multi_assets_mode_is_refused_at_the_start(rig):
         await rig.start()
 
 
-@on("okx")
-async def test_a_key_from_a_regional_site_is_refused_as_that(rig):
-    rig.exchange.blocked = lambda r: "/account/" in r.path and rig.exchange.dialect.refusal(r, "site")
-    with pytest.raises(UserError, match="EEA and US sites"):
-        await rig.start()
-
-
 @on("bybit")
 async def test_a_blocked_country_is_not_called_a_rate_limit(rig):
     page = "The Amazon CloudFront distribution is configured to block access from your country."

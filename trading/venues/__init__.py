@@ -11,13 +11,20 @@ from trading.venues.binance import Binance
 from trading.venues.broker import ExchangeBroker
 from trading.venues.bybit import Bybit
 from trading.venues.kraken import Kraken
-from trading.venues.okx import Okx
+from trading.venues.okx import Okx, OkxEea, OkxUs
 from trading.venues.venue import Venue
 
 __all__ = ["SUPPORTED", "VENUES", "ExchangeBroker", "open_venue"]
 
 # A venue belongs here once its stops and look-ups are confirmed in its docs and it passes the contract tests.
-VENUES: dict[str, type[Venue]] = {"binance": Binance, "bybit": Bybit, "kraken": Kraken, "okx": Okx}
+VENUES: dict[str, type[Venue]] = {
+    "binance": Binance,
+    "bybit": Bybit,
+    "kraken": Kraken,
+    "okx": Okx,
+    "myokx": OkxEea,
+    "okxus": OkxUs,
+}
 SUPPORTED = ", ".join(
     f"{name} (spot and perpetuals)" if venue.perpetuals else f"{name} (spot)"
     for name, venue in VENUES.items()

@@ -60,7 +60,7 @@ class ErrorPatterns:
     stale: str = _NEVER  # the request's time is up, by the exchange's clock
     waits: str = _NEVER  # the exchange is busy, or the market is briefly closed
     restricted_pair: str = _NEVER  # this account may not trade the pair
-    other_site: str = _NEVER  # the key was made on a regional site
+    other_site: str = _NEVER  # the key was made on another of its sites
     half_replaced: str = _NEVER
 
 
@@ -100,7 +100,8 @@ def _meaning(error: Exception, patterns: ErrorPatterns) -> OutcomeUnknown:
         return PairRestricted(explain(error))
     if says(patterns.other_site):
         return PairRestricted(
-            "the key is not known on the global site; its EEA and US sites are not supported"
+            "the key is not known on this site. Set VETODESK_EXCHANGE to the one where it was made: "
+            "okx for the global site, myokx for the EEA or okxus for the US"
         )
     if says(patterns.restricted_pair):
         return RequestRejected(

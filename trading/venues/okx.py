@@ -87,3 +87,11 @@ class Okx(Venue):
         kinds = (_STOPS, *(_STOPS | {"ordType": kind} for kind in ("trigger", "move_order_stop")), {})
         lists = (self.client.fetch_open_orders(str(pair), params=dict(kind)) for kind in kinds)
         return [order for listed in await asyncio.gather(*lists) for order in listed]
+
+
+class OkxEea(Okx):
+    """Its docs describe the same orders as the global site's. ccxt's class for it has the hosts."""
+
+
+class OkxUs(Okx):
+    """The same, for the US."""

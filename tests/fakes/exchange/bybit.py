@@ -1,6 +1,7 @@
 """Bybit spot and linear perpetuals, on a unified account."""
 
 import hmac
+from decimal import Decimal
 
 from market.clock import DAY, Timeframe
 from tests.fakes.exchange.engine import Refused
@@ -237,14 +238,35 @@ def _linear_terms(order):
     return terms | ({"qty": text(order.filled), "orderStatus": "Filled"} if order.trimmed else {})
 
 
+def _wallet(engine):
+    """One wallet serves spot and perpetuals. The engine keeps two, which start with the same cash."""
+    return engine.spot["USDT"] + engine.margin["USDT"] - 10_000
+
+
+def _exit_fee(market, value, long):
+    """It is set aside with the margin, as for a close at the price where that is used up."""
+    return value * (1 + Decimal(-1 if long else 1) / market.leverage) * market.fee
+
+
+def _position_margin(engine):
+    held = [(m, abs(m.position) * m.entry) for m in engine.markets.values() if m.position]
+    return sum(value / m.leverage + _exit_fee(m, value, m.position > 0) for m, value in held)
+
+
 def _check_linear(exchange, asked):
     assert asked.keys() <= _LINEAR_ORDER and asked["positionIdx"] == 0
+    market = _market(exchange, asked)
+    if not asked.get("reduceOnly"):
+        value = Decimal(asked["qty"]) * Decimal(asked["price"])
+        cost = value / market.leverage + value * market.fee + _exit_fee(market, value, asked["side"] == "Buy")
+        if cost > _wallet(exchange.engine) - _position_margin(exchange.engine):
+            raise Refused("funds")
     if "triggerPrice" not in asked:
         return
     # The engine knows only stops: any other direction would be a target.
     assert asked["triggerDirection"] == (1 if asked["side"] == "Buy" else 2)
     assert (asked["triggerBy"], asked["reduceOnly"], asked["closeOnTrigger"]) == ("LastPrice", True, True)
-    if sum(bool(order.trigger) for order in exchange.engine.working(_market(exchange, asked).pair)) >= 10:
+    if sum(bool(order.trigger) for order in exchange.engine.working(market.pair)) >= 10:
         raise Refused("stops")
 
 
@@ -382,15 +404,14 @@ def leverage(exchange, asked):
 
 @routes("balance", "GET /v5/account/wallet-balance")
 def balance(exchange, asked):
-    """One wallet serves both. The engine keeps two, each of which starts with the same cash."""
     engine = exchange.engine
-    totals = engine.spot | {"USDT": engine.spot["USDT"] + engine.margin["USDT"] - 10_000}
+    totals = engine.spot | {"USDT": _wallet(engine)}
     coins = [
         {
             "coin": coin,
             "walletBalance": text(total),
             "locked": text(engine.locked(coin)),
-            "totalPositionIM": text(engine.margin[coin] - engine.free_margin(coin) if coin == "USDT" else 0),
+            "totalPositionIM": text(_position_margin(engine) if coin == "USDT" else 0),
             "availableToWithdraw": "",
         }
         for coin, total in totals.items()

@@ -106,3 +106,8 @@ async def test_the_apps_own_kinds_of_stop_are_seen_and_not_taken_over(linear, mo
     monkeypatch.setattr(bybit, "_order", lambda order, shown=bybit._order: shown(order) | terms)
     [listed] = await linear.broker.open_orders(PERPETUAL)
     assert (listed.trigger, listed.manageable) == (trigger, False)
+
+
+async def test_no_size_is_larger_than_its_stop_could_sell(linear):
+    linear.exchange.most_at_market = 50
+    assert (await linear.feed.instrument(PERPETUAL)).max_quantity == 50
