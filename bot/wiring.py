@@ -28,6 +28,7 @@ from market.pairs import Pair, Quote
 from storage.db import open_database
 from storage.store import Store
 from trading.broker import Broker, OutcomeUnknown
+from trading.model.notices import Notice
 from trading.simulation.paper import PaperBroker
 
 if TYPE_CHECKING:
@@ -116,6 +117,8 @@ async def open_exchange_desk(settings: Settings) -> AsyncIterator[tuple[Service,
                 await start.attempt(may_exit=not guarding)
             if not start.done:
                 jobs.append(Job(dependency, RECHECK_SECONDS, start.attempt, at_start=later, limit=SLOW))
+        if broker:
+            jobs.append(Job("key", 24 * 3600, partial(_warn_of_key, broker, service.store)))
         yield service, tuple(jobs)
 
 
@@ -190,6 +193,11 @@ class _StartUpStep:
 async def _check_account(broker: "ExchangeBroker | None", config: Config) -> None:
     if broker:
         log.info("%s", ". ".join(await broker.check(config.settings.pairs)))
+
+
+async def _warn_of_key(broker: "ExchangeBroker", store: Store) -> None:
+    if warning := broker.key_warning():
+        await store.outbox.post(Notice("key expires", f"🔑 {warning}"))
 
 
 def unconfirmed_stops(settings: Settings) -> Collection[str]:

@@ -13,7 +13,7 @@ from market.data.exchange import Client, instrument_of, lists, load_markets
 from market.data.feed import Feed
 from market.errors import Unavailable, UserError
 from market.pairs import ZERO, Instrument, Pair, exact
-from market.text import money
+from market.text import duration, money
 from trading.account import AccountTrade, Holdings, Listing
 from trading.broker import OutcomeUnknown
 from trading.model.order import Fill, OpenOrder
@@ -27,6 +27,7 @@ T = TypeVar("T")
 
 _MOMENT = timedelta(seconds=2)
 _CLIENT_IDS_KEPT = 1000
+_EXPIRY_WARNED, _EXPIRY_BARS_ENTRIES = timedelta(days=14), timedelta(days=2)
 
 
 class ExchangeAccount:
@@ -35,6 +36,7 @@ class ExchangeAccount:
         self._venue, self._feed, self._clock, self._markets = venue, feed, clock, markets
         self._fees = Fees(lambda pair: self._ask(venue.fee, pair), feed, clock)
         self._vetted: set[bool] = set()  # the wallets that the key is checked for, by `Pair.perpetual`
+        self._key_expires: datetime | None = None
         self._client_ids: dict[tuple[Pair, str], str] = {}
 
     async def close(self) -> None:
@@ -86,8 +88,30 @@ class ExchangeAccount:
             raise UserError(
                 "VETODESK_EXCHANGE_KEY: this key may not trade these pairs. Allow it to read and trade."
             )
+        self._key_expires = key.expires if key else None
         self._vetted |= {pair.perpetual for pair in pairs}
         return "The key can trade and cannot withdraw" if key else "The test account accepts the key"
+
+    def key_warning(self) -> str:
+        """Empty unless the key was found to expire soon."""
+        if not self._key_expires_within(_EXPIRY_WARNED):
+            return ""
+        after = "Without it the desk cannot move a stop or close a position."
+        bar = f"Entries end {duration(_EXPIRY_BARS_ENTRIES)} before."
+        return f"{self._expiry()}. {after} {bar} Put a new one in VETODESK_EXCHANGE_SECRET and restart."
+
+    def _require_lasting_key(self) -> None:
+        if self._key_expires_within(_EXPIRY_BARS_ENTRIES):
+            raise Unfit(f"{self._expiry()}. Put a new one in VETODESK_EXCHANGE_SECRET and restart")
+
+    def _key_expires_within(self, span: timedelta) -> bool:
+        return self._key_expires is not None and self._key_expires - self._clock.now() < span
+
+    def _expiry(self) -> str:
+        now = self._clock.now()
+        left = (self._key_expires or now) - now
+        when = f"expires in {duration(left)}" if left > timedelta() else "has expired"
+        return f"The {self.client.name} key {when}"
 
     async def listing(self, pair: Pair) -> Instrument:
         if lists(self._markets, pair):

@@ -118,9 +118,12 @@ class ExchangeBroker(ExchangeAccount):
     async def _admit(self, pair: Pair) -> None:
         if pair.perpetual and not self._venue.perpetuals:
             raise Unfit(f"on {self.client.name} the desk trades only spot, where it can only buy")
+        if not (pair.perpetual or self._venue.spot):
+            raise Unfit(f"on {self.client.name} the desk trades only perpetuals")
         await self._load(pair)
         if pair.perpetual not in self._vetted:  # the list has no such pair, or the exchange was away at start
             await self._vet([pair])
+        self._require_lasting_key()
 
     async def _receipt(self, order: Order, receipt: Parsed) -> ExecutionReport:
         if not receipt["id"]:

@@ -23,9 +23,11 @@ Parsed = dict[str, Any]  # one of ccxt's unified structures, with the venue's ow
 class Key:
     trades: bool
     withdraws: bool
+    expires: datetime | None = None
 
 
 class Venue(ABC):
+    spot: ClassVar = True
     perpetuals: ClassVar = False
     needs: ClassVar[tuple[str, ...]] = ("apiKey", "secret")
     # Where no source confirms how its stop works. Live entries there wait until a drill has passed.

@@ -15,7 +15,13 @@ from trading.simulation.paper import PaperBroker
 from trading.venues import VENUES, open_venue
 
 SOL, PERPETUAL = Pair("SOL", "USDT"), Pair("SOL", "USDT", perpetual=True)
-LIVE = [*VENUES, *(f"{name} perpetual" for name, venue in VENUES.items() if venue.perpetuals)]
+LIVE = [name for name, venue in VENUES.items() if venue.spot]
+LIVE += [f"{name} perpetual" for name, venue in VENUES.items() if venue.perpetuals]
+
+
+def pair_of(kind, coin="SOL"):
+    """`kind` is a venue, perhaps followed by "perpetual"."""
+    return Pair(coin, "USDC" if kind == "hyperliquid perpetual" else "USDT", perpetual=" " in kind)
 
 
 @dataclass
@@ -60,7 +66,7 @@ class Account:
 @asynccontextmanager
 async def open_account(kind, *, credentials=CREDENTIALS, testnet=False, price=100, **terms):
     """`kind` is "paper" or a venue, perhaps followed by "perpetual"."""
-    name, pair, clock = kind.split()[0], PERPETUAL if " " in kind else SOL, ManualClock(NOW)
+    name, pair, clock = kind.split()[0], pair_of(kind), ManualClock(NOW)
     async with FakeExchange("binance" if name == "paper" else name, clock=clock) as exchange:
         exchange.engine.add(pair, price, **terms)
         client = connect(exchange.venue, [pair], url=exchange.url)

@@ -44,11 +44,16 @@ class Market:
     entry: Decimal = ZERO
     leverage: int = 20
     max_leverage: int = 100
+    mark_above: Decimal = ZERO  # where stops trigger on a mark price: how far that is above the bid
     isolated: bool = False
 
     @property
     def ask(self):
         return self.bid + self.spread
+
+    @property
+    def mark(self):
+        return self.bid + self.mark_above
 
     @property
     def ticker(self):
@@ -86,6 +91,8 @@ class Order:
     status: str = "open"
     triggered: bool = False
     replacement_refused: bool = False
+    at_market: bool = False  # a stop whose limit only bounds its slippage
+    cleared: bool = False  # the exchange cancelled it because the position had closed
     trimmed: bool = False  # it closed the position, which was smaller than it
     trades: list = field(default_factory=list)
 
@@ -142,6 +149,7 @@ class Engine:
         self.stops_stall = False  # a triggered stop sells nothing until this is cleared and price moves
         self.stops_lock = True  # on OKX a waiting stop reserves nothing
         self.crossed_stops_fire = False  # Kraken takes a stop that price is past, and triggers it at once
+        self.takes_duplicates = False  # two open orders may have the same client id
         self.clears_exits = False  # once a position is closed, its reduce-only orders are cancelled
         self.hedged = self.multi_assets = False
         self.can_withdraw = False
@@ -307,7 +315,8 @@ class Engine:
             short = amount > self.spot[coin] - self.locked(coin)
         self._refuse_for(
             # Only among open orders: sending a filled order again trades again.
-            duplicate=any(other.client_id == order.client_id for other in self.working()),
+            duplicate=not self.takes_duplicates
+            and any(o.client_id == order.client_id for o in self.working()),
             crossed=order.trigger and self._crossed(market, order) and not self.crossed_stops_fire,
             reduce=order.reduce_only and not order.trigger and not self._reducible(market, order),
             funds=short,
@@ -330,7 +339,7 @@ class Engine:
         return order.pair.base, left
 
     def _crossed(self, market, order):
-        return market.bid >= order.trigger if order.buys else market.bid <= order.trigger
+        return market.mark >= order.trigger if order.buys else market.mark <= order.trigger
 
     def _reducible(self, market, order):
         return max(-market.position if order.buys else market.position, ZERO)
@@ -359,7 +368,8 @@ class Engine:
         if market.pair.perpetual and order.filled and not market.position:
             order.trimmed = order.reduce_only and order.status == "expired"
             for other in self.working(market.pair) if self.clears_exits else ():
-                other.status = "canceled" if other.reduce_only else other.status
+                if other.reduce_only:
+                    other.status, other.cleared = "canceled", True
 
     def _trade(self, market, order, quantity, price):
         pair, signed = market.pair, quantity if order.buys else -quantity

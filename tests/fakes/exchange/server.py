@@ -55,6 +55,8 @@ class FakeExchange(Server):
         self.counter = None  # Kraken's, once a test sets it to zero
         self.faulted_at = 0
         self.served = []  # functions that run after each request
+        if hasattr(self.dialect, "open_account"):
+            self.dialect.open_account(self)
         self._moved = asyncio.Event()
         self.engine.listeners.append(lambda pair: self._moved.set())
 

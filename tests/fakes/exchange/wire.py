@@ -8,8 +8,9 @@ from urllib.parse import parse_qsl
 
 from tests.fakes.exchange.engine import Refused
 
-KEY, PASSWORD = "fake-exchange-key", "fake-exchange-password"
-SECRET = "ZmFrZS1leGNoYW5nZS1zZWNyZXQ="  # Kraken's must be base64
+# On Hyperliquid the key must be an address and the secret 64 hex digits. Kraken reads those as base64.
+KEY, PASSWORD = "0x" + "Fa4e" * 10, "fake-exchange-password"
+SECRET = "fa4e5ec2e7" * 6 + "0001"
 CREDENTIALS = {"apiKey": KEY, "secret": SECRET, "password": PASSWORD}
 CHILD = 5_000_000  # added to a stop's id where triggering it makes a new order
 

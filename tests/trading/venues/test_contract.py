@@ -81,11 +81,10 @@ async def test_the_exchange_receives_a_bounded_entry_a_real_stop_and_a_sale_in_c
     await live.broker.cancel(stop)
     await live.send(Role.EXIT, "0.29", 100)
     received = [(o.kind, o.quantity, o.limit, o.trigger, o.ioc) for o in live.engine.orders]
-    assert received == [
-        ("limit buy", 2, D("100.5"), None, True),
-        ("stop sell", D("1.9"), None, 95, False),
-        ("market sell", D("0.29"), None, None, False),
-    ]
+    exits = [("stop sell", D("1.9"), None, 95, False), ("market sell", D("0.29"), None, None, False)]
+    if live.exchange.venue == "hyperliquid":  # it has no order without a limit
+        exits = [("stop sell", D("1.9"), D("85.5"), 95, False), ("limit sell", D("0.29"), 90, None, True)]
+    assert received == [("limit buy", 2, D("100.5"), None, True), *exits]
     assert live.engine.orders[1].client_id == stop.client_id
     assert [order.reduce_only for order in live.engine.orders] == [False, *[live.pair.perpetual] * 2]
 
@@ -242,7 +241,7 @@ async def test_start_up_reports_the_account_and_refuses_a_dangerous_or_useless_k
     key, cash, fee = await live.broker.check([live.pair])
     assert fee.endswith("a fee of 0.35% a side")
     assert key == "The key can trade and cannot withdraw"
-    assert cash.endswith("10,000.00 USDT free")
+    assert cash.endswith(f"10,000.00 {live.pair.quote} free")
     live.engine.can_trade = False
     with pytest.raises(UserError, match="may not trade"):
         await live.broker.check([live.pair])
@@ -264,12 +263,12 @@ async def test_no_entry_goes_out_before_the_key_has_been_checked(live):
 
 @pytest.mark.parametrize("kind", LIVE)
 async def test_a_wrong_secret_names_the_setting(kind):
-    async with open_account(kind, credentials=CREDENTIALS | {"secret": "AAAA" + SECRET}) as live:
-        with pytest.raises(UserError, match=r"VETODESK_EXCHANGE_KEY: .* refuses the key"):
+    async with open_account(kind, credentials=CREDENTIALS | {"secret": SECRET[::-1]}) as live:
+        with pytest.raises(UserError, match=r"_EXCHANGE_KEY: .* refuses the key|_SECRET may not trade"):
             await live.broker.check([live.pair])
 
 
-@pytest.mark.parametrize("kind", LIVE)
+@pytest.mark.parametrize("kind", [kind for kind in LIVE if "hyperliquid" not in kind])  # six decimals at most
 async def test_tiny_prices_go_out_in_full_and_a_free_trade_costs_nothing(kind):
     async with open_account(kind, price="0.00000812", tick="0.00000001", step=1, fee=0) as live:
         entry = await live.send(Role.ENTRY, 12_345_678, "0.00000816")
