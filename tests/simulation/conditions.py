@@ -71,7 +71,10 @@ async def guarded(world, *, alerts_count):
         alarmed = await ledger.last_told(position.id, "unprotected", "protected") == "unprotected"
         moving = [size for size, _ in terms] == [position.sellable_qty] and position.id in troubles
         held_up = position.selling_all and await ledger.last_told(position.id, "exit refused")
-        warned = alerts_count and (alarmed or held_up or position.stalled or outage or moving)
+        # While the owner is asked whose the coins are, the stop stays as it is, and a move of it waits.
+        kept = position.protected and terms == [(position.sellable_qty, position.resting_stop)]
+        asked = kept and position.disputed_qty and position.discrepancy
+        warned = alerts_count and (alarmed or held_up or position.stalled or outage or moving or asked)
         require(confirmed or warned, "protected", f"#{position.id} holds {position.open_qty} under {terms}")
     held = {position.pair for position in await ledger.active()}
     left = [order for order in ours(world) if order.working and order.pair not in held]

@@ -9,9 +9,15 @@ from tests.simulation.story import run_seed
 
 RARE = {
     221: "Kraken hides a filled entry",
+    1466: "a close comes while Kraken sells five targets",
     5490: "the owner sells as much of their own as is then added, and the rest is stopped out",
+    8766: "the band refuses a stop three times while the desk's price is old",
+    9132: "the owner buys back half of a short, and a sale of the desk's is lost",
+    9377: "a restore forgets the stop that the owner cancelled in order to sell",
+    9436: "a purchase of the owner's falls in the instant of a balance, and an entry hardly fills",
     9495: "the exchange denies a filled addition, and the desk is then down for hours",
     9615: "a release comes straight after a restore that forgot the position's sales",
+    9718: "the band lifts a stop whose step is still due",
 }
 
 

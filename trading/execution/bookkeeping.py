@@ -13,6 +13,7 @@ from trading.model.pnl import Funding
 from trading.model.position import ABOUT_COINS, Discrepancy, Position, Stage
 
 SETTLING = timedelta(seconds=30)  # a balance or a payment may trail the trade behind it by this much
+LOST_ORDER_SOUGHT = timedelta(minutes=10)
 _MISFILL = Decimal("0.05")  # a fill this far from the approval means that we misread the exchange
 _STALE_VIEW = timedelta(seconds=5)  # a look-up may show a stop as it was before an amendment
 
@@ -87,6 +88,12 @@ def at_last_stop(position: Position) -> Position:
         return position
     exits = replace(position.exits, stop=stop.price, stop_reason=stop.reason or CloseReason.STOP)
     return replace(position, exits=exits)
+
+
+def with_fitted_stop(position: Position, price: Decimal, reason: CloseReason) -> Position:
+    """A move that the exchange's rules force. Unlike one of the owner's, it calls off no step of a ladder."""
+    exits = position.exits
+    return replace(position, exits=replace(exits.with_stop(price, reason), step_due=exits.step_due))
 
 
 def with_added_exits(position: Position) -> Position:
@@ -181,6 +188,12 @@ def funded(position: Position, payments: Iterable[Funding], now: datetime) -> Po
     return replace(position, payments=(*position.payments, *new.values()))
 
 
+def lost_orders(position: Position, now: datetime) -> list[Order]:
+    """Those that are still worth looking for."""
+    lost = (order for order in position.orders if order.lost and order.role is not Role.AMEND)
+    return [order for order in lost if now - (order.ended_at or order.created_at) < LOST_ORDER_SOUGHT]
+
+
 def revived(position: Position, lost: Order, report: ExecutionReport, now: datetime) -> Position:
     """An order that was given up has turned up after all."""
     if position.order(lost.client_id) != lost:  # an audit has found it meanwhile
@@ -207,5 +220,5 @@ def relisted(position: Position, rules: Instrument | None) -> Position:
     if rules is None or (rules := replace(rules, fee=position.instrument.fee)) == position.instrument:
         return replace(position, untradable=rules is None)
     stop = rules.price(position.exits.stop, toward=position.side.sign)
-    fitted = position.with_stop(stop, position.exits.stop_reason)
+    fitted = with_fitted_stop(position, stop, position.exits.stop_reason)
     return replace(fitted, instrument=rules, untradable=False)

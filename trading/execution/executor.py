@@ -70,6 +70,7 @@ class Executor:
         self._stop_seen: dict[int, datetime] = {}
         self._checking, self._checked_at = False, EPOCH
         self._auditing: set[tuple[int, Priority]] = set()
+        self._waiting: dict[Work, int] = {}  # the owner's changes that wait for a position's lock
         self._halted = False
 
     async def enter(
@@ -134,12 +135,15 @@ class Executor:
         """
 
         async def work(sync: PositionSync) -> None:
+            del self._waiting[work]
             sync.position, sync.note = change(sync.position), note
-            if self._stale(sync.position) or position_id in self.cache.outages:  # only an answer ends one
-                await sync.save()
-                await self._look_up(sync)
+            await self._refresh(sync)
 
-        return await self._work(position_id, work)
+        self._waiting[work] = position_id
+        try:
+            return await self._work(position_id, work)
+        finally:
+            self._waiting.pop(work, None)
 
     async def amend(self, position_id: int, change: Change, note: str = "") -> None:
         """Changes the books alone, of a position that may have ended. The next cycle acts on it."""
@@ -159,7 +163,7 @@ class Executor:
             if isinstance(action, Position) and not at_stop:
                 # A sale is worth a try even while the exchange is failing. A trail can wait.
                 if action.pending_sale != position.pending_sale or position.id not in self.cache.outages:
-                    await self.change(position.id, lambda unchanged: unchanged)
+                    await self._work(position.id, self._refresh)
             elif (at_stop or action) and self._may_request(position, at_once=isinstance(action, Position)):
                 await self.sync(position.id)
 
@@ -334,9 +338,13 @@ class Executor:
         missed = position.with_order(stop.missed(self._clock.now()))
         await self.amend(position.id, lambda current: missed if current == position else current)
 
-    def _stale(self, position: Position) -> bool:
+    async def _refresh(self, sync: PositionSync) -> None:
         """Its stop may have gone while we were down, or its last order or move may be unsettled."""
-        return position.id not in self._looked_up or not position.quiet or len(position.unsettled) > 1
+        position = sync.position
+        stale = position.id not in self._looked_up or not position.quiet or len(position.unsettled) > 1
+        if stale or position.id in self.cache.outages:  # only an answer ends one
+            await sync.save()
+            await self._look_up(sync)
 
     async def _work(self, position_id: int, work: Work) -> Position | None:
         async with self._lock(position_id):
@@ -349,7 +357,7 @@ class Executor:
             return await self._finish(sync)
 
     async def _finish(self, sync: PositionSync) -> Position:
-        await sync.advance()
+        await sync.advance(lambda: sync.position.id in self._waiting.values())
         now, position = self._clock.now(), sync.position
         outage = self._track_outage(position.id, sync.unanswered if position.active else "")
         stalled = outage is not None and position.stalled

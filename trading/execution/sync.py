@@ -1,9 +1,10 @@
 """Carries out the planner's actions for one position, under its lock. It writes, then sends."""
 
+import asyncio
 import logging
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from decimal import Decimal
@@ -12,6 +13,7 @@ from typing import cast
 from market.clock import Clock
 from market.data.feed import Feed
 from market.data.pacing import Priority, hurry
+from market.errors import Unavailable
 from market.text import sanitize
 from trading.account import AccountTrade
 from trading.broker import Broker, Ledger, OutcomeUnknown, RequestRejected
@@ -19,7 +21,7 @@ from trading.execution.actions import Amend, Audit, Cancel, Context, Place, Repl
 from trading.execution.bookkeeping import at_last_stop, reported
 from trading.execution.order_planner import next_action
 from trading.execution.reconciliation.audit import FEE_SIZED, AccountView, as_expected, audited, outside_sales
-from trading.execution.wanted_orders import OrderTerms, refusals
+from trading.execution.wanted_orders import STOP_ATTEMPTS, OrderTerms, refusals
 from trading.execution.wording import notices
 from trading.model.order import ExecutionReport, Order, OrderStatus, Role, client_id_after
 from trading.model.position import Position
@@ -28,6 +30,7 @@ log = logging.getLogger(__name__)
 
 STOP_CHECK = timedelta(seconds=5)  # how often a resting stop is looked for
 _EVIDENCE_LIFE = timedelta(seconds=10)  # how long the coins count as verified
+_PRICE_WAIT = 2  # seconds, as a stop is missing meanwhile
 _MOST_ACTIONS = 32
 _TRIES = 2  # of one request; the executor comes back for more
 _MOST_NAMED = 20  # orders in the trade list whose client id is asked for
@@ -85,12 +88,15 @@ class PositionSync:
         last_seen = max(self.stop_seen_at or now - STOP_CHECK, now - 2 * STOP_CHECK)
         return position.unprotected_since or (min(last_seen, now) if found_gone else now)
 
-    async def advance(self) -> None:
+    async def advance(self, owner_waits: Callable[[], bool]) -> None:
         """Brings the orders into line with what is wanted, as far as that can be done now."""
         tried, cancelled = Counter[object](), set[str]()
         for _ in range(_MOST_ACTIONS):
             action = next_action(self.position, self.context)
             if isinstance(action, Position):
+                # Each target can take Kraken 20 s, and a close must not queue behind a ladder of them.
+                if action.taking_target and not self.position.pending_sale and owner_waits():
+                    return
                 self.position = action
                 continue
             kind = type(action), getattr(action, "role", None)
@@ -145,6 +151,8 @@ class PositionSync:
     async def place(self, order: Order) -> None:
         with self._request(order):
             self._book_report(order, await self.broker.place(order))
+        if order.role is Role.STOP and refusals(self.position, Role.STOP) >= STOP_ATTEMPTS:
+            await self._excuse_if_outside_band(self.position.order(order.client_id))
         await self._follow(order)
 
     async def cancel(self, order: Order) -> None:
@@ -266,6 +274,16 @@ class PositionSync:
                 self._book(replace(attempt, deferred=True))
         if self.position.order(attempt.client_id).status is OrderStatus.APPLIED:
             self._verified_at = self.clock.now()  # our stop was there, so what it has freed is ours
+
+    async def _excuse_if_outside_band(self, stop: Order) -> None:
+        """If our price was out of date, a stop at the band's edge can still be had, so nothing is closed."""
+        rules = self.position.instrument
+        if stop.refused and rules.band:
+            with suppress(Unavailable, TimeoutError):
+                async with asyncio.timeout(_PRICE_WAIT):
+                    quote = await self.feed.quote(stop.pair)
+                if stop.price < rules.lowest_stop(quote.mark):
+                    self._book(replace(stop, deferred=True))
 
     async def _follow(self, order: Order) -> None:
         """A reply that is lost, or is only a receipt, is followed at once by a look-up."""

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from decimal import Decimal
 
 from market.pairs import ONE, ZERO, Quote
-from trading.execution.bookkeeping import at_last_stop, with_added_exits, written_off
+from trading.execution.bookkeeping import at_last_stop, with_added_exits, with_fitted_stop, written_off
 from trading.model.exits import OUR_STOPS, CloseReason, Exits, after_sale, reactions
 from trading.model.order import Order, OrderStatus, Role
 from trading.model.position import Position, Stage
@@ -181,7 +181,7 @@ def _stop_reachable(position: Position, quote: Quote | None, now: datetime) -> P
     lowest, wanted = position.instrument.lowest_stop(quote.mark), wanted_orders(position, quote, now).stop
     if wanted and exits.stop < lowest and not any(map(wanted.match, stops)):
         trailing = exits.stop_reason is CloseReason.TRAILING_STOP
-        return position.with_stop(lowest, exits.stop_reason if trailing else CloseReason.MOVED_STOP)
+        return with_fitted_stop(position, lowest, exits.stop_reason if trailing else CloseReason.MOVED_STOP)
     return position
 
 
@@ -256,7 +256,7 @@ def _may_take_profit(position: Position, share: Decimal, now: datetime) -> bool:
 
 def _may_trail(position: Position, now: datetime) -> bool:
     last = _last_stop_request(position)
-    # The stop that was put back after a refusal counts it too.
-    refused = last is not None and (last.refused or last.earlier_refusals > 0)
+    # The stop that was put back after a refusal counts it too. A move that has since worked ends the rest.
+    refused = last is not None and (last.refused or (last.earlier_refusals > 0 and not last.replaces))
     pausing = last is not None and refused and now - last.created_at < _TRAIL_REST
     return position.protected and position.pending_sale is None and not pausing

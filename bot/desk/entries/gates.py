@@ -20,7 +20,8 @@ from market.order_book import OrderBook
 from market.pairs import Instrument, Pair
 from market.text import sanitize
 from storage.store import Store
-from trading.execution.reconciliation.reconciler import LOST_ORDER_SOUGHT, Reconciler, lost_orders
+from trading.execution.bookkeeping import LOST_ORDER_SOUGHT, lost_orders
+from trading.execution.reconciliation.reconciler import Reconciler
 from trading.model.notices import Notice
 from trading.model.order import Role
 from trading.model.plan import Denial, Plan, Sizing

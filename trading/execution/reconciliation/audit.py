@@ -10,7 +10,7 @@ from market.clock import EPOCH
 from market.pairs import ONE, ZERO
 from trading.account import AccountTrade
 from trading.execution import bookkeeping
-from trading.execution.bookkeeping import SETTLING, undisputed
+from trading.execution.bookkeeping import SETTLING, lost_orders, undisputed
 from trading.execution.reconciliation.owner_orders import find_owner_orders, predates, reduces, same_size
 from trading.execution.wanted_orders import target_floor
 from trading.model.exits import CloseReason, Sell, after_sale, reactions
@@ -54,7 +54,11 @@ def as_expected(position: Position, coins: Decimal) -> bool:
     """The balance is the owner's coins and the position's, to within the noise of a float."""
     if position.owner_qty is None:
         return False
-    return abs(coins - position.owner_qty - position.expected_qty) < position.instrument.step / 1000
+    return _agrees(position, coins, position.owner_qty)
+
+
+def _agrees(position: Position, coins: Decimal, own: Decimal) -> bool:
+    return abs(coins - own - position.expected_qty) < position.instrument.step / 1000
 
 
 def outside_sales(position: Position, trades: Trades) -> list[AccountTrade]:
@@ -81,7 +85,8 @@ def rebased(position: Position, coins: Decimal, at: datetime) -> Position:
 
 
 def _fee_sized(position: Position, quantity: Decimal) -> bool:
-    return quantity <= sum(entry.sizing.quantity for entry in position.entries) * FEE_SIZED
+    """Measured on what was bought, which may be a small part of what was approved."""
+    return quantity <= sum(order.reported for _, order in position.entry_orders) * FEE_SIZED
 
 
 def _holds_coins(position: Position) -> bool:
@@ -91,6 +96,10 @@ def _holds_coins(position: Position) -> bool:
 
 def _total(trades: Trades) -> Decimal:
     return total_quantity(trade.fill for trade in trades)
+
+
+def _received(buys: Trades) -> Decimal:
+    return _total(buys) - sum(trade.fill.fee_coins for trade in buys)
 
 
 def _without_leftovers(position: Position, seen: AccountView) -> tuple[Position, AccountView]:
@@ -199,11 +208,13 @@ def _with_balance(position: Position, seen: AccountView, theirs: Trades) -> Posi
     if position.owner_qty is None:
         own = max(ZERO, seen.coins + _total(sales) - position.expected_qty)
     else:
-        # The balance may already have shown a sale that was made while it was being read.
+        # The balance may already have shown a trade that was made while it was being read.
         since, until = position.last_checked + _ONE_REQUEST, position.began_at
         before_entry = [t for t in recent if reduces(position, t) and since <= t.fill.at < until]
-        own = position.owner_qty + _total(buys) - sum(trade.fill.fee_coins for trade in buys)
-        own -= _total(before_entry)
+        own = position.owner_qty + _received(buys) - _total(before_entry)
+        shown = [trade for trade in buys if trade.fill.at < since]
+        if shown and _agrees(position, seen.coins + _total(sales), own - _received(shown)):
+            own, buys = own - _received(shown), buys[len(shown) :]
     if position.orders[-1].refused:  # a refusal outweighs the owner's word that the coins are there
         own = max(own, ZERO)
 
@@ -233,7 +244,7 @@ def _with_outside_sales(
     """The trade list and the balance must both show that the position's coins were sold."""
     sold, order = _total(sales), position.owner_orders
     most = min(sold, position.open_qty, own + position.expected_qty - seen.coins)
-    if most <= 0 or not all(o.role is Role.STOP and o.resting for o in position.unsettled):
+    if most <= 0 or _could_be_ours(position, seen, sales, own):
         return position
     if order:  # the sales since it was placed are its fills, as far as it has shrunk
         placed_at = min((listed.created_at or EPOCH for listed in order.listed), default=EPOCH)
@@ -249,6 +260,15 @@ def _with_outside_sales(
         if most < position.sellable_qty and _ambiguous_qty(position, seen, sales, sold):
             return position  # the rest may be ours too, so the owner is asked
     return bookkeeping.sold_outside(position, most, sales, CloseReason.OUTSIDE) if most > 0 else position
+
+
+def _could_be_ours(position: Position, seen: AccountView, sales: Trades, own: Decimal) -> bool:
+    """An order of ours that is under way may be behind these sales, or behind a part of the shortfall."""
+    under_way = [order for order in position.unsettled if not (order.role is Role.STOP and order.resting)]
+    # A denied sale is not, if the exchange names the owner's order for every coin that has left.
+    denied = all(order.role is Role.EXIT and order.missing_since for order in under_way)
+    named = all(sale.client_id is not None for sale in sales)
+    return bool(under_way) and not (denied and named and _agrees(position, seen.coins + _total(sales), own))
 
 
 def _sold_beyond_holding(own: Decimal, trades: Trades, position: Position) -> Decimal:
@@ -279,11 +299,25 @@ def _ambiguous_qty(position: Position, seen: AccountView, sales: Trades, short: 
     unknown_holding = position.owner_qty is None and seen.coins > position.open_qty * (1 + FEE_SIZED)
     if by_hand and unknown_holding and not (guarded or cancelled_by_us):
         quantity = position.open_qty  # with no earlier balance to compare, a withdrawal would not show
-    elif by_hand or denied:
+    elif by_hand or denied or _sold_before_its_stop(position, sales):
         quantity = max(short, _total(sales)) if sales else short
     else:  # nobody touched our stop, so the owner's sales came from their own coins
         quantity = ZERO if guarded else short - _total(sales)
     return quantity if quantity > position.open_qty * FEE_SIZED else ZERO
+
+
+def _sold_before_its_stop(position: Position, sales: Trades) -> bool:
+    """Until a stop holds an entry's coins, the owner can sell them without cancelling anything."""
+    stops = [stop for stop in position.stops if stop.rested]
+    stops += (order for order in position.orders if order.status is OrderStatus.APPLIED)
+    for entry in (order for _, order in position.entry_orders if order.reported):
+        placed = [stop.created_at for stop in stops if stop.created_at >= entry.created_at]
+        # A stop from before its fill was known, as while it was given up for lost, did not cover it.
+        covered_at = max(min(placed, default=EPOCH), entry.ended_at or EPOCH)
+        later = [sale.fill.at for sale in sales if sale.fill.at >= entry.created_at]
+        if later and (min(later) < covered_at or not (placed or position.protected)):
+            return True
+    return False
 
 
 def _bought_after(position: Position, sales: Trades) -> bool:
@@ -296,6 +330,9 @@ def _explained(position: Position, seen: AccountView, short: Decimal, sales: Tra
     """Whether the owner's holding can be worked out from this balance, which may trail a recent fill."""
     if seen.trades is None or not position.quiet:
         return False
+    sought = any(order.role is Role.ENTRY for order in lost_orders(position, seen.at))
+    if sought and seen.coins + _total(sales) > (position.owner_qty or ZERO) + position.expected_qty:
+        return False  # what has come in may be that entry's, and so may what was sold
     settled = seen.at - max(fill.at for fill in position.fills) >= SETTLING
     return settled or short == _total(sales) or (short < 0 and not position.exit_fills)
 

@@ -14,7 +14,7 @@ from market.errors import Unavailable
 from market.pairs import Pair
 from trading.account import Holdings
 from trading.broker import Ledger, OutcomeUnknown
-from trading.execution.bookkeeping import SETTLING, funded, relisted, revived
+from trading.execution.bookkeeping import SETTLING, funded, lost_orders, relisted, revived
 from trading.execution.executor import Executor, together
 from trading.execution.reconciliation.account_cache import Outage, elapsed
 from trading.execution.reconciliation.audit import as_expected
@@ -25,7 +25,6 @@ from trading.model.position import Position, Stage
 
 EVERY, EVERY_IN_OUTAGE = timedelta(minutes=1), timedelta(seconds=15)
 FUNDING_EVERY = timedelta(minutes=15)
-LOST_ORDER_SOUGHT = timedelta(minutes=10)
 AUDIT_EVERY = timedelta(hours=1)  # so that the trade list never has to be searched far back
 AT_A_TIME = 5  # pairs or positions that need a request each
 
@@ -220,9 +219,3 @@ def _paid_for(positions: list[Position]) -> frozenset[tuple[int, int]]:
     """The entries that have settled, each as its position's id and its index there."""
     entries = ((p.id, index, order) for p in positions for index, (_, order) in enumerate(p.entry_orders))
     return frozenset((key, index) for key, index, order in entries if order.settled)
-
-
-def lost_orders(position: Position, now: datetime) -> list[Order]:
-    """Those that are still worth looking for."""
-    lost = (order for order in position.orders if order.lost and order.role is not Role.AMEND)
-    return [order for order in lost if now - (order.ended_at or order.created_at) < LOST_ORDER_SOUGHT]
