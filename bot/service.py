@@ -46,6 +46,7 @@ from bot.desk.world.companies import WatchList
 from bot.desk.world.event_warnings import EventWarnings
 from bot.desk.world.filings import FilingReader
 from bot.desk.world.price_alerts import PriceAlerts
+from bot.desk.world.top_pairs import TopPairs
 from bot.settings.baseline import Baseline
 from market.charts.renderer import Renderer
 from market.clock import Clock
@@ -168,6 +169,7 @@ def assemble(
         briefing=briefing,
         filings=filings,
         price_alerts=price_alerts,
+        top_pairs=TopPairs(store, clock, feed, config),
         monitor=monitor,
         outages=outages,
         uptime=uptime,

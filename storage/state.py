@@ -76,6 +76,17 @@ class WatchedPair:
 
 
 @dataclass(frozen=True)
+class Ranking:
+    """A market's most traded pairs, best first. It is not `whole` while some pair could not be read."""
+
+    market: str  # as in USDT, or USDT:USDT for its perpetuals
+    month_end: datetime
+    places: int  # how many were asked for
+    pairs: tuple[Pair, ...]
+    whole: bool
+
+
+@dataclass(frozen=True)
 class DeferredSignal:
     """It met a blackout or an outage of a model, and is offered when that ends."""
 

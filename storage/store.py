@@ -25,6 +25,7 @@ from storage.state import (
     Override,
     PassedDrill,
     Playbook,
+    Ranking,
     Records,
     SentNotices,
     ToldOutage,
@@ -51,6 +52,7 @@ class Store:
         self.told_outages = Records(db, account, "told_outages", ToldOutage, keys=2)
         self.chat_moves = Records(db, account, "chat_moves", ChatMove)
         self.watched = Records(db, account, "watched_pairs", WatchedPair)
+        self.rankings = Records(db, account, "rankings", Ranking, nested=["pairs"])
         self.deferred_signals = Records(db, account, "deferred_signals", DeferredSignal)
         self.price_alerts = Records(db, account, "price_alerts", PriceAlert)
         self.received_calls = Records(db, account, "received_calls", ReceivedCall)

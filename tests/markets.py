@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import numpy as np
 
 from market.candles import Candles
-from market.clock import Timeframe, to_ms
+from market.clock import DAY, Timeframe, to_ms
 
 NOW = datetime(2027, 1, 5, 12, tzinfo=UTC)
 FOUR_HOURS = Timeframe(240)
@@ -25,6 +25,13 @@ def trending(price=100.0, *, end=NOW, timeframe=FOUR_HOURS, count=500, signal=Fa
     digits = max(2, 4 - int(np.floor(np.log10(price))))
     prices = np.round((opens, highs, lows, closes), digits)
     return Candles.from_rows(timeframe, np.column_stack((times, *prices, volume)))
+
+
+def traded(turnover, later=None, *, until=datetime(2027, 3, 1, tzinfo=UTC), days=500):
+    """Daily candles that stand at 100, with this turnover each. From the new year on it is `later`."""
+    times = to_ms(DAY.floor(until)) + DAY.ms * np.arange(-days, 0)
+    volume = np.where(times < to_ms(datetime(2027, 1, 1, tzinfo=UTC)), turnover, later or turnover) / 100
+    return Candles.from_rows(DAY, np.column_stack((times, np.tile([100, 101, 99, 100], (days, 1)), volume)))
 
 
 def then(candles, *closes):

@@ -15,10 +15,12 @@ from bot.cli.history import capital_in, chosen_timeframe
 from bot.desk.desk import Desk
 from bot.replay import replay, stand_in
 from bot.settings import Settings, load_settings
+from bot.settings.pair_list import PairList, Top
 from bot.settings.proxy import require_http_proxy
 from bot.wiring import open_desk
+from market.analysis.turnover import TurnoverRanking, conditions
 from market.charts.renderer import Renderer
-from market.clock import ManualClock, SystemClock, Timeframe
+from market.clock import DAY, ManualClock, SystemClock, Timeframe
 from market.data.replay import ReplayFeed
 from market.data.simulated import simulate
 from market.errors import UserError
@@ -61,6 +63,9 @@ async def demo(files: Sequence[Path], *, auto: bool, agents: bool) -> None:
         capital, remarks = capital_in(archive.currency, own)
         settings = _settings(own, archive, Path(books), agents).model_copy(update={"capital": capital})
         clock = ManualClock(archive.start(archive.timeframe(settings.timeframe)))
+        if files and own.pairs.top:
+            pairs, clock.time = _top_of(archive, own.pairs, own.pairs.top, clock.time)
+            settings = settings.model_copy(update={"pairs": pairs})
         feed = ReplayFeed(archive.history, clock)
         renderer = Renderer(AUTO_CHARTS if auto and not agents else None)
         async with open_desk(
@@ -98,7 +103,7 @@ def _simulate() -> Archive:
 def _settings(own: Settings, archive: Archive, folder: Path, agents: bool) -> Settings:
     """The owner's limits and models. Today's feeds would mean nothing in the past, so they are off."""
     changes = {
-        "pairs": archive.pairs,
+        "pairs": PairList(archive.pairs),
         "timeframe": max(chosen_timeframe(own) or archive.timeframe(), archive.coarsest),
         "exchange": "replay",
         "data_dir": folder,
@@ -113,6 +118,20 @@ def _settings(own: Settings, archive: Archive, folder: Path, agents: bool) -> Se
         "heartbeat_url": None,
     }
     return own.model_copy(update=changes)
+
+
+def _top_of(archive: Archive, wanted: PairList, top: Top, start: datetime) -> tuple[PairList, datetime]:
+    """The setting, applied to the files' market, and when that first has a ranking."""
+    ranking = TurnoverRanking({pair: archive.candles(pair, DAY) for pair in archive.pairs})
+    if (first := ranking.first_month_end()) is None or first >= archive.end:
+        raise UserError(
+            f"VETODESK_PAIRS is top{top.count}, but no pair in the files has {conditions(archive.currency)}. "
+            "Name pairs there instead, and the demo follows every file."
+        )
+    start, coins = max(start, first), {pair.base for pair in wanted.named}
+    ours = Top(top.count, archive.currency, all(pair.perpetual for pair in archive.pairs))
+    named = (pair for pair in archive.pairs if pair.base in coins)
+    return PairList(named, ours, ranking.top(top.count, start) or archive.pairs), start
 
 
 def _introduce(screen: Terminal, *, simulated: bool, auto: bool, agents: bool) -> None:

@@ -1,5 +1,6 @@
 """`vetodesk candles download`."""
 
+import sys
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from functools import partial
@@ -10,17 +11,21 @@ from rich.progress import Progress
 
 from bot.cli.history import day, parsed_timeframe
 from bot.settings import load_settings
+from bot.settings.pair_list import Top, read_top
 from bot.settings.proxy import require_http_proxy
+from market.analysis.turnover import ranked_at
 from market.candles import Candles
 from market.clock import DAY, SystemClock, Timeframe, from_ms
 from market.data.exchange import Client, connect, explain, instrument_of
+from market.data.live import ExchangeFeed
+from market.data.survey import Survey
 from market.errors import Unavailable, UserError
 from market.history.backfill import backfill
 from market.history.files import describe_gaps, file_name
 from market.history.tables import MOST_ROWS
 from market.pairs import Pair
 from market.symbols import listed_in, read_symbol, resolve
-from market.text import counted
+from market.text import counted, first_few
 
 USUAL_SPAN = timedelta(days=730)
 _SHORT_HISTORY = {
@@ -44,17 +49,47 @@ async def download(
     if (end - start) // frame.span > MOST_ROWS:
         how = "Use a later --from or a longer --timeframe"
         raise UserError(f"A file holds at most {MOST_ROWS:,} candles. {how}.")
-    guesses = [_pair(name, settings.currency) for name in names]  # they tell which market lists to load
+    tops = {name: _top(name, settings.pairs[0]) for name in names}
+    # They tell which market lists to load.
+    guesses = [top.stand_in if top else _pair(name, settings.currency) for name, top in tops.items()]
     client = connect(settings.exchange, guesses, url=settings.exchange_url)
     try:
         end = min(end, await _exchange_time(client, frame) or end)
-        pairs = [_traded(client, name, settings.currency) for name in names]
-        for pair in pairs:
+        pairs = [_traded(client, name, settings.currency) for name, top in tops.items() if top is None]
+        for top in filter(None, tops.values()):
+            pairs += await _most_traded(client, top)
+        for pair in dict.fromkeys(pairs):
             print(await _fetch(client, pair, frame, (start, end), folder / file_name(pair, frame)))
     except OSError as error:
         raise UserError(f"Cannot write in {folder}: {error.strerror}.") from error
     finally:
         await client.close()
+
+
+def _top(name: str, usual: Pair) -> Top | None:
+    try:
+        return read_top(name, usual)
+    except ValueError as error:
+        raise UserError(f"{name[:30]!r}: {error}.") from error
+
+
+async def _most_traded(client: Client, top: Top) -> tuple[Pair, ...]:
+    print(f"Ranking the pairs of {client.id} by turnover...", file=sys.stderr, flush=True)
+    clock = SystemClock()
+    feed = ExchangeFeed(client, clock)
+    try:
+        await feed.refresh()
+        survey = Survey(top.quote, top.perpetual, ranked_at(clock.now()))
+        ranked = await survey.run(feed, top.count)
+    except Unavailable as error:
+        raise UserError(f"The top {top.count} cannot be ranked: {error}.") from error
+    if survey.unread:
+        print(f"Warning: not ranked, for lack of candles: {first_few(sorted(map(str, survey.unread)), 12)}.")
+    print(
+        f"Warning: these {len(ranked)} are the most traded now. A backtest of them alone is flattered, "
+        "as it leaves out the coins that have faded."
+    )
+    return ranked
 
 
 def _pair(name: str, currency: str, listed: Sequence[Pair] = ()) -> Pair:

@@ -12,13 +12,14 @@ from decimal import Decimal
 from agents.runtime.runner import Runner
 from bot.settings.baseline import AGENT_MODELS, UNSET, Baseline, written
 from bot.settings.loading import value_of
+from bot.settings.pair_list import PairList, Top
 from bot.settings.schema import Settings
 from market.clock import Clock
 from market.data.feed import Feed
 from market.errors import UserError
 from market.pairs import Pair
 from storage.errors import Unreadable, decoding
-from storage.state import Override
+from storage.state import Override, Ranking
 from storage.store import Store
 from trading.model.notices import Notice, Urgency
 
@@ -59,22 +60,53 @@ class Config:
             await (table.put if name in wanted else table.remove)(Override(name, value, usual))
             if value != before:
                 await self._store.outbox.record("setting", f"{name}: {before} → {value}")
-        self.settings, self._runner.policy = settings, policy
+        self.settings, self._runner.policy = self._ranked(settings), policy
 
-    async def add_pairs(self, added: Sequence[Pair]) -> None:
+    async def set_pairs(self, wanted: PairList) -> None:
         """Only pairs that the exchange lists and quotes. The cheap checks come before asking it."""
-        self.baseline.changed({"pairs": written((*self.settings.pairs, *added))})
-        for pair in added:
-            if pair in self.settings.pairs:
-                raise UserError(f"{pair} is already on the desk.")
-            await self._feed.instrument(pair)
-            await self._feed.quote(pair)
-        await self.change("pairs", written((*self.settings.pairs, *added)))
+        self.baseline.changed({"pairs": str(wanted)})
+        for pair in wanted.named:
+            if pair not in self.settings.pairs:
+                await self._feed.instrument(pair)
+                await self._feed.quote(pair)
+        await self.change("pairs", str(wanted))
 
-    async def remove_pairs(self, removed: Sequence[Pair]) -> None:
-        if not (left := tuple(pair for pair in self.settings.pairs if pair not in removed)):
+    async def add_pairs(self, added: Sequence[Pair], top: Top | None = None) -> None:
+        """Naming a pair of the top keeps it on the desk whatever its rank."""
+        now = self.settings.pairs
+        for pair in added:
+            if pair in now.named:
+                raise UserError(f"{pair} is already on the desk.")
+        await self.set_pairs(PairList((*now.named, *added), top or now.top))
+
+    async def remove_pairs(self, removed: Sequence[Pair], *, top: bool = False) -> None:
+        now = self.settings.pairs
+        for pair in removed:
+            if now.top and pair not in now.named:
+                rest = f"/pairs remove top{now.top.count} leaves only those that you have named"
+                raise UserError(f"{pair} is followed as one of the top {now.top.count}. {rest}.")
+        if not (
+            left := PairList((pair for pair in now.named if pair not in removed), None if top else now.top)
+        ):
             raise UserError("The desk needs at least one pair. /pause stops entries.")
-        await self.change("pairs", written(left))
+        await self.change("pairs", str(left))
+
+    def ranking(self) -> Ranking | None:
+        """The latest one of the market whose top is followed."""
+        top = self.settings.pairs.top
+        return self._store.rankings.get(top.market) if top else None
+
+    def follow_ranking(self) -> None:
+        self.settings = self._ranked(self.settings)
+
+    def _ranked(self, settings: Settings) -> Settings:
+        """With the pairs of the stored ranking. Until there is one, those followed so far stand in."""
+        if (top := settings.pairs.top) is None:
+            return settings
+        before, ranking = self.settings.pairs, self._store.rankings.get(top.market)
+        so_far = [p for p in before.ranked or before if replace(top.stand_in, base=p.base) == p]
+        pairs = settings.pairs.following(ranking.pairs if ranking else so_far)
+        return settings.model_copy(update={"pairs": pairs})
 
     async def resume_overrides(self) -> None:
         """At start. One that can no longer stand is dropped, and the owner is told."""
@@ -84,7 +116,8 @@ class Config:
             except Unreadable as error:
                 await self._pause_for(override, error)
         standing, lapsed = standing_overrides(self.baseline, self._store.overrides.all())
-        self.settings, self._runner.policy = self.baseline.changed(standing)
+        settings, self._runner.policy = self.baseline.changed(standing)
+        self.settings = self._ranked(settings)
         for override, why in lapsed.items():
             text = f"⚙️ {override.name} is now {self.baseline.text(override.name)}\n{why}"
             async with self._store.transaction():

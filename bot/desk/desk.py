@@ -33,6 +33,7 @@ from bot.desk.results.sources import Sources
 from bot.desk.world.briefing import Briefing
 from bot.desk.world.filings import FilingReader
 from bot.desk.world.price_alerts import PriceAlerts
+from bot.desk.world.top_pairs import TopPairs
 from market.charts.renderer import Renderer
 from market.clock import Clock
 from market.data.feed import Feed
@@ -81,6 +82,7 @@ class Desk:
     briefing: Briefing
     filings: FilingReader
     price_alerts: PriceAlerts
+    top_pairs: TopPairs
     monitor: Monitor
     outages: Outages
     uptime: Uptime

@@ -20,16 +20,19 @@ from bot.ops.hosting import require_lasting_folder
 from bot.ops.probes import NotAsked, public_market, try_model
 from bot.settings import Settings, load_settings, sources
 from bot.settings.baseline import Baseline
+from bot.settings.pair_list import Top
 from bot.settings.proxy import require_http_proxy
 from bot.wiring import live_broker
+from market.analysis.turnover import conditions, ranked_at
 from market.clock import SystemClock
 from market.data.feed import Feed
+from market.data.survey import Survey
 from market.errors import Unavailable, UserError
 from market.news.calendar import Calendar
 from market.news.feeds import FEAR_GREED, News
 from market.pairs import Pair
 from market.runtime.secrets import redact
-from market.text import counted, dollars, duration, money, plain
+from market.text import counted, dollars, duration, first_few, money, plain
 from storage import backups
 from storage.db import open_copy
 from storage.errors import StorageError
@@ -40,6 +43,7 @@ from trading.venues import ExchangeBroker
 GOOD, WARNING, FAULT = "✓", "!", "✗"
 _COLOURS = {GOOD: "green", WARNING: "yellow", FAULT: "red"}
 _CLOCK_DRIFT = timedelta(seconds=5)
+_RANKING_SECONDS = 60
 _LEAST_FREE_BYTES = 200e6
 
 
@@ -163,8 +167,10 @@ async def _exchange(settings: Settings) -> Checks:
         async with public_market(settings) as (feed, clock, client):
             yield Check("Exchange", f"{settings.exchange} answers")
             yield _clock(clock)
-            for finding in await asyncio.gather(*(_pair(settings, feed, pair) for pair in settings.pairs)):
+            for finding in await asyncio.gather(*(_pair(settings, feed, p) for p in settings.pairs.named)):
                 yield finding
+            if top := settings.pairs.top:
+                yield await _top(top, feed, clock)
             if settings.mode == "live":
                 for finding in await _account(live_broker(settings, feed, clock, client), settings):
                     yield finding
@@ -192,6 +198,31 @@ def _clock(clock: SystemClock) -> Check:
         return Check("Clock", f"Within {duration(_CLOCK_DRIFT)} of the exchange's")
     gap = f"{duration(abs(clock.offset))} {'behind' if clock.offset > timedelta() else 'ahead of'}"
     return Check("Clock", f"{gap} the exchange. The desk allows for it; turn on network time (NTP).", WARNING)
+
+
+async def _top(top: Top, feed: Feed, clock: SystemClock) -> Check:
+    """Ranks afresh, as the desk would."""
+    survey, name = Survey(top.quote, top.perpetual, ranked_at(clock.now())), f"The top {top.count}"
+    try:
+        async with asyncio.timeout(_RANKING_SECONDS):
+            ranked = await survey.run(feed, top.count)
+    except TimeoutError:
+        slow = f"takes over {_RANKING_SECONDS} s to rank here. The desk does that in the background."
+        return Check("Pairs", f"{name} {slow}", WARNING)
+    except Unavailable as error:
+        return Check(
+            "Pairs", f"{name} cannot be ranked: {error}. Try again, or change VETODESK_PAIRS.", FAULT
+        )
+    found = f"{name} in {top.quote}: {', '.join(pair.base for pair in ranked) or 'none'}"
+    if survey.unread:
+        return Check(
+            "Pairs", f"{found}. No candles for {first_few(sorted(map(str, survey.unread)))}.", WARNING
+        )
+    if len(ranked) < top.count:
+        return Check(
+            "Pairs", f"{found}. No other pair has {conditions(top.quote)}.", WARNING if ranked else FAULT
+        )
+    return Check("Pairs", found)
 
 
 async def _pair(settings: Settings, feed: Feed, pair: Pair) -> Check:

@@ -18,9 +18,10 @@ from bot.settings.loading import given_settings, is_secret, setting_names, setti
 from bot.settings.models import SUGGESTED, endpoint_of, policy_of
 from bot.settings.proxy import require_http_proxy
 from bot.settings.schema import AgentSettings
+from market.data.survey import trading_pairs
 from market.errors import Unavailable, UserError
 from market.runtime.secrets import redact
-from market.text import dollars, sanitize
+from market.text import dollars, first_few, sanitize
 from storage.backups import in_use
 
 T = TypeVar("T")
@@ -142,7 +143,7 @@ class _Interview:
         settings = self.settings()
         print(f"Trying {settings.exchange}...", flush=True)
         if not (fault := asyncio.run(_price_fault(settings))):
-            _passed(f"{settings.exchange} has prices for {', '.join(map(str, settings.pairs))}")
+            _passed(f"{settings.exchange} has prices for {first_few(str(settings.pairs).split(','), 10)}")
             return
         _failed(f"{settings.exchange}: {fault}.")
         # A live account's keys and books belong to its exchange.
@@ -185,9 +186,12 @@ def _token(settings: Settings) -> str:
 async def _price_fault(settings: Settings) -> str | None:
     try:
         async with public_market(settings) as (feed, _, _):
-            for pair in settings.pairs:
+            if top := settings.pairs.top:
+                await trading_pairs(feed, top.quote, perpetual=top.perpetual)
+            for pair in settings.pairs.named:
                 await feed.instrument(pair)
-            await feed.quote(settings.pairs[0])
+            for pair in settings.pairs.named[:1]:
+                await feed.quote(pair)
     except (Unavailable, UserError) as error:
         return str(error).rstrip(".")
     return None

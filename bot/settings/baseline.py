@@ -9,6 +9,7 @@ from typing import Any, Self
 from agents.runtime.policy import AGENTS, Policy
 from bot.settings.loading import agents_from, given_settings, value_of
 from bot.settings.models import policy_of
+from bot.settings.pair_list import PairList
 from bot.settings.schema import AgentSettings, Settings
 from market.errors import UserError
 from market.pairs import Pair
@@ -73,6 +74,6 @@ def written(value: Any) -> str:
             return f"{value:%H:%M}"
         case Decimal():
             return plain(value)
-        case tuple():
+        case tuple() if not isinstance(value, PairList):
             return ",".join(map(str, value))
     return str(value)

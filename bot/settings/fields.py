@@ -12,14 +12,12 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, SecretStr
 
 from agents.runtime.policy import PROVIDERS
+from bot.settings.pair_list import PairList, read_pair_list
 from bot.settings.times import Hours, read_hours, read_time, read_zone
 from market.clock import Timeframe
 from market.numbers import Number, read_number, unmistakable
-from market.pairs import Pair
 from market.runtime.secrets import conceal, redact
-from market.symbols import names_in, read_pair
 
-MOST_PAIRS = 100
 KEY_NAME = re.compile("(?i)key|token|secret|auth|pass|sig")
 _KEY_SHAPE = re.compile(r"(?<![\w-])(?=[\w-]*\d)[\w-]{20,}")
 
@@ -79,13 +77,8 @@ def _chat(text: str) -> Chat:
     raise ValueError("write a numeric chat id, or CHAT:TOPIC for a topic")
 
 
-def _pairs(text: str) -> tuple[Pair, ...]:
-    pairs = tuple(dict.fromkeys(map(read_pair, names_in(text))))
-    if not 0 < len(pairs) <= MOST_PAIRS:
-        raise ValueError(f"list 1 to {MOST_PAIRS} pairs")
-    if len({pair.quote for pair in pairs}) > 1:
-        raise ValueError("all pairs must share one quote currency")
-    return pairs
+def _pairs(given: str | PairList) -> PairList:
+    return given if isinstance(given, PairList) else read_pair_list(given)
 
 
 def _model(text: str) -> str:
@@ -181,7 +174,7 @@ Dollars = Annotated[Decimal, BeforeValidator(partial(amount, unit="USD"))]
 Percent = Annotated[Decimal, Field(gt=0, le=100), BeforeValidator(partial(amount, unit="%"))]
 Owners = Annotated[tuple[int, ...], PlainValidator(_owners)]
 ChatId = Annotated[Chat | None, PlainValidator(lambda text: text and _chat(text))]
-Pairs = Annotated[tuple[Pair, ...], PlainValidator(_pairs)]
+Pairs = Annotated[PairList, PlainValidator(_pairs)]
 Frame = Annotated[Timeframe, PlainValidator(Timeframe.parse)]
 Contact = Annotated[str, AfterValidator(_contact)]
 Companies = Annotated[dict[str, tuple[str, ...]], PlainValidator(_companies)]

@@ -13,6 +13,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from agents.runtime.policy import Depth
 from bot.settings import fields as f
 from bot.settings.fields import Confidence, DailyHours, Dollars, Ratio, Whole, Zone, amount
+from bot.settings.pair_list import MOST_PAIRS, read_pair_list, usual_pair
 from market.errors import UserError
 from trading.risk.breakers import Thresholds
 from trading.risk.portfolio import Limits
@@ -78,7 +79,7 @@ class Settings(SettingsGroup):
     capital: Decimal = Field(Decimal(1000), gt=0, le=10**9)
     risk_per_trade_pct: f.Percent = Decimal(2)
     max_open_risk_pct: f.Percent = Decimal(6)
-    max_positions: Whole = Field(3, ge=1, le=f.MOST_PAIRS)
+    max_positions: Whole = Field(3, ge=1, le=MOST_PAIRS)
     max_correlated_risk_pct: f.Percent = Decimal(4)
     max_daily_loss_pct: f.Percent = Decimal(4)
     max_drawdown_pct: f.Percent = Decimal(15)
@@ -139,6 +140,12 @@ class Settings(SettingsGroup):
     data_dir: f.Folder | None = None
     disposable_books: bool = typed("false")
     heartbeat_url: f.SecretUrl = None
+
+    @field_validator("pairs", mode="before")
+    @classmethod
+    def _a_top_is_of_the_exchanges_usual_market(cls, given: object, info: ValidationInfo) -> object:
+        usual = usual_pair(info.data.get("exchange", ""))
+        return read_pair_list(given, usual) if isinstance(given, str) else given
 
     @field_validator("capital", mode="before")
     @classmethod

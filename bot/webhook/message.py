@@ -46,10 +46,10 @@ def fields_of(body: bytes) -> Fields:
     return fields
 
 
-def alert_from(alerts: Alerts, feed: Feed, fields: Fields) -> Alert:
+async def alert_from(alerts: Alerts, feed: Feed, fields: Fields) -> Alert:
     given = {name: value for name, value in fields.items() if not _EMPTY.fullmatch(_word(value))}
     spelt = {field: _spelt(given, words) for field, words in _SPELLINGS.items()}
-    pair = _agreed({name: _pair(alerts, value) for name, value in spelt["pair"].items()})
+    pair = _agreed({name: await _pair(alerts, value) for name, value in spelt["pair"].items()})
     if pair is None or not spelt["side"]:
         raise UserError(f'It has no "{"side" if pair else "pair"}".')
     stop, target = (
@@ -76,8 +76,8 @@ def _agreed(values: dict[str, T]) -> T | None:
     return next(iter(values.values()), None)
 
 
-def _pair(alerts: Alerts, ticker: object) -> Pair:
-    if (pair := alerts.pair_for(str(ticker))) is None:
+async def _pair(alerts: Alerts, ticker: object) -> Pair:
+    if (pair := await alerts.pair_for(str(ticker))) is None:
         raise UserError(f"{sanitize(str(ticker), 30)} is not on the desk.")
     return pair
 

@@ -51,7 +51,7 @@ class Webhook:
         if not self._admitted.admits():
             return web.Response(status=429, text=f"At most {PER_MINUTE} alerts a minute.")
         try:
-            alert = alert_from(self._desk.alerts, self._desk.feed, fields)
+            alert = await alert_from(self._desk.alerts, self._desk.feed, fields)
         except UserError as error:
             await self._complain(str(error))
             return web.Response(status=400, text=str(error))

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from market.candles import Candles, Floats
-from market.clock import DAY, start_of_month, to_ms
+from market.clock import DAY, from_ms, start_of_month, to_ms
 from market.coins import is_own_coin
 from market.pairs import Pair
 
@@ -29,6 +29,11 @@ _PER_DOLLAR = {
 def least_turnover(currency: str) -> float:
     """The daily turnover under which a pair is too thin to rank. An unknown currency counts as a dollar."""
     return LEAST_DOLLARS * _PER_DOLLAR.get(currency, 1)
+
+
+def conditions(currency: str) -> str:
+    """What a pair needs to be ranked, in words."""
+    return f"{HISTORY_DAYS} days of history and {least_turnover(currency):,.0f} {currency} of turnover a day"
 
 
 def ranked_at(moment: datetime) -> datetime:
@@ -71,6 +76,10 @@ class TurnoverRanking:
     def top(self, count: int, moment: datetime) -> tuple[Pair, ...]:
         """The most traded first, as ranked at the latest month's end. Fewer if fewer qualified."""
         return most_traded(self.turnovers(moment), count)
+
+    def first_month_end(self) -> datetime | None:
+        """The earliest at which any pair qualified."""
+        return from_ms(min(self._months)) if self._months else None
 
 
 def most_traded(turnovers: Mapping[Pair, float], count: int) -> tuple[Pair, ...]:

@@ -44,6 +44,9 @@ class Feed(Protocol):
     async def load_pairs(self, *, perpetual: bool) -> list[Pair]:
         """The same, once the list holds that kind of market. Halted pairs are among them."""
 
+    async def day_turnovers(self, quote: str, *, perpetual: bool) -> dict[Pair, float | None]:
+        """Each pair of that market which is trading, with its past day's turnover where that is known."""
+
     async def instrument(self, pair: Pair) -> Instrument: ...
 
     async def quote(self, pair: Pair) -> Quote: ...

@@ -20,6 +20,7 @@ from market.data.exchange import Client, errors, explain, instrument_of, load_ma
 from market.data.feed import FundingRate, OnPrice
 from market.data.live_candles import ExchangeCandles
 from market.data.live_derivatives import ExchangeDerivatives
+from market.data.live_turnover import day_turnovers
 from market.data.pacing import Priority, TokenBucket, hurry
 from market.data.quotes import JumpFilter, quote_from
 from market.derivatives import Derivatives
@@ -99,6 +100,11 @@ class ExchangeFeed:
     async def load_pairs(self, *, perpetual: bool) -> list[Pair]:
         await self._load(Pair("BTC", "USDT", perpetual))  # any pair of the kind
         return self.listed_pairs()
+
+    async def day_turnovers(self, quote: str, *, perpetual: bool) -> dict[Pair, float | None]:
+        await self.load_pairs(perpetual=perpetual)
+        with self._asking():
+            return await day_turnovers(self._client, quote, perpetual=perpetual)
 
     async def instrument(self, pair: Pair) -> Instrument:
         await self._load(pair)

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from market.analysis.study import View
 from market.candles import Bar, Candles
-from market.clock import Clock, Timeframe, fitting_timeframes
+from market.clock import DAY, Clock, Timeframe, fitting_timeframes
 from market.data.feed import FundingRate
 from market.derivatives import Derivatives
 from market.errors import Unavailable
@@ -40,6 +40,16 @@ class ReplayFeed:
 
     async def load_pairs(self, *, perpetual: bool) -> list[Pair]:
         return self.listed_pairs()
+
+    async def day_turnovers(self, quote: str, *, perpetual: bool) -> dict[Pair, float | None]:
+        """None is given, so that a ranking reads every pair, as a backtest does."""
+        today = DAY.floor(self._clock.now())
+        runs = {
+            p: self.archive.finest(p)
+            for p in self.archive.pairs
+            if (p.quote, p.perpetual) == (quote, perpetual)
+        }
+        return {pair: None for pair, run in runs.items() if run.start < today <= run.end}
 
     async def instrument(self, pair: Pair) -> Instrument:
         self.archive.runs(pair)  # raises for a pair without history

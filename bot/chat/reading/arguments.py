@@ -6,7 +6,8 @@ from contextlib import suppress
 from decimal import Decimal
 from difflib import get_close_matches
 
-from bot.chat.replies import Reply, in_rows
+from bot.chat.paging import Page
+from bot.chat.replies import Reply, Request, in_rows
 from bot.desk.config import Config
 from bot.desk.desk import Desk
 from bot.desk.positions.manage import Positions
@@ -15,7 +16,7 @@ from market.errors import Unavailable, UserError
 from market.numbers import read_number, unmistakable
 from market.pairs import Pair, Side
 from market.symbols import Symbol, find_pairs, read_symbol, resolve
-from market.text import plain, sanitize
+from market.text import first_few, plain, sanitize
 from trading.model.notices import Button
 from trading.model.position import Position
 
@@ -32,7 +33,7 @@ def pair_named(config: Config, feed: Feed, word: str, side: Side = Side.LONG) ->
     """Give `side` where it is known: only a perpetual can be shorted, which settles which is meant."""
     found = pairs_meant(feed, config.settings.pairs, word)
     if not found:
-        pairs = ", ".join(map(str, config.settings.pairs))
+        pairs = first_few([str(pair) for pair in config.settings.pairs], 8)
         raise UserError(f"{sanitize(word, 30)} is not on the desk. It trades {pairs}.")
     return _only(word, [pair for pair in found if side in pair.sides] or found)
 
@@ -94,9 +95,11 @@ def price_typed(word: str, near: Decimal | None = None, currency: str = "USD") -
     return sizes[0]
 
 
-def choose_pair(config: Config, command: str) -> Reply:
-    buttons = [Button(str(pair), f"{command} {pair}") for pair in config.settings.pairs]
-    return Reply(["Which pair?"], in_rows(buttons))
+def choose_pair(pairs: Sequence[Pair], request: Request, lines: Sequence[str] = ("Which pair?",)) -> Reply:
+    """Each button repeats the request with its pair."""
+    buttons = [Button(str(pair), f"{request.line} {pair}") for pair in pairs]
+    page = Page(request, len(buttons), size=18)
+    return page.reply(lines, in_rows(page.of(buttons))) if page.count > 1 else Reply(lines, in_rows(buttons))
 
 
 def pairs_meant(feed: Feed, pairs: Sequence[Pair], word: str) -> list[Pair]:

@@ -61,9 +61,14 @@ class Alerts:
         text = f"📡 A TradingView alert could not be read\n{fault}"
         await self._store.outbox.post(Notice("alert", text, urgency=Urgency.SILENT))
 
-    def pair_for(self, ticker: str) -> Pair | None:
-        """As in BINANCE:SOLUSDT or SOLUSDT.P. Spot stands in for a perpetual, and the reverse."""
-        pairs = self._config.settings.pairs
+    async def pair_for(self, ticker: str) -> Pair | None:
+        """As in BINANCE:SOLUSDT or SOLUSDT.P. Spot stands in for a perpetual, and the reverse.
+
+        A pair that has left the desk's list counts while it has a position or an armed plan.
+        """
+        armed = [card.pair for card in self._store.proposals.open.values() if card.armed]
+        held = [position.pair for position in await self._store.ledger.active()]
+        pairs = dict.fromkeys((*self._config.settings.pairs, *held, *armed))
         # A chart in one dollar serves a desk in another.
         charts = [replace(p, quote=q) for p in pairs for q in (p.quote, *QUOTES) if same_money(p.quote, q)]
         for symbol in resolve(ticker, (*charts, *self._feed.listed_pairs())):

@@ -13,7 +13,7 @@ from bot.desk.entries.autonomy import PollLiveness
 from bot.desk.entries.scanner import NO_DATA
 from bot.desk.health.outages import Dependency, DependencyOutage, Outages
 from bot.desk.health.uptime import Uptime
-from bot.desk.health.wording import WORDING, first_few, headline
+from bot.desk.health.wording import WORDING, headline
 from bot.desk.positions.reconciliation import Reconciliation
 from bot.desk.price_watch import PriceWatch
 from bot.desk.world.companies import WatchList
@@ -21,7 +21,7 @@ from market.clock import Clock
 from market.data.feed import Feed
 from market.news.calendar import Calendar
 from market.news.feeds import FEAR_GREED, News
-from market.text import counted, duration, sanitize
+from market.text import counted, duration, first_few, sanitize
 from storage.store import Store
 from trading.execution.reconciliation.reconciler import Reconciler
 from trading.model.notices import Button, Notice, Urgency

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from bot.desk.health.outages import Dependency, DependencyOutage
+from market.text import first_few
 from trading.model.notices import Urgency
 
 
@@ -69,7 +70,3 @@ def headline(outages: list[DependencyOutage], *, back: bool = False) -> str:
     """Of outages of one dependency."""
     wording, names = WORDING[outages[0].dependency], sorted(outage.subject for outage in outages)
     return (wording.back if back else wording.lost).format(first_few(names))
-
-
-def first_few(names: list[str]) -> str:
-    return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if names[3:] else "")

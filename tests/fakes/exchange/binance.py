@@ -5,6 +5,7 @@ import hmac
 from market.clock import Timeframe
 from market.pairs import exact
 from tests.fakes.exchange.engine import Refused
+from tests.fakes.exchange.history import day_volume
 from tests.fakes.exchange.wire import (
     CHILD,
     KEY,
@@ -127,10 +128,19 @@ def markets(exchange, request):
 
 @routes("ticker", "GET /api/v3/ticker/24hr", "GET /fapi/v1/ticker/24hr")
 def ticker(exchange, request):
-    market = _market(exchange, request)
-    bid, ask, price = map(text, market.ticker)
-    last = {"symbol": name(market.pair), "lastPrice": price, "closeTime": exchange.time}
-    return last if _futures(request) else last | {"bidPrice": bid, "askPrice": ask}
+    def shown(market):
+        bid, ask, price = map(text, market.ticker)
+        last = {"symbol": name(market.pair), "lastPrice": price, "closeTime": exchange.time}
+        last["quoteVolume"] = text(day_volume(market, exchange.time) * float(market.bid))
+        return last if _futures(request) else last | {"bidPrice": bid, "askPrice": ask}
+
+    if "symbol" in request.params:
+        return shown(_market(exchange, request))
+    return [
+        shown(market)
+        for pair, market in exchange.engine.markets.items()
+        if pair.perpetual == _futures(request)
+    ]
 
 
 @routes("book", "GET /api/v3/depth", "GET /fapi/v1/depth")

@@ -1,9 +1,15 @@
 """A market's candles: those that the test gave it or a made-up trend, then the prices it moved through."""
 
-from market.clock import from_ms
+from market.clock import DAY, from_ms
 from tests.markets import trending
 
 _LONGEST = 1500
+
+
+def day_volume(market, now):
+    """The coins traded in the past day. A market that was given no candles trades 1,000."""
+    past = market.candles.closed_by(from_ms(now)) if market.candles else ()
+    return past.volume[-(DAY.ms // past.timeframe.ms) :].sum().item() if len(past) else 1000.0
 
 
 def candle_rows(market, timeframe, now, *, running=True, since=None):

@@ -8,6 +8,7 @@ from hmac import digest
 
 from market.clock import Timeframe, from_ms, to_ms
 from tests.fakes.exchange.engine import Refused
+from tests.fakes.exchange.history import day_volume
 from tests.fakes.exchange.wire import KEY, SECRET, Routes, book_sides, market_named, text
 
 routes = Routes()
@@ -120,9 +121,11 @@ def fee(exchange, asked):
 def ticker(exchange, asked):
     """One unknown pair spoils the whole list."""
     found = {}
-    for each in asked["pair"].split(","):
-        bid, ask, last = map(text, market_named(exchange.engine, each, name).ticker)
+    for each in asked["pair"].split(",") if "pair" in asked else map(name, exchange.engine.markets):
+        market = market_named(exchange.engine, each, name)
+        bid, ask, last = map(text, market.ticker)
         found[each] = {"a": [ask, "1", "1.000"], "b": [bid, "1", "1.000"], "c": [last, "1"]}
+        found[each] |= {"v": [text(day_volume(market, exchange.time))] * 2, "p": [last, last]}
     return found
 
 

@@ -1,12 +1,14 @@
 """What is safe to change from a phone. Secrets, addresses, owners, capital and the mode are not listed."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from difflib import get_close_matches
 
+from bot.chat.commands.desk.pairs import pairs
 from bot.chat.replies import Bold, Command, Mono, Reply, Request, in_rows
 from bot.desk.config import Config, tidy
+from bot.desk.desk import Desk
 from bot.settings.baseline import UNSET
 from bot.settings.loading import setting_names
 from bot.settings.schema import PREFIX
@@ -82,7 +84,9 @@ GROUPS = {
 DIALS = {dial.name: dial for dials in GROUPS.values() for dial in dials}
 
 
-async def settings(config: Config, request: Request) -> Reply:
+async def settings(desk: Desk, config: Config, request: Request) -> Reply:
+    if top := re.match(r"(?is)(?:vetodesk_)?pairs[\s:=]+(top.*)", request.text):
+        return await pairs(desk, replace(request, name="pairs", text=top[1]))
     if not request.words:
         return _overview(config, request)
     if (group := request.text) in GROUPS:
@@ -123,7 +127,7 @@ def _overview(config: Config, request: Request) -> Reply:
     lines += ["✏️ /pairs overrides .env"] if "pairs" in changed else []
     lines += ["✏️ /agents overrides .env"] if any(name.endswith("_model") for name in changed) else []
     lines.append("Mode, capital, owners, keys and addresses change only in .env.")
-    buttons = [Button(title, f"settings {title}") for title in GROUPS]
+    buttons = [Button(title, f"settings {title}") for title in GROUPS] + [Button("Pairs", "pairs")]
     return Reply(lines, in_rows(buttons, 2), replaces=request.tapped)
 
 

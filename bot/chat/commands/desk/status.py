@@ -8,9 +8,9 @@ from bot.chat.replies import Bold, Command, Mono, Reply, Request
 from bot.desk.config import Config
 from bot.desk.desk import Desk
 from bot.desk.health.outages import Dependency, Outages
-from bot.desk.health.wording import first_few, headline
+from bot.desk.health.wording import headline
 from market.data.feed import Feed
-from market.text import duration, money, plain, sanitize
+from market.text import duration, first_few, money, plain, sanitize
 from trading.model.notices import Button
 from trading.model.position import Position
 from trading.model.proposal import Proposal

@@ -17,7 +17,7 @@ _OFFERED = (Timeframe(15), Timeframe(60), Timeframe(240), DAY)
 
 async def chart(desk: Desk, request: Request) -> Reply:
     if not (words := names_in(request.text)):
-        return choose_pair(desk.config, "chart")
+        return choose_pair(desk.config.settings.pairs, Request(name="chart", page=request.page))
     coin, *span = reversed(words) if len(words) == 2 and words[0].lower() in map(str, TIMEFRAMES) else words
     pair = await pair_listed(desk, coin)
     timeframe = _timeframe("".join(span)) if span else desk.config.settings.timeframe

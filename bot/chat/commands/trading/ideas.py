@@ -1,7 +1,5 @@
 """Asking for a card: the desk's view, the owner's own trade, or an adoption."""
 
-from dataclasses import replace
-
 from bot.chat.commands.trading.cards import UNKNOWN_CARD, claim
 from bot.chat.commands.trading.second_look import look_at
 from bot.chat.reading.arguments import choose_pair, pair_listed
@@ -30,7 +28,7 @@ _ADOPTING = (
 
 async def analyze(desk: Desk, request: Request) -> Reply | None:
     if not (names := names_in(request.text)):
-        return choose_pair(desk.config, "analyze")
+        return choose_pair(desk.config.settings.pairs, Request(name="analyze", page=request.page))
     pair = await pair_listed(desk, names[0])
     if held := await desk.gates.position_in(pair):
         return await look_at(desk, held)
@@ -50,7 +48,7 @@ async def again(analysis: Analysis, cards: Cards, request: Request) -> Reply | N
 async def trade(desk: Desk, request: Request) -> Reply | None:
     if not request.words:
         lines = [Bold("Your own trade"), *EXAMPLE, "", "Or pick a pair for the usual levels:"]
-        return replace(choose_pair(desk.config, "trade"), lines=lines)
+        return choose_pair(desk.config.settings.pairs, Request(name="trade", page=request.page), lines)
     idea = idea_typed(request.text, _known_pairs(desk))
     pair = await pair_listed(desk, idea.pair, idea.side or Side.LONG)
     if idea.side is None and pair.perpetual:

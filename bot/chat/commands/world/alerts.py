@@ -32,7 +32,7 @@ _GONE = "That alert has already rung or been cancelled."
 async def alert(desk: Desk, request: Request) -> Reply:
     text = re.sub(r"([<>@])=?", r" \1 ", " ".join(request.words))
     if not (names := names_in(text)):
-        return choose_pair(desk.config, "alert")
+        return choose_pair(desk.config.settings.pairs, Request(name="alert", page=request.page))
     words = [
         word for word in words_of(text.partition(names[0])[2].strip(" ,;")) if word.lower() not in _FILLERS
     ]
