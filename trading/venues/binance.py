@@ -2,15 +2,16 @@
 
 import asyncio
 from collections.abc import Collection
-from datetime import timedelta
+from datetime import datetime, timedelta
 from decimal import Decimal
 
-from market.clock import DAY, to_ms
+from market.clock import DAY, from_ms, to_ms
 from market.data.exchange import Client, errors
 from market.pairs import ZERO, Pair, exact
 from trading.account import Holdings
 from trading.broker import OrderRules, StopMove
 from trading.model.order import Order, Role
+from trading.model.pnl import Funding
 from trading.venues.answers import ErrorPatterns, Unfit
 from trading.venues.perpetual import MarginSettings, PerpetualVenue
 from trading.venues.venue import Key, Parsed, amounts
@@ -64,6 +65,7 @@ class Binance(PerpetualVenue):
         elif limit:
             request |= {"price": limit, "timeInForce": "IOC"}
         reply, market = await self.client.privatePostOrderCancelReplace(request), self.client.market(symbol)
+        reply = reply.get("data", reply)  # one published example wraps a success as a failure is wrapped
         ended = self.client.parse_order(reply["cancelResponse"], market)
         return ended, self.client.parse_order(reply["newOrderResponse"], market)
 
@@ -158,6 +160,16 @@ class Binance(PerpetualVenue):
             return list(await ask(params={"warnWithoutSymbol": False}))
         lists = (ask(str(pair), params={"trigger": True} if perpetuals else {}) for pair in pairs)
         return [order for listed in await asyncio.gather(*lists) for order in listed]
+
+    async def funding(self, pair: Pair, since: datetime, until: datetime) -> list[Funding]:
+        """The same list holds transfers and fees, and ccxt would pass on any that came with it."""
+        span = {"startTime": to_ms(since), "endTime": to_ms(until), "limit": 1000}
+        wanted = {"symbol": self.client.market_id(str(pair)), "incomeType": "FUNDING_FEE"}
+        return [
+            Funding(str(row["tranId"]), from_ms(int(row["time"])), exact(row["income"]))
+            for row in await self.client.fapiPrivateGetIncome(wanted | span)
+            if wanted.items() <= row.items()
+        ]
 
     async def liquidations(self, pair: Pair, trades: Collection[Parsed]) -> set[str]:
         if not pair.perpetual:

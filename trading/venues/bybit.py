@@ -93,10 +93,12 @@ class Bybit(PerpetualVenue):
 
     def params(self, order: Order) -> Parsed:
         if not order.pair.perpetual:
-            return super().params(order)
+            # With `stopLossPrice`, ccxt adds a direction and `reduceOnly`, which are not valid on spot.
+            stop = {"clientOrderId": order.client_id, "triggerPrice": f"{order.price:f}"}
+            return stop | self.list_params(order) if order.role is Role.STOP else super().params(order)
         # With `closeOnTrigger` it needs no margin, and is trimmed to what is held when it triggers.
-        stop = {"closeOnTrigger": True, "triggerBy": "LastPrice"} if order.role is Role.STOP else {}
-        return super().params(order) | {"positionIdx": 0} | stop
+        closing = {"closeOnTrigger": True, "triggerBy": "LastPrice"} if order.role is Role.STOP else {}
+        return super().params(order) | {"positionIdx": 0} | closing
 
     def list_params(self, order: Order) -> Parsed:
         return {"orderFilter": "tpslOrder"} if order.role is Role.STOP and not order.pair.perpetual else {}

@@ -138,6 +138,21 @@ class Kraken(Venue):
     async def fills(self, pair: Pair, order: Parsed) -> list[Parsed]:
         return await self._trades[current_priority()].get(order["info"].get("trades", []))
 
+    async def open_orders(self, pair: Pair) -> list[Parsed]:
+        return [order for order in await super().open_orders(pair) if not _on_margin(order["info"])]
+
+    async def stops(self, pairs: Collection[Pair]) -> list[Parsed]:
+        return [order for order in await super().stops(pairs) if not _on_margin(order["info"])]
+
     async def trades(self, pair: Pair, since: datetime, until: datetime) -> list[Parsed]:
         # All pairs share a page, and its start is exclusive.
-        return list(await self.client.fetch_my_trades(None, to_ms(since) - 1, None, {"until": to_ms(until)}))
+        page = await self.client.fetch_my_trades(None, to_ms(since) - 1, None, {"until": to_ms(until)})
+        # A margin trade keeps its place, or a full page would look short.
+        return [trade | {"symbol": None} if _on_margin(trade["info"]) else trade for trade in page]
+
+
+def _on_margin(reply: Parsed) -> bool:
+    """The owner's margin orders and trades are listed under the spot pair, but move none of its coins."""
+    if "descr" in reply:
+        return reply.get("margin") is True or ":" in (reply["descr"].get("leverage") or "")
+    return exact(reply.get("margin") or 0) > 0 or "closing" in (reply.get("misc") or "")

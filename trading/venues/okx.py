@@ -34,6 +34,13 @@ class Okx(Venue):
         self.client.headers["expTime"] = str(self.client.nonce() + _ORDER_LIFE_MS)
         return await super().place(order)
 
+    async def fee(self, pair: Pair) -> Decimal:
+        """ccxt reads a deprecated field, which gives the USDT pairs' rate whatever the pair."""
+        reply = (await self.client.fetch_trading_fee(str(pair)))["info"]
+        group = self.client.market(str(pair))["info"].get("groupId")
+        rates = reply.get("feeGroup") or [reply]
+        return max(-exact(rate["taker"]) for rate in [r for r in rates if r.get("groupId") == group] or rates)
+
     def amendment(self, stop: Order, amendment: Order) -> tuple[str, Parsed]:
         return "conditional", {"newSlTriggerPx": f"{amendment.price:f}", "newSlOrdPx": "-1"}
 
@@ -80,13 +87,13 @@ class Okx(Venue):
         return list(found)
 
     async def stops(self, pairs: Collection[Pair]) -> list[Parsed]:
-        return list(await self.client.fetch_open_orders(params=_STOPS))
+        return _of_spot(await self.client.fetch_open_orders(params=_STOPS))
 
     async def open_orders(self, pair: Pair) -> list[Parsed]:
         """The owner's stop may also be a trigger order or a trailing one, each in a list of its own."""
         kinds = (_STOPS, *(_STOPS | {"ordType": kind} for kind in ("trigger", "move_order_stop")), {})
         lists = (self.client.fetch_open_orders(str(pair), params=dict(kind)) for kind in kinds)
-        return [order for listed in await asyncio.gather(*lists) for order in listed]
+        return [order for listed in await asyncio.gather(*lists) for order in _of_spot(listed)]
 
 
 class OkxEea(Okx):
@@ -95,3 +102,14 @@ class OkxEea(Okx):
 
 class OkxUs(Okx):
     """The same, for the US."""
+
+
+def _of_spot(orders: list[Parsed]) -> list[Parsed]:
+    """Without margin orders, which share the pair's name, and without the stops that entries carry."""
+    return [_own_terms(order) for order in orders if order["info"].get("instType") != "MARGIN"]
+
+
+def _own_terms(order: Parsed) -> Parsed:
+    if order["info"].get("ordType") in ("conditional", "oco"):
+        return order
+    return order | {"stopLossPrice": None, "info": order["info"] | {"slOrdPx": ""}}

@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
 
-from market.clock import from_ms, to_ms
-from market.pairs import Pair, exact
+from market.pairs import Pair
 from trading.account import Holdings
 from trading.model.order import Order, Role, is_ours
 from trading.model.pnl import Funding
@@ -45,6 +44,10 @@ class PerpetualVenue(Venue):
     async def set_margin(self, pair: Pair, leverage: int, current: MarginSettings | None) -> None:
         """Puts this pair alone on isolated margin at that leverage, or raises."""
 
+    @abstractmethod
+    async def funding(self, pair: Pair, since: datetime, until: datetime) -> list[Funding]:
+        """Each venue reads its own list: ccxt's call can get the sign, pages or kind of income wrong."""
+
     async def vet(self, pair: Pair) -> None:
         if pair.perpetual:
             await self.vet_modes(pair)
@@ -71,7 +74,3 @@ class PerpetualVenue(Venue):
         if any(pair.perpetual for pair in pairs):
             return await self.positions(pairs)
         return await super().holdings(pairs)
-
-    async def funding(self, pair: Pair, since: datetime, until: datetime) -> list[Funding]:
-        paid = await self.client.fetch_funding_history(str(pair), to_ms(since), 1000, {"until": to_ms(until)})
-        return [Funding(row["id"], from_ms(row["timestamp"]), exact(row["amount"])) for row in paid]

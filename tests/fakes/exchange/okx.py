@@ -232,7 +232,8 @@ def amend(exchange, asked):
 @routes("fee", "GET /api/v5/account/trade-fee")
 def fee(exchange, asked):
     rate = text(-_market(exchange, asked).fee)
-    return [{"instType": "SPOT", "level": "Lv1", "maker": rate, "taker": rate}]
+    usual = {"instType": "SPOT", "level": "Lv1", "maker": "-0.0008", "taker": "-0.001"}  # of the USDT pairs
+    return [usual | {"feeGroup": [{"groupId": "12", "maker": rate, "taker": rate}]}]
 
 
 def _asked_for(exchange, asked):

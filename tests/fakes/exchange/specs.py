@@ -1,0 +1,215 @@
+"""What the exchanges' own specifications say of each endpoint, and the checks of a request and a reply."""
+
+import gzip
+import json
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field
+from functools import cache
+from urllib.parse import parse_qsl, urlsplit
+
+import pytest
+
+from tests.shared import SHARED
+
+SPECS = SHARED / "exchange-specs"
+_ID = re.compile(r"[A-Z0-9][A-Z0-9.-]{2,}")  # Kraken files orders, trades, pairs and coins under their names
+_NO_VALUE = re.compile(r"|none|null|nan|-?inf(inity)?|-?[0-9.]+e[+-][0-9]+", re.IGNORECASE)
+_KINDS = {"integer": "number", "int": "number", "float": "number", "str": "string", "bool": "boolean"}
+
+
+@dataclass
+class Endpoint:
+    request: dict | None = None  # a JSON schema of its parameters
+    fields: dict = field(default_factory=lambda: defaultdict(set))  # its reply's paths, and their kinds
+
+
+def address(method, path, params):
+    """Hyperliquid has two paths, and names the call in the body."""
+    call = params.get("action", params).get("type", "") if path in ("/info", "/exchange") else ""
+    return f"{method} {path} {call}".strip()
+
+
+def example(file):
+    """The address, and the reply as it is stored."""
+    if file.suffix == ".yaml":
+        request, reply = _recording(file)
+        return address("POST", urlsplit(request["uri"]).path, json.loads(request["body"])), reply
+    method, path, _, reply = file.read_text("utf-8-sig").split("\n", 3)
+    return f"{method.strip()} {path.strip()}", reply
+
+
+def example_files(venue="*"):
+    return sorted([*SPECS.glob(f"{venue}/replies/*.txt"), *SPECS.glob(f"{venue}/test_*.yaml")])
+
+
+def spec_files(venue="*"):
+    """Oldest first, since a newer one decides which parameters there are."""
+    patterns = ("*.yaml.gz", "openapi/*.yaml", "endpoints-from-sdk.json", "*.openapi.json")
+    return [file for pattern in patterns for file in sorted(SPECS.glob(f"{venue}/{pattern}"))]
+
+
+@cache
+def endpoints(venue):
+    found = defaultdict(Endpoint)
+    for file in spec_files(venue):
+        document = _document(file)
+        (_add_openapi if "paths" in document else _add_sdk)(found, document)
+    for file in example_files(venue):
+        where, reply = example(file)
+        for path, kind in _shape(json.loads(reply)):
+            found[where].fields[path].add(kind)
+        if file.suffix == ".yaml":
+            sent = json.loads(_recording(file)[0]["body"])
+            found[where].request = {
+                "properties": {name: {"type": "string"} for name in sent},
+                "required": [*sent],
+            }
+    return dict(found)
+
+
+def request_faults(venue, request):
+    """Each is (address, parameter, what is wrong)."""
+    where = address(request.method, request.path, request.params)
+    schema = endpoints(venue).get(where, Endpoint()).request
+    if schema is None:
+        return [(where, "", "no specification")]
+    is_json = request.body[:1] in ("{", "[")
+    sent = json.loads(request.body) if is_json else {}
+    if isinstance(sent, list) != ("items" in schema):
+        return [(where, "", "a list and an object are confused")]
+    schema, faults = schema.get("items", schema), []
+    texts = parse_qsl(f"{request.query}&{'' if is_json else request.body}", keep_blank_values=True)
+    for values in sent if isinstance(sent, list) else [sent]:
+        given = [
+            *((name, value, True) for name, value in texts),
+            *((*item, False) for item in values.items()),
+        ]
+        names = [name for name, _, _ in given]
+        faults += [(where, name, "missing") for name in schema.get("required", []) if name not in names]
+        faults += [(where, name, "repeated") for name in set(names) if names.count(name) > 1]
+        for name, value, as_text in given:
+            if fault := _value_fault(schema["properties"].get(name), value, as_text):
+                faults.append((where, name, fault))
+    return faults
+
+
+def reply_faults(venue, request, reply):
+    """The fields that no source gives, or gives with another kind of value.
+
+    A part of the reply that no source describes is passed over, and a reply that none describes is a fault.
+    """
+    where = address(request.method, request.path, request.params)
+    known = endpoints(venue).get(where, Endpoint()).fields
+    if not known:
+        return [(where, "", "no specification")]
+    described, faults = {path[:-1] for path in known if path}, []
+    for path, kind in _shape(reply):
+        kinds = known.get(path, set()) - {None}
+        if path not in known and path[:-1] in described:
+            faults.append((where, ".".join(path), "unknown"))
+        elif kind and kinds and kind not in kinds:
+            faults.append((where, ".".join(path), f"not {' or '.join(sorted(kinds))}"))
+    return faults
+
+
+def _value_fault(schema, value, as_text):
+    if schema is None:
+        return "unknown"
+    if _NO_VALUE.fullmatch(str(value)) and value not in schema.get("enum", []):
+        return "not a plain value"
+    kind = schema.get("type")
+    if as_text:  # Kraken's own examples send Python's True
+        forms = {"integer": r"-?\d+", "number": r"-?\d+(\.\d+)?", "boolean": "[Tt]rue|[Ff]alse"}
+        if not re.fullmatch(forms.get(kind, ".*"), value):
+            return f"not {kind}"
+        value = json.loads(value.lower()) if kind in forms else value
+    elif kind and (_kind(value) != _KINDS.get(kind, kind) or (kind == "integer" and type(value) is float)):
+        return f"not {kind}"
+    if value not in schema.get("enum", [value]):
+        return "not one of its values"
+    if not re.search(schema.get("pattern", ""), str(value)):
+        return "not in its format"
+    if kind in ("integer", "number") and not schema.get("minimum", value) <= value <= schema.get(
+        "maximum", value
+    ):
+        return "out of range"
+    return None
+
+
+def _add_openapi(found, document):
+    def resolved(part):
+        while "$ref" in part:
+            _, *keys = part["$ref"].split("/")
+            part = document
+            for key in keys:
+                part = part[key]
+        return part
+
+    def content(part):
+        return resolved(resolved(part).get("content", {}).get("application/json", {}).get("schema", {}))
+
+    def described(schema, path=()):
+        schema = resolved(schema)
+        yield path, _KINDS.get(schema.get("type"), schema.get("type"))
+        for other in schema.get("oneOf", []) + schema.get("anyOf", []):
+            yield from described(other, path)
+        for name, inner in schema.get("properties", {}).items():
+            yield from described(inner, (*path, name))
+        if "items" in schema:
+            yield from described(schema["items"], (*path, "[]"))
+
+    for path, operations in document["paths"].items():
+        for method, operation in operations.items():
+            endpoint = found[f"{method.upper()} {path}"]
+            query = [each for each in map(resolved, operation.get("parameters", [])) if each["in"] == "query"]
+            if operation.keys() != {"responses"}:  # which alone say nothing of the request
+                endpoint.request = content(operation.get("requestBody", {})) or {
+                    "properties": {each["name"]: resolved(each["schema"]) for each in query},
+                    "required": [each["name"] for each in query if each.get("required")],
+                }
+            if reply := content(operation.get("responses", {}).get("200", {})):
+                for where, kind in described(reply):
+                    endpoint.fields[where].add(kind)
+
+
+def _add_sdk(found, document):
+    """Names alone. Their formats stay as the older OpenAPI file gave them."""
+    for where, given in document.items():
+        endpoint, signing = found[where], ["timestamp", "signature"] * given["signed"]
+        formats = (endpoint.request or {}).get("properties", {})
+        properties = {name: formats.get(name, {}) for name in given["params"] + signing}
+        endpoint.request = {"properties": properties, "required": given["required"] + signing}
+        for name in given.get("reply_fields", []):  # it does not say which replies are lists
+            endpoint.fields[name,].add(None)
+            endpoint.fields["[]", name].add(None)
+
+
+def _shape(value, path=()):
+    """Every path in a reply, with the kind of value there."""
+    found = {(path, _kind(value))}
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            found |= _shape(inner, (*path, "*" if _ID.fullmatch(key) else key))
+    for inner in value[:20] if isinstance(value, list) else []:
+        found |= _shape(inner, (*path, "[]"))
+    return found
+
+
+def _kind(value):
+    name = type(value).__name__
+    return (_KINDS | {"dict": "object", "list": "array"}).get(name)
+
+
+def _recording(file):
+    (talk,) = _document(file)["interactions"]
+    return talk["request"], talk["response"]["body"]["string"]
+
+
+@cache
+def _document(file):
+    if file.suffix == ".json":
+        return json.loads(file.read_bytes())
+    yaml = pytest.importorskip("yaml", reason="PyYAML is not installed; ./run test installs it")
+    raw = gzip.decompress(file.read_bytes()) if file.suffix == ".gz" else file.read_bytes()
+    return yaml.load(raw, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
