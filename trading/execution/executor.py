@@ -6,27 +6,26 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
 from decimal import Decimal
+from functools import partial
 from weakref import WeakValueDictionary
 
 from market.clock import EPOCH, Clock
 from market.data.feed import Feed
 from market.data.pacing import Priority, hurry
-from market.errors import Unavailable, UserError
 from market.pairs import ZERO, Instrument, Pair, Quote, Side
 from trading.account import Listing
 from trading.broker import Broker, Ledger, OutcomeUnknown
 from trading.execution.alarm import Alarm
-from trading.execution.bookkeeping import adopting, written_off
+from trading.execution.bookkeeping import adopting
 from trading.execution.order_planner import next_action
+from trading.execution.reconciliation import decisions
 from trading.execution.reconciliation.account_cache import AccountCache, Outage, elapsed
-from trading.execution.reconciliation.audit import outside_sales
 from trading.execution.reconciliation.owner_orders import successors
-from trading.execution.reconciliation.questions import RESOLUTIONS, Resolution, resolved
+from trading.execution.reconciliation.questions import Resolution
 from trading.execution.sync import STOP_CHECK, PositionSync
 from trading.execution.wanted_orders import OrderTerms
-from trading.model.exits import CloseReason
 from trading.model.order import FINAL, OpenOrder, Order, OrderStatus, Role, is_ours
-from trading.model.position import ABOUT_FILLS, Discrepancy, Entry, Position, Source, Stage
+from trading.model.position import ABOUT_FILLS, Discrepancy, Entry, Position, Source
 
 ROUTINE_LOOK_UPS = 5  # in one check, of the stops that the exchange no longer lists
 _TICK = timedelta(seconds=1)  # between cycles, and between look-ups, as prices can stream much faster
@@ -51,13 +50,6 @@ def _audit_priority(position: Position) -> Priority:
     """A routine audit can wait minutes on Kraken: too long while a stop is missing or a question is due."""
     question_due = position.disputed_qty and not position.discrepancy
     return Priority.WATCHFUL if question_due or not position.protected else Priority.ROUTINE
-
-
-def _require_booked(position: Position) -> None:
-    """A release says that nothing was sold and how much is the owner's, so it waits for every fill."""
-    unbooked = any(order.unlisted for order in position.unsettled)
-    if position.adopted and unbooked and not position.untradable:
-        raise UserError(f"#{position.id} has just traded, and the fills are not in yet. Try again shortly.")
 
 
 class Executor:
@@ -201,51 +193,17 @@ class Executor:
 
     async def answer(self, position_id: int, discrepancy: Discrepancy, answer: Resolution) -> None:
         """The owner's answer to a question about a position."""
-
-        def asked(position: Position) -> Position:
-            left_to_owner = Discrepancy.OWNER_ORDER if position.owner_orders else None
-            if (position.discrepancy or left_to_owner) is not discrepancy:
-                raise UserError("That is settled already.")
-            return position
-
-        async def work(sync: PositionSync) -> None:
-            asked(sync.position)
-            if (seen := await sync.audit()) is None:
-                raise Unavailable(sync.unanswered or "the account is changing; try again")
-            if sync.position.hands_off:  # or the account has answered the question itself
-                sync.position, sync.note = resolved(asked(sync.position), answer, seen), note
-                await sync.save()
-
-        note = f"You answered: {RESOLUTIONS[answer]}"
-        about_coins = discrepancy not in ABOUT_FILLS
-        if not (about_coins and await self._work(position_id, work)):
-            await self.amend(position_id, lambda position: replace(asked(position), discrepancy=None), note)
+        work = partial(decisions.answer, discrepancy=discrepancy, resolution=answer)
+        if discrepancy in ABOUT_FILLS or not await self._work(position_id, work):
+            checked = partial(decisions.checked, discrepancy=discrepancy)
+            await self.amend(position_id, checked, decisions.note(answer))
 
     async def write_off(self, position_id: int) -> Position | None:
         """Takes a position out of the books, with its stop, and sells nothing."""
 
         async def work(sync: PositionSync) -> None:
             await self._look_up(sync)
-            if sync.position.adopted and sync.position.stop_taken:  # restored books may lack its sales
-                await sync.audit()
-            _require_booked(sync.position)
-            for stop in sync.position.live(Role.STOP) if sync.position.stage is Stage.OPEN else ():
-                await sync.cancel(stop)
-            _require_booked(sync.position)
-            seen = await sync.audit() if sync.position.disputed_qty else None
-            position = sync.position
-            if position.entry_fills and position.sellable_qty <= 0:  # its stop has just sold it
-                return
-            live = [order for order in position.unsettled if order.live]
-            denied = position.disputed_qty and all(order.missing_since for order in live)
-            if live and not (position.untradable or denied):
-                raise UserError(f"#{position.id} has an order that may yet fill. Try again shortly.")
-            sales = outside_sales(position, seen.trades or ()) if seen else []
-            # Should the pair return, reconciliation cancels what still rests.
-            position = position.with_order(*(order.abandoned() for order in live))
-            known = position.adopted and sync.context.quote and not position.disputed_qty
-            why = CloseReason.RELEASED if known else CloseReason.WRITTEN_OFF
-            sync.position = written_off(position, sales, sync.price, self._clock.now(), why)
+            await decisions.write_off(sync)
 
         return await self._work(position_id, work)
 
