@@ -46,6 +46,15 @@ class Binance(PerpetualVenue):
         rates = [reply["standardCommission"], *extras]
         return sum((exact(r["taker"]) + max(exact(r["buyer"]), exact(r["seller"])) for r in rates), ZERO)
 
+    async def validate(self, order: Order) -> bool:
+        """By its own endpoints: on a perpetual ccxt ignores its `test` option, and places the order."""
+        if order.pair.perpetual and order.role is Role.STOP:  # the service that holds these has no test
+            return False
+        client = self.client
+        test = client.fapiPrivatePostOrderTest if order.pair.perpetual else client.privatePostOrderTest
+        await test(client.create_order_request(*self.arguments(order), self.params(order)))
+        return True
+
     async def replace(self, stop: Order, order: Order) -> tuple[Parsed, Parsed]:
         # Built here: ccxt's `edit_order` makes a market sale of a stop, and drops the reply to the cancel.
         symbol, kind, side, size, limit = self.arguments(order)

@@ -45,6 +45,12 @@ class ExchangeBroker(ExchangeAccount):
         except OutcomeUnknown:  # the gates tell of an outage, and an entry makes these checks again
             return
 
+    async def validate(self, order: Order) -> bool:
+        """Has the exchange check the order without placing it. False where it has no such request."""
+        with hurry(Priority.PATIENT):
+            await self._load(order.pair)
+            return await self._ask(self._venue.validate, order)
+
     async def place(self, order: Order) -> ExecutionReport:
         with hurry(Priority.PATIENT if order.role is Role.ENTRY else Priority.URGENT):
             try:

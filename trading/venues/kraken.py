@@ -13,7 +13,7 @@ from market.data.pacing import Priority, current_priority
 from market.pairs import Pair, exact
 from trading.broker import OrderRules, StopMove
 from trading.model.order import Order, OrderStatus, Role
-from trading.venues.answers import ErrorPatterns
+from trading.venues.answers import ErrorPatterns, Unfit
 from trading.venues.venue import Key, Parsed, Venue
 
 _NEEDED = {"query-funds", "query-open-trades", "query-closed-trades", "modify-trades", "close-trades"}
@@ -88,6 +88,12 @@ class Kraken(Venue):
         deadline = self.client.iso8601(self.client.milliseconds() + _DEADLINE_MS)
         # A sale's fee would otherwise come out of the coins, and the trade list would not say so.
         return super().params(order) | {"oflags": "fciq", "deadline": deadline}
+
+    async def validate(self, order: Order) -> bool:
+        params = self.params(order) | {"validate": "true"}
+        if placed := (await self.client.create_order(*self.arguments(order), params))["id"]:
+            raise Unfit(f"Kraken placed order {placed} instead of checking it. Cancel it in Kraken's app")
+        return True
 
     async def find(self, order: Order) -> Parsed | None:
         if order.exchange_id:

@@ -195,6 +195,7 @@ class Engine:
         reduce_only=False,
         client_id=None,
         replacing=None,
+        only_check=False,
     ):
         """Also how the owner trades by hand: without a `client_id`, the order is not the bot's.
 
@@ -209,6 +210,8 @@ class Engine:
             number, client_id, pair, buys, exact(quantity), limit, trigger, ioc, reduce_only, self.now
         )
         self._filter(market, order)
+        if only_check:
+            return self._admit(market, order)
         if replacing:
             self.cancel(replacing).replacement_refused = True
         self._admit(market, order)

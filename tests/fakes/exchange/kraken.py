@@ -194,11 +194,10 @@ def place(exchange, asked):
         trigger=asked["price"] if kind == "stop-loss" else None,
         ioc=asked.get("timeinforce") == "IOC",
         client_id=asked.get("cl_ord_id"),
+        only_check=asked.get("validate") == "true",  # any other spelling places it
     )
-    return {
-        "txid": [f"O{order.id}"],
-        "descr": {"order": f"{asked['type']} {asked['volume']} {asked['pair']} @ market"},
-    }
+    described = {"descr": {"order": f"{asked['type']} {asked['volume']} {asked['pair']} @ market"}}
+    return described | ({"txid": [f"O{order.id}"]} if order else {})
 
 
 @routes("amend", "POST /0/private/AmendOrder")
