@@ -5,6 +5,7 @@ import re
 import secrets
 import sys
 from collections.abc import Callable
+from functools import partial
 from typing import TypeVar
 
 import typer
@@ -12,23 +13,25 @@ import typer
 from agents.runtime.policy import AGENTS
 from bot.chat.telegram.introduction import introduction
 from bot.ops.hosting import require_lasting_folder
-from bot.ops.probes import NotAsked, public_market, try_model
+from bot.ops.probes import NotAsked, try_model
+from bot.ops.venue_probe import OFFERED, Offer, check_key, probe_all
 from bot.settings import Settings, sources
 from bot.settings.loading import given_settings, is_secret, setting_names, settings_from
 from bot.settings.models import SUGGESTED, endpoint_of, policy_of
 from bot.settings.proxy import require_http_proxy
 from bot.settings.schema import AgentSettings
-from market.data.survey import trading_pairs
 from market.errors import Unavailable, UserError
 from market.runtime.secrets import redact
-from market.text import dollars, first_few, sanitize
+from market.text import counted, dollars, first_few, sanitize
 from storage.backups import in_use
+from trading.venues import VENUES
 
 T = TypeVar("T")
 
 TOKEN, OWNERS = "TELEGRAM_BOT_TOKEN", "VETODESK_OWNER_IDS"
-MODEL, EXCHANGE = "VETODESK_MODEL", "VETODESK_EXCHANGE"
-VENUES = ("binance", "kraken", "okx", "bybit", "binanceus")
+MODEL, EXCHANGE, PAIRS = "VETODESK_MODEL", "VETODESK_EXCHANGE", "VETODESK_PAIRS"
+KEY = "VETODESK_EXCHANGE_KEY"
+KEY_SETTINGS = {"apiKey": KEY, "secret": "VETODESK_EXCHANGE_SECRET", "password": "VETODESK_EXCHANGE_PASSWORD"}
 LINK_MINUTES = 10
 _KEY_PAGES = {
     "anthropic": "https://console.anthropic.com/settings/keys",
@@ -51,8 +54,8 @@ def setup(*, keychain: bool) -> None:
     interview.owner()
     _heading("3/4 A model for the agents")
     _retry_until_valid(interview.model)
-    _heading("4/4 Market prices")
-    interview.venue()
+    _heading("4/4 Your exchange")
+    interview.exchange_key(interview.venue())
     _save(interview, bot if keychain else None)
 
 
@@ -139,27 +142,61 @@ class _Interview:
             _failed(str(why))
         self.answers |= typed
 
-    def venue(self) -> None:
-        settings = self.settings()
-        print(f"Trying {settings.exchange}...", flush=True)
-        if not (fault := asyncio.run(_price_fault(settings))):
-            _passed(f"{settings.exchange} has prices for {first_few(str(settings.pairs).split(','), 10)}")
-            return
-        _failed(f"{settings.exchange}: {fault}.")
+    def venue(self) -> Offer | None:
+        """None if no exchange answers."""
+        current = self.settings().exchange
         # A live account's keys and books belong to its exchange.
-        others = [name for name in VENUES if name != settings.exchange and settings.mode != "live"]
+        names = [current] if self.settings().mode == "live" else list(dict.fromkeys((current, *OFFERED)))
+        print(f"Asking {counted(len(names), 'exchange')} from this machine...", flush=True)
+        if not (offers := self._answering(names)):
+            print(f"Keeping {current}. Check the network, then run vetodesk doctor.")
+            return None
+        chosen = offers[0] if len(names) == 1 else _retry_until_valid(partial(self._choose_venue, offers))
+        self.answers |= {EXCHANGE: chosen.exchange} if chosen.exchange != current else {}
+        self.answers |= {PAIRS: str(chosen.pairs)} if chosen.pairs else {}
+        pairs = first_few(str(self.settings().pairs).split(","), 10)
+        _passed(f"{chosen.exchange} has prices for {pairs}")
+        return chosen
 
-        async def answering() -> list[str]:
-            faults = await asyncio.gather(*(_price_fault(self.settings({EXCHANGE: name})) for name in others))
-            return [name for name, fault in zip(others, faults, strict=True) if not fault]
+    def _answering(self, names: list[str]) -> list[Offer]:
+        found = asyncio.run(probe_all(names, lambda name: self.settings({EXCHANGE: name})))
+        for name, fault in found.items():
+            if isinstance(fault, str):
+                _failed(f"{name}: {fault}.")
+        return [offer for offer in found.values() if isinstance(offer, Offer)]
 
-        if working := asyncio.run(answering()):
-            print("These answer from here, with the same pairs:")
-            while (choice := _choose(working, "or its name").lower()) not in working:
-                _failed("Choose one from the list.")
-            self.answers[EXCHANGE] = choice
-        else:
-            print(f"Keeping {settings.exchange}. Check the network, then run vetodesk doctor.")
+    def _choose_venue(self, offers: list[Offer]) -> Offer:
+        print("Where do you trade? These answer. The fee is a new account's, for each buy or sale:")
+        by_line = {str(offer): offer for offer in offers}
+        choice = _unless_unattended(partial(_choose, list(by_line), "or any exchange's name"), str(offers[0]))
+        if choice in by_line:
+            return by_line[choice]
+        if not re.fullmatch(r"[a-z][a-z0-9]*", name := choice.lower()):
+            raise UserError("Type a number from the list, or a name such as kraken.")
+        for offer in [offer for offer in offers if offer.exchange == name] or self._answering([name]):
+            return offer
+        raise UserError("Choose another.")
+
+    def exchange_key(self, offer: Offer | None) -> None:
+        """A key that is set is for the exchange that was set with it, and is sent to no other."""
+        exchange, has_key = self.settings().exchange, KEY in self._given
+        foreign, venue = has_key and EXCHANGE in self.answers, VENUES.get(exchange)
+        question = f"{'Replace the' if has_key else 'Add a'} key for {exchange} now?"
+        if venue and offer and not offer.paper_only:
+            print("Real orders need a key that can trade and cannot withdraw. Paper trading needs none.")
+            while _unless_unattended(partial(typer.confirm, question, default=False), False):
+                typed = {KEY_SETTINGS[part]: _hidden(venue.key_words[part]) for part in venue.needs}
+                try:
+                    for found in asyncio.run(check_key(self.settings(typed))):
+                        _passed(found.rstrip("."))
+                except (UserError, Unavailable) as error:
+                    _failed(f"{error} It was not saved.")
+                    question = "Try another key?"
+                else:
+                    self.answers |= typed
+                    return
+        if foreign:
+            _failed(f"{KEY} is still another exchange's. Replace it before a drill or going live.")
 
     def _secret(self, name: str, label: str) -> dict[str, str]:
         """Empty if the owner keeps the one that is already set."""
@@ -183,20 +220,6 @@ def _token(settings: Settings) -> str:
     return settings.telegram_bot_token.get_secret_value()
 
 
-async def _price_fault(settings: Settings) -> str | None:
-    try:
-        async with public_market(settings) as (feed, _, _):
-            if top := settings.pairs.top:
-                await trading_pairs(feed, top.quote, perpetual=top.perpetual)
-            for pair in settings.pairs.named:
-                await feed.instrument(pair)
-            for pair in settings.pairs.named[:1]:
-                await feed.quote(pair)
-    except (Unavailable, UserError) as error:
-        return str(error).rstrip(".")
-    return None
-
-
 def _save(interview: _Interview, keychain: str | None) -> None:
     """With `keychain`, the bot's name, secrets go to the system's keychain under that name."""
     values, settings = interview.answers, interview.settings()
@@ -218,6 +241,9 @@ def _save(interview: _Interview, keychain: str | None) -> None:
     capital = f"{settings.capital} {settings.currency}"
     print(f"\nThe desk trades {money}, with {capital}. From this folder, start it:")
     print("\n  vetodesk run    (in a checkout: ./run run)\n")
+    if KEY in values:
+        print("Before real orders, prove the key with the smallest real trade: vetodesk drill")
+        print("Then set VETODESK_MODE=live in .env.\n" if settings.mode != "live" else "")
 
 
 def _retry_until_valid(step: Callable[[], T]) -> T:
@@ -226,6 +252,21 @@ def _retry_until_valid(step: Callable[[], T]) -> T:
             return step()
         except (UserError, Unavailable) as error:
             _failed(str(error))
+
+
+def _unless_unattended(ask: Callable[[], T], default: T) -> T:
+    """Piped answers that were written before this question existed end here, and keep working."""
+    try:
+        return ask()
+    except typer.Abort as abort:
+        if sys.stdin.isatty() or not isinstance(abort.__context__, EOFError):
+            raise
+        print()
+        return default
+
+
+def _hidden(label: str) -> str:
+    return str(typer.prompt(f"{label} (hidden)", hide_input=sys.stdin.isatty())).strip()
 
 
 def _choose(options: list[str], otherwise: str) -> str:

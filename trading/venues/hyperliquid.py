@@ -10,7 +10,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from datetime import datetime, timedelta
 from decimal import Decimal
-from typing import Any
+from typing import Any, ClassVar
 
 from market.clock import from_ms, to_ms
 from market.data.exchange import Client, errors
@@ -35,6 +35,7 @@ _FUNDING_PAGE = 500
 
 class Hyperliquid(PerpetualVenue):
     spot = False
+    key_words: ClassVar = {"apiKey": "Your account's address", "secret": "An API wallet's private key"}
     unconfirmed_stops = ("perpetual",)  # its docs do not say under which id a triggered stop trades
     error_patterns = ErrorPatterns(
         ambiguous=r"(?i)duplicate|already in use",

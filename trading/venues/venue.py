@@ -30,6 +30,11 @@ class Venue(ABC):
     spot: ClassVar = True
     perpetuals: ClassVar = False
     needs: ClassVar[tuple[str, ...]] = ("apiKey", "secret")
+    key_words: ClassVar = {
+        "apiKey": "API key",
+        "secret": "Its secret",
+        "password": "Its passphrase",
+    }  # in setup
     # Where no source confirms how its stop works. Live entries there wait until a drill has passed.
     unconfirmed_stops: ClassVar[tuple[Literal["spot", "perpetual"], ...]] = ()
     error_patterns: ClassVar[ErrorPatterns]

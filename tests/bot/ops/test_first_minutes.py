@@ -85,7 +85,7 @@ async def test_leaving_setup_early_changes_nothing(vetodesk):
 
 
 async def test_setup_offers_a_venue_that_answers(vetodesk, monkeypatch):
-    monkeypatch.setattr("bot.ops.setup.VENUES", ("bybit", "binance"))  # the fake speaks as Binance only
+    monkeypatch.setattr("bot.ops.setup.OFFERED", ("bybit", "binance"))  # the fake speaks as Binance only
     Path(".env").write_text(f"{SAVED}VETODESK_EXCHANGE=bybit\n")
     ran = await vetodesk("setup", typed=["", "", "none", ""])
     assert "✗ bybit" in ran.text
