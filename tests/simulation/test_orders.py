@@ -6,6 +6,7 @@ from decimal import Decimal
 
 import pytest
 
+from bot.settings.pair_list import PairList
 from market.errors import UserError
 from market.pairs import Pair
 from tests.simulation import conditions
@@ -232,7 +233,7 @@ async def test_the_target_costs_one_request_and_waits_for_no_routine_check(world
 
 async def test_a_dropped_stop_among_fifty_is_back_within_a_cycle_at_a_sane_rate(world):
     pairs = tuple(Pair(f"C{number}", "USDT") for number in range(50))
-    loose = {"pairs": pairs, "max_positions": 50, "capital": Decimal(5000)}
+    loose = {"pairs": PairList(pairs), "max_positions": 50, "capital": Decimal(5000)}
     world.settings = world.settings.model_copy(
         update=loose | {"max_correlated_risk_pct": Decimal(100), "max_open_risk_pct": Decimal(100)}
     )
