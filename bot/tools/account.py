@@ -2,6 +2,7 @@
 
 from agents.case.brief import plan_line
 from bot.chat.views.position import position_lines
+from bot.chat.views.stake import Stake
 from bot.desk.desk import Desk
 from bot.desk.health.outages import Dependency
 from bot.desk.health.wording import headline
@@ -33,7 +34,7 @@ def _heading(desk: Desk) -> list[str]:
 
 
 async def status(desk: Desk) -> Result:
-    """Equity, open risk, limits, what is stopping entries, outages and confirmed lessons."""
+    """Equity, open risk, what is at stake, limits, what is stopping entries, outages and confirmed lessons."""
     settings, portfolio, currency = (
         desk.config.settings,
         await desk.valuation.portfolio(),
@@ -49,7 +50,8 @@ async def status(desk: Desk) -> Result:
         f"Capital {money(settings.capital, currency)}",
         f"Free to trade {money(max(ZERO, portfolio.cash), currency)}",
         f"Today {money(breakers.today, currency, signed=True)}, drawdown {breakers.drawdown:.1%}",
-        f"Open risk {at_risk}, in {counted(len(portfolio.exposures), 'position')}",
+        f"Open risk {at_risk}, in {counted(len(portfolio.exposures), 'position')}, from entries to stops",
+        *Stake.of(desk.valuation, await desk.positions.active(), currency).lines(portfolio.equity),
         f"Limits: {plain(settings.risk_per_trade_pct)}% a trade, {plain(settings.max_open_risk_pct)}% open, "
         f"{plain(settings.max_daily_loss_pct)}% daily loss, {plain(settings.max_drawdown_pct)}% drawdown, "
         f"{counted(settings.max_positions, 'position')}",
@@ -78,7 +80,10 @@ async def positions(desk: Desk, asked: OnePair) -> Result:
     if len(active) > 1 and all(desk.feed.last_quote(position.pair) for position in active):
         total = sum((desk.valuation.unrealized_pnl(p) for p in active if p.pair.quote == currency), ZERO)
         heading += f", together {money(total, currency, signed=True)} {currency} if sold now"
-    return Result([heading, *(" ".join("; ".join(position_lines(desk, each)).split()) for each in active)])
+    stake = Stake.of(desk.valuation, active, currency).lines() if len(active) > 1 else []
+    return Result(
+        [heading, *stake, *(" ".join("; ".join(position_lines(desk, each)).split()) for each in active)]
+    )
 
 
 async def orders(desk: Desk) -> Result:

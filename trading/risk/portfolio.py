@@ -47,6 +47,19 @@ class Exposure:
         return Exposure(position.pair, position.side, cost, risk)
 
 
+def at_stake(position: Position, price: Decimal) -> Decimal:
+    """What equity would lose between `price` and the stop, each after the costs of selling there.
+
+    Open risk counts from the entry, and so reads zero once a stop has passed it, however far price has run.
+    """
+    stops = {position.exits.stop, position.resting_stop}  # while a move waits, either may be hit
+    stake = max(ZERO, position.expected_pnl(price) - min(map(position.expected_pnl, stops)))
+    for entry, order in position.entry_orders:
+        if not order.settled:  # until the exchange says otherwise, all of it was bought
+            stake += entry.sizing.loss * (1 - (order.filled + order.unlisted) / order.quantity)
+    return stake
+
+
 @dataclass(frozen=True)
 class Portfolio:
     """`cash` is what the desk has not yet committed, and never more than the exchange has free."""

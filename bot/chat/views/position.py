@@ -41,6 +41,8 @@ def position_lines(desk: Desk, position: Position) -> Iterator[str]:
     at_stop = money(position.expected_pnl(stop), position.pair.quote, signed=True)
     whose = "Your own stop" if position.owner_orders else "Stop confirmed"
     yield f"🛡 {whose} · {at_stop} if hit" if position.protected else "🚨 Stop not confirmed"
+    stake = desk.valuation.at_stake(position)
+    yield f"At stake, price to stop: {'unknown' if stake is None else money(stake, position.pair.quote)}"
     if position.hands_off:
         yield "✋ No target, trail or sale for now: /settle"
 

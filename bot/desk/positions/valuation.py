@@ -15,7 +15,7 @@ from storage.store import Store
 from trading.model.notices import Notice
 from trading.model.plan import Denial
 from trading.model.position import Position
-from trading.risk.portfolio import Portfolio
+from trading.risk.portfolio import Portfolio, at_stake
 
 
 @dataclass
@@ -38,6 +38,11 @@ class Valuation:
         """If it were sold now. Without a fresh price it counts as stopped out, never as unchanged."""
         quote = self._feed.last_quote(position.pair)
         return position.expected_pnl(quote.exit(position.side) if quote else position.resting_stop)
+
+    def at_stake(self, position: Position) -> Decimal | None:
+        """What it would lose from the present price to its stop. None without a fresh price."""
+        quote = self._feed.last_quote(position.pair)
+        return at_stake(position, quote.exit(position.side)) if quote else None
 
     async def positions_in_books(self) -> list[Position]:
         """The active positions whose amounts may be added to the capital."""

@@ -16,6 +16,7 @@ from bot.chat.reading.idea import terms_typed
 from bot.chat.reading.terms import OFF, Reader, is_share, share_typed
 from bot.chat.replies import Bold, Command, Reply, Request, in_place, in_rows
 from bot.chat.views.position import name, position_lines, position_reply
+from bot.chat.views.stake import Stake
 from bot.desk.desk import Desk
 from bot.desk.entries.cards import Cards
 from bot.desk.levels import position_levels, stop_text
@@ -48,6 +49,10 @@ async def list_positions(desk: Desk, request: Request) -> Reply:
     if all(desk.feed.last_quote(position.pair) for position in active):
         total = _total([(position, desk.valuation.unrealized_pnl(position)) for position in active])
     lines: list[str] = [Bold(f"{counted(len(active), 'position')} · {total} · {desk.config.settings.label}")]
+    portfolio, currency = await desk.valuation.portfolio(), desk.config.currency
+    lines.append(f"Open risk, entries to stops: {money(portfolio.open_risk, currency)}")
+    for each in dict.fromkeys(position.pair.quote for position in active):
+        lines += Stake.of(desk.valuation, active, each).lines(named=each != currency)
     lines += [line for position in page.of(active) for line in ("", *position_lines(desk, position))]
     return page.reply(lines, in_rows([in_place(name(p), f"position {p.id}") for p in page.of(active)]))
 
