@@ -34,7 +34,7 @@ def _heading(desk: Desk) -> list[str]:
 
 
 async def status(desk: Desk) -> Result:
-    """Equity, open risk, what is at stake, limits, what is stopping entries, outages and confirmed lessons."""
+    """Equity, open risk, what is at stake, limits, what stops entries, outages and confirmed lessons."""
     settings, portfolio, currency = (
         desk.config.settings,
         await desk.valuation.portfolio(),
@@ -50,7 +50,7 @@ async def status(desk: Desk) -> Result:
         f"Capital {money(settings.capital, currency)}",
         f"Free to trade {money(max(ZERO, portfolio.cash), currency)}",
         f"Today {money(breakers.today, currency, signed=True)}, drawdown {breakers.drawdown:.1%}",
-        f"Open risk {at_risk}, in {counted(len(portfolio.exposures), 'position')}, from entries to stops",
+        f"Open risk, entries to stops: {at_risk}, in {counted(len(portfolio.exposures), 'position')}",
         *Stake.of(desk.valuation, await desk.positions.active(), currency).lines(portfolio.equity),
         f"Limits: {plain(settings.risk_per_trade_pct)}% a trade, {plain(settings.max_open_risk_pct)}% open, "
         f"{plain(settings.max_daily_loss_pct)}% daily loss, {plain(settings.max_drawdown_pct)}% drawdown, "

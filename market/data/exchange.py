@@ -12,6 +12,7 @@ import ccxt.pro
 from ccxt.base import errors
 
 from market.data.hyperliquid import HyperliquidTransport
+from market.data.threaded import on_thread
 from market.data.transport import OKX_SITES, RegionRefused, Transport
 from market.errors import Unavailable, UserError
 from market.order_book import Levels, OrderBook
@@ -124,20 +125,13 @@ async def perpetuals_client(client: Client) -> Client:
     """
     if client.id not in _PERPETUALS:
         return client
-    loop = asyncio.get_running_loop()
 
-    async def request(*arguments: Any, **options: Any) -> Any:
-        sent = asyncio.run_coroutine_threadsafe(client.request(*arguments, **options), loop)
-        return await asyncio.wrap_future(sent)
-
-    def build() -> Client:
-        other = type(client)({})
-        other.request = request
+    async def list_perpetuals(other: Client) -> Client:
         other.options["fetchMarkets"]["types"] = [_PERPETUALS[client.id]]
-        other.set_markets(asyncio.run(other.fetch_markets()))
+        other.set_markets(await other.fetch_markets())
         return other
 
-    return await asyncio.to_thread(build)
+    return await on_thread(client, list_perpetuals)
 
 
 def _use_test_account(client: Client) -> None:

@@ -1,8 +1,8 @@
 """`top10` in doctor, setup, the download and the demo."""
 
-import os
 import re
 from datetime import UTC, datetime
+from pathlib import Path
 from unittest.mock import AsyncMock
 
 import pytest
@@ -60,7 +60,7 @@ async def test_setup_checks_that_the_exchange_has_that_market(vetodesk, exchange
 async def test_the_download_fetches_them_and_warns_that_they_are_survivors(vetodesk, exchange):
     ran = await vetodesk("candles", "download", "TOP2", "eth", "--timeframe", "1d")
     assert ran.status == 0 and "faded" in ran.text
-    assert sorted(os.listdir("candles")) == ["BTC_USDT-1d.csv", "ETH_USDT-1d.csv"]
+    assert sorted(path.name for path in Path("candles").iterdir()) == ["BTC_USDT-1d.csv", "ETH_USDT-1d.csv"]
     assert "top1 to top100" in (await vetodesk("candles", "download", "top0")).text
 
 

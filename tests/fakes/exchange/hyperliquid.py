@@ -10,6 +10,7 @@ from decimal import Decimal
 
 from market.clock import DAY, Timeframe
 from tests.fakes.exchange.engine import Refused
+from tests.fakes.exchange.history import day_volume
 from tests.fakes.exchange.hyperliquid_signing import address_of, signed_by
 from tests.fakes.exchange.wire import KEY, SECRET, Routes, text
 
@@ -165,9 +166,10 @@ def time(exchange, asked):
     return {"specialStatuses": None, "time": exchange.time}
 
 
-def _context(market):
+def _context(exchange, market):
+    coins = Decimal(day_volume(market, exchange.time))
     prices = {"markPx": market.mark, "midPx": market.bid, "oraclePx": market.bid, "prevDayPx": market.bid}
-    day = {"dayBaseVlm": 24_000, "dayNtlVlm": 24_000 * market.bid, "openInterest": 5000, "funding": 0}
+    day = {"dayBaseVlm": coins, "dayNtlVlm": coins * market.bid, "openInterest": 5000, "funding": 0}
     impact = [text(market.bid * Decimal("0.998")), text(market.ask * Decimal("1.002"))]
     return {name: text(value) for name, value in (prices | day).items()} | {"impactPxs": impact}
 
@@ -179,7 +181,7 @@ def perpetuals(exchange, asked):
         | ({} if m.trading else {"isDelisted": True})
         for m in _listed(exchange)
     ]
-    return [{"universe": universe, "collateralToken": 0}, list(map(_context, _listed(exchange)))]
+    return [{"universe": universe, "collateralToken": 0}, [_context(exchange, m) for m in _listed(exchange)]]
 
 
 @routes("markets", "/info spotMetaAndAssetCtxs")
@@ -189,7 +191,7 @@ def spot_pairs(exchange, asked):
         universe.append({"name": f"@{index}", "index": index, "tokens": [2 * index, 2 * index + 1]})
         for name in (market.pair.base, market.pair.quote):
             tokens.append({"name": name, "index": len(tokens), "szDecimals": _decimals(market)})
-    return [{"universe": universe, "tokens": tokens}, list(map(_context, markets))]
+    return [{"universe": universe, "tokens": tokens}, [_context(exchange, m) for m in markets]]
 
 
 def _levels(market, count):

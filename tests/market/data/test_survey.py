@@ -1,5 +1,6 @@
 """The ranking of an exchange's whole market, through the real ccxt client."""
 
+import re
 from contextlib import asynccontextmanager
 from datetime import timedelta
 
@@ -15,19 +16,20 @@ from market.pairs import Pair
 from tests.fakes.exchange import FakeExchange
 from tests.markets import NOW, traded
 
-MILLIONS = {"ETH": 500, "BTC": 900, "USDC": 2000, "SOL": 300, "XRP": 40}
+MILLIONS = {"ETH": 500, "BTC": 900, "FDUSD": 2000, "SOL": 300, "XRP": 40}
 
 
 @asynccontextmanager
-async def market(venue="binance", *, perpetual=False, quiet=20):
+async def market(venue="binance", *, perpetual=False, quote="USDT"):
     clock = ManualClock(NOW + timedelta(minutes=1))
     exchange, thin = FakeExchange(venue, clock=clock), traded(1e6, until=NOW)
     for coin, millions in MILLIONS.items():
-        exchange.engine.add(Pair(coin, "USDT", perpetual), candles=traded(millions * 1e6, until=NOW))
-    exchange.engine.add(Pair("NEW", "USDT", perpetual), candles=traded(5e9, until=NOW)[-200:])
-    exchange.engine.add(Pair("BTC", "USDC", perpetual), candles=traded(5e9, until=NOW))
-    for number in range(quiet):
-        exchange.engine.add(Pair(f"Q{number}", "USDT", perpetual), candles=thin)
+        exchange.engine.add(Pair(coin, quote, perpetual), candles=traded(millions * 1e6, until=NOW))
+    exchange.engine.add(Pair("NEW", quote, perpetual), candles=traded(5e9, until=NOW)[-200:])
+    if quote != "USDC":
+        exchange.engine.add(Pair("BTC", "USDC", perpetual), candles=traded(5e9, until=NOW))
+    for number in range(20):
+        exchange.engine.add(Pair(f"Q{number}", quote, perpetual), candles=thin)
     feed = ExchangeFeed(exchange.plug(connect(venue, [])), clock)
     try:
         yield exchange, feed
@@ -35,17 +37,20 @@ async def market(venue="binance", *, perpetual=False, quiet=20):
         await feed.close()
 
 
-async def best(feed, count, members=(), *, survey=None, perpetual=False):
-    survey = survey or Survey("USDT", perpetual, ranked_at(NOW))
+async def best(feed, count, members=(), *, survey=None):
+    survey = survey or Survey("USDT", False, ranked_at(NOW))
     return [pair.base for pair in await survey.run(feed, count, members)]
 
 
-@pytest.mark.parametrize("venue", ["binance", "kraken"])
-async def test_the_best_are_found_without_reading_the_quiet_pairs(venue):
-    async with market(venue) as (exchange, feed):
-        assert await best(feed, 3) == ["BTC", "ETH", "SOL"]
-        assert len(exchange.sent("ticker")) == 1
-        assert "Q" not in "".join(str(list(asked.values())) for asked in exchange.sent("candles"))
+@pytest.mark.parametrize(
+    ("venue", "quote", "perpetual"),
+    [("binance", "USDT", False), ("kraken", "USDT", False), ("hyperliquid", "USDC", True)],
+)
+async def test_the_best_are_found_without_reading_the_quiet_pairs(venue, quote, perpetual):
+    async with market(venue, quote=quote, perpetual=perpetual) as (exchange, feed):
+        assert await best(feed, 3, survey=Survey(quote, perpetual, ranked_at(NOW))) == ["BTC", "ETH", "SOL"]
+        assert len(exchange.sent("ticker")) <= 1
+        assert not re.search(r"Q\d", str(exchange.sent("candles")))
 
 
 @pytest.mark.parametrize("asked", [True, False])
