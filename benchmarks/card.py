@@ -19,6 +19,7 @@ from tests.fakes.server import Pages
 from tests.harness import SOL
 from tests.histories import read_candles
 from tests.markets import trending
+from trading.strategies.loaded import loaded
 
 LESSONS = ["Skip a pullback when its volume ratio is under 0.8 and the higher timeframe has gone flat."] * 3
 HEADLINES = [
@@ -50,7 +51,9 @@ async def busy_desk(chat, pages, **options):
 
 def signals_a_month(path):
     pair, candles = read_candles(path)
-    return len(Study(pair, candles).signals) / ((candles.end - candles.start).days / 30)
+    return len(loaded("swing", candles.timeframe).signals(Study(pair, candles))) / (
+        (candles.end - candles.start).days / 30
+    )
 
 
 async def main(files):

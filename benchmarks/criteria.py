@@ -22,8 +22,10 @@ from trading.analytics.evidence import Sample, difference
 from trading.risk.sizing import unsound_levels
 from trading.simulation.backtest_book import to_the_end
 from trading.simulation.simulated_trade import enter
+from trading.strategies.loaded import loaded
 from trading.strategies.norms import PERCENTILES
-from trading.strategies.swing import STOP_ATR, TARGET_R, default_plan
+from trading.strategies.plans import default_plan
+from trading.strategies.swing import STOP_ATR, TARGET_R
 
 RANKED = "rsi", "adx", "volume_ratio", "ema21_dist_atr", "ema200_dist_atr", "strength_vs_btc_pct", "room_atr"
 LEAN_YEARS = datetime(2025, 1, 1, tzinfo=UTC)
@@ -70,7 +72,7 @@ def signals(archive: Archive) -> Iterator[Signal]:
     btc = next((archive.candles(pair, DAY) for pair in archive.pairs if pair.base == "BTC"), None)
     for pair in archive.pairs:
         study, days = archive.study(pair, archive.timeframe()), archive.candles(pair, DAY)
-        for index, signal in sorted(study.signals.items()):
+        for index, signal in sorted(loaded("swing", archive.timeframe()).signals(study).items()):
             view = View(study, index)
             instrument = archive.instrument(pair, view.closed_at)
             plan = default_plan(instrument, signal.side, signal.setup, view, exact(view.close))

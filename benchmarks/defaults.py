@@ -16,8 +16,7 @@ import numpy as np
 from bot.cli.backtest_report import standard_error
 from bot.cli.history import day
 from market.analysis.indicators import average
-from market.analysis.signals import BREAKOUT_BARS, TRENDING_ADX, breakouts, pullbacks
-from market.analysis.study import TREND_BARS, WARM_UP
+from market.analysis.study import TREND_BARS, TRENDING_ADX, WARM_UP
 from market.clock import DAY
 from market.history.archive import Archive
 from market.pairs import Pair, Side, exact
@@ -28,7 +27,8 @@ from trading.model.position import Position
 from trading.risk.sizing import unsound_levels
 from trading.simulation.backtest_book import to_the_end
 from trading.simulation.simulated_trade import enter
-from trading.strategies import swing
+from trading.strategies import plans, swing
+from trading.strategies.setups import BREAKOUT_BARS, breakouts, pullbacks
 
 
 @dataclass(frozen=True)
@@ -40,8 +40,8 @@ class Rules:
     breakout_bars: int | None = BREAKOUT_BARS
     pullback_adx: int | None = TRENDING_ADX
     stop_atr: Decimal = swing.STOP_ATR
-    take: Decimal = swing.TAKE
-    trail: Decimal = swing.TRAIL * swing.TARGET_R
+    take: Decimal = plans.TAKE
+    trail: Decimal = plans.TRAIL * swing.TARGET_R
     trail_only: bool = False
 
 

@@ -16,6 +16,7 @@ from benchmarks.rig import idle_chat
 from market.analysis.study import Study, View
 from market.text import rounded
 from tests.histories import read_candles
+from trading.strategies.loaded import loaded
 
 GUESSES = {
     "RSI": lambda price: [f"RSI {n}" for n in range(1, 100)],
@@ -31,7 +32,10 @@ async def prompts(files: list[Path], count: int, seed: int) -> AsyncIterator[lis
     """For each of so many signals, drawn at random, the questions that its card takes."""
     history = dict(map(read_candles, files))
     studies = [Study(pair, candles) for pair, candles in history.items()]
-    signals = [View(study, index) for study in studies for index in sorted(study.signals) if index > _YEAR]
+    swing = loaded("swing", studies[0].candles.timeframe)
+    signals = [
+        View(study, index) for study in studies for index in sorted(swing.signals(study)) if index > _YEAR
+    ]
     for view in random.Random(seed).sample(signals, count):
         async with idle_chat() as chat:
             chat.clock.time = view.closed_at

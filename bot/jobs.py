@@ -27,6 +27,7 @@ def core_jobs(service: Service) -> tuple[Job, ...]:
     return (
         Job("protection", 1, service.executor.guard, limit=90, guards=True, overlaps=True),
         Job("reconciliation", 5, desk.reconciliation.run, limit=300, guards=True),  # slow on Kraken
+        Job("strategy exits", 1, service.strategy_exits.run, limit=300, guards=True, overlaps=True),
         Job("breakers", 5, desk.breakers.watch),
         Job("top pairs", 1, desk.top_pairs.update, limit=4 * SLOW),
         Job("daily candles", 60, desk.gates.fetch_daily, limit=SLOW),

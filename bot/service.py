@@ -41,6 +41,9 @@ from bot.desk.results.records import Records
 from bot.desk.results.scorecard import Scorecard
 from bot.desk.results.shadow_book import ShadowTracker
 from bot.desk.results.sources import Sources
+from bot.desk.strategies.exits import StrategyExits
+from bot.desk.strategies.mutes import Mutes
+from bot.desk.strategies.roster import Strategies
 from bot.desk.world.briefing import Briefing
 from bot.desk.world.companies import WatchList
 from bot.desk.world.event_warnings import EventWarnings
@@ -76,6 +79,7 @@ class Service:
     event_warnings: EventWarnings
     price_watch: PriceWatch
     armed: ArmedPlans
+    strategy_exits: StrategyExits
 
 
 def assemble(
@@ -108,14 +112,19 @@ def assemble(
     gates = Gates(store, clock, feed, reconciler, calendar, outages, config, valuation, breakers, drills)
     learning = Learning(store, clock, runner)
     books = Books(store, clock, feed, config, valuation)
-    shadows = ShadowTracker(store, clock, feed, broker, config, learning)
+    strategies, mutes = Strategies(store, clock, feed, config, cards), Mutes(store, clock, config, cards)
+    strategy_exits = StrategyExits(store, clock, executor, strategies)
+    shadows = ShadowTracker(store, clock, feed, broker, config, learning, strategies)
     sources, previews = Sources(store, config), Previews(store.outbox.posted)
     filings = FilingReader(runner, edgar, config)
     companies = WatchList(store, clock, edgar, config, filings)
     # fmt: off
     review = Review(store, clock, feed, runner, pipeline, calendar, news, renderer,
-                    config, agents, valuation, gates, cards, learning, companies, shadows, sources, previews)
-    analysis = Analysis(clock, feed, broker, config, gates, review)
+                    config, agents, valuation, gates, cards, learning, companies, shadows, sources, previews,
+                    strategies, mutes)
+    analysis = Analysis(clock, feed, broker, config, gates, review, strategies)
+    scanner = Scanner(store, clock, calendar, config, valuation, gates, shadows, analysis,
+                      strategies, strategy_exits, mutes)
     adoptions = Adoptions(clock, feed, broker, executor, reconciler, renderer,
                           config, valuation, gates, cards)
     approvals = Approvals(clock, feed, broker, executor, reconciler,
@@ -126,7 +135,7 @@ def assemble(
                         config, agents, valuation, books)
     uptime = Uptime(store, clock, feed, executor, config, gates, review)
     monitor = Monitor(store, clock, feed, reconciler, runner, calendar, news, outages, liveness,
-                      config, reconciliation, companies, uptime, watch)
+                      config, reconciliation, companies, uptime, watch, strategies)
     positions = Positions(store, feed, executor, config, valuation, breakers, gates, cards)
     warnings = EventWarnings(store, clock, calendar, news, config)
     second_looks = SecondLooks(store, clock, feed, runner, executor, calendar, news, renderer,
@@ -143,7 +152,9 @@ def assemble(
         calendar=calendar,
         news=news,
         renderer=renderer,
-        scanner=Scanner(store, clock, feed, calendar, config, valuation, gates, shadows, analysis),
+        strategies=strategies,
+        mutes=mutes,
+        scanner=scanner,
         alerts=Alerts(store, clock, feed, config, analysis),
         calls=Calls(store, clock, feed, runner, config, agents, cards, analysis),
         analysis=analysis,
@@ -160,7 +171,7 @@ def assemble(
         breakers=breakers,
         reconciliation=reconciliation,
         books=books,
-        scorecard=Scorecard(store, clock, feed, broker, config, books),
+        scorecard=Scorecard(store, clock, feed, broker, config, books, strategies),
         post_mortems=PostMortems(store, clock, feed, renderer, config),
         sources=sources,
         learning=learning,
@@ -175,7 +186,18 @@ def assemble(
         uptime=uptime,
     )
     return Service(
-        desk, store, executor, reconciler, runner, pipeline, shadows, companies, warnings, watch, armed
+        desk,
+        store,
+        executor,
+        reconciler,
+        runner,
+        pipeline,
+        shadows,
+        companies,
+        warnings,
+        watch,
+        armed,
+        strategy_exits,
     )
 
 

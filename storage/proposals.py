@@ -32,6 +32,7 @@ class Proposals(Table):
         row |= _CODEC.values(proposal) | {"id": proposal.id or None, "body": _CODEC.body(proposal)}
         row["objector"] = proposal.objection.rule if proposal.objection else None
         row["caller"] = proposal.caller.key if proposal.caller else None
+        row["strategy"] = proposal.strategy
         async with self._db.transaction():
             saved = replace(proposal, id=await self._db.upsert("proposals", row, returning="id"))
             self._db.after_commit(lambda: self._remember(saved))
@@ -54,8 +55,9 @@ class Proposals(Table):
     async def in_veto_window(self) -> list[Proposal]:
         return await self._undecided("veto_seconds IS NOT NULL")
 
-    async def latest(self, pair: Pair) -> Proposal | None:
-        return next(iter(await self._select("pair = ? ORDER BY id DESC LIMIT 1", pair)), None)
+    async def latest(self, pair: Pair, strategy: str | None = None) -> Proposal | None:
+        where = "pair = ? AND (? IS NULL OR strategy = ?) ORDER BY id DESC LIMIT 1"
+        return next(iter(await self._select(where, pair, strategy, strategy)), None)
 
     async def approved(self, by: str, since: datetime) -> list[Proposal]:
         return await self._select(

@@ -1,4 +1,4 @@
-"""What each look at a pair found: the latest, and those of the past 30 days."""
+"""What each strategy found at each look at a pair: the latest, and those of the past 30 days."""
 
 from collections.abc import Iterable
 from datetime import datetime
@@ -14,30 +14,31 @@ from trading.model.proposal import Scan
 
 
 class Scans(Table):
-    _latest: dict[Pair, Scan] | None = None  # kept in memory, since the cycle asks every second
+    _latest: dict[tuple[str, Pair], Scan] | None = None  # kept in memory, since the cycle asks every second
 
     async def record(self, scans: Iterable[Scan]) -> None:
         """In one statement, which needs no transaction around it."""
-        if new := {scan.pair: scan for scan in scans}:
+        if new := {(scan.strategy, scan.pair): scan for scan in scans}:
             rows = (
-                (self._account, s.pair, s.candle, s.at, s.outcome.rule, s.outcome.reason)
+                (self._account, s.pair, s.candle, s.at, s.outcome.rule, s.outcome.reason, s.strategy)
                 for s in new.values()
             )
-            sql = "INSERT OR REPLACE INTO scans VALUES " + ", ".join(["(?, ?, ?, ?, ?, ?)"] * len(new))
+            sql = "INSERT OR REPLACE INTO scans VALUES " + ", ".join(["(?, ?, ?, ?, ?, ?, ?)"] * len(new))
             await self._db.rows(sql, *chain.from_iterable(rows))
             self._latest = await self.latest() | new
 
-    async def latest(self) -> dict[Pair, Scan]:
+    async def latest(self) -> dict[tuple[str, Pair], Scan]:
+        """By the strategy's name and the pair."""
         if self._latest is None:
-            sql = "SELECT pair, candle, at, gate, reason FROM scans WHERE account = ?"
+            sql = "SELECT pair, candle, at, gate, reason, strategy FROM scans WHERE account = ?"
             scans = [_scan("scans", row) for row in await self._db.rows(sql, self._account)]
-            self._latest = {scan.pair: scan for scan in scans}
+            self._latest = {(scan.strategy, scan.pair): scan for scan in scans}
         return self._latest
 
     async def history(self, since: datetime, pair: Pair | None = None, limit: int = 200) -> list[Scan]:
         """Newest first."""
         rows = await self._db.rows(
-            """SELECT pair, candle, at, gate, reason FROM past_scans
+            """SELECT pair, candle, at, gate, reason, strategy FROM past_scans
             WHERE account = ? AND at >= ? AND pair = coalesce(?, pair) ORDER BY at DESC LIMIT ?""",
             *(self._account, since, pair, limit),
         )
@@ -45,6 +46,6 @@ class Scans(Table):
 
 
 def _scan(table: str, row: Row) -> Scan:
-    pair, candle, at, gate, reason = row
+    pair, candle, at, gate, reason, strategy = row
     with decoding(table, pair):
-        return Scan(Pair.parse(pair), from_ms(candle), from_ms(at), Denial(gate, reason))
+        return Scan(strategy, Pair.parse(pair), from_ms(candle), from_ms(at), Denial(gate, reason))

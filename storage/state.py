@@ -91,7 +91,25 @@ class DeferredSignal:
     """It met a blackout or an outage of a model, and is offered when that ends."""
 
     pair: Pair
+    strategy: str
     candle: datetime  # its close
+
+
+@dataclass(frozen=True)
+class StrategySwitch:
+    """`listed` is whether the setting named it at the time. `digest` is of the code that had the `fault`."""
+
+    name: str
+    enabled: bool
+    listed: bool
+    fault: str = ""
+    digest: str = ""
+
+
+@dataclass(frozen=True)
+class MutedPair:
+    pair: Pair
+    until: datetime
 
 
 @dataclass(frozen=True)

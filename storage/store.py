@@ -22,12 +22,14 @@ from storage.state import (
     DeferredSignal,
     Desks,
     DisabledAgent,
+    MutedPair,
     Override,
     PassedDrill,
     Playbook,
     Ranking,
     Records,
     SentNotices,
+    StrategySwitch,
     ToldOutage,
     UnfinishedDrill,
     WatchedPair,
@@ -53,7 +55,9 @@ class Store:
         self.chat_moves = Records(db, account, "chat_moves", ChatMove)
         self.watched = Records(db, account, "watched_pairs", WatchedPair)
         self.rankings = Records(db, account, "rankings", Ranking, nested=["pairs"])
-        self.deferred_signals = Records(db, account, "deferred_signals", DeferredSignal)
+        self.deferred_signals = Records(db, account, "deferred_signals", DeferredSignal, keys=2)
+        self.strategy_switches = Records(db, account, "strategy_switches", StrategySwitch)
+        self.muted_pairs = Records(db, account, "muted_pairs", MutedPair)
         self.price_alerts = Records(db, account, "price_alerts", PriceAlert)
         self.received_calls = Records(db, account, "received_calls", ReceivedCall)
         self.passed_drills = Records(db, account, "passed_drills", PassedDrill, keys=2)

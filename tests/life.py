@@ -82,9 +82,9 @@ class FlakyFeed(ReplayFeed):
         self._answer()
         return await super().candles(pair, timeframe)
 
-    async def view(self, pair, timeframe):
+    async def view(self, *asked):
         self._answer()
-        return await super().view(pair, timeframe)
+        return await super().view(*asked)
 
     async def history(self, pair, since):
         self._answer()

@@ -45,3 +45,10 @@ def then(candles, *closes):
 def then_flat(candles):
     """Price then stands still for 24 candles."""
     return then(candles, *[candles.close[-1]] * 24)
+
+
+def line(closes, spread=0.1):
+    closes = np.asarray(closes, float)
+    times = to_ms(NOW) + FOUR_HOURS.ms * np.arange(-len(closes), 0)
+    columns = (times, closes, closes + spread, closes - spread, closes, np.ones(len(closes)))
+    return Candles.from_rows(FOUR_HOURS, np.column_stack(columns))

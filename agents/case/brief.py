@@ -9,7 +9,6 @@ from math import isfinite
 from market.analysis.evidence import MONTH, WEEK, Evidence, change
 from market.analysis.indicators import Indicators
 from market.analysis.levels import Levels, SwingLevel
-from market.analysis.signals import BREAKOUT_BARS
 from market.candles import Candles
 from market.clock import DAY, from_ms
 from market.news.calendar import Outlook
@@ -17,7 +16,8 @@ from market.text import duration, plain, rounded
 from trading.model.exits import Exits
 from trading.model.ladder import parts
 from trading.model.plan import Plan, Sizing, WaitKind
-from trading.strategies.norms import NO_OBJECTION, NORMS
+from trading.strategies.norms import NO_OBJECTION, norms_of
+from trading.strategies.setups import BREAKOUT_BARS
 
 CANDLES, DAYS = 30, 20
 _FEWEST_LEVELS, _MOST_LEVELS = 3, 8  # on each side: all that lie within a plan, and one beyond
@@ -138,6 +138,11 @@ def exit_rules(exits: Exits) -> Iterator[str]:
         yield "the stop moves to break-even after the first target, then to the target before"
     if trail := exits.trail:
         yield f"{'the stop' if trail.started else 'the rest then'} trails {plain(trail.distance)} behind"
+    if (rule := exits.rule) and rule.latest.line:
+        line = f"{rule.side.losing_way} {rounded(rule.latest.line)}"
+        yield f"all is sold on a {rule.timeframe} close at or {line}"
+    if rule and rule.asks:
+        yield f"at each {rule.timeframe} close its strategy may tighten its levels or sell"
     if exits.deadline:
         yield f"what is left is closed at {exits.deadline:%m-%d %H:%M} UTC"
 
@@ -174,7 +179,7 @@ def book_line(evidence: Evidence, sizing: Sizing | None) -> str:
 
 def norm_lines(evidence: Evidence, plan: Plan) -> Iterator[str]:
     """For a strategy's signal: what such signals are like, so that only what is unusual counts against it."""
-    if (norms := NORMS.get(plan.setup)) is None:
+    if (norms := norms_of(plan)) is None:
         return
     readings, (before, since) = evidence.readings(plan.side), norms.mean_r
     yield f"This setup: {norms.idea}. A short is its mirror image."

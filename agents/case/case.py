@@ -59,6 +59,7 @@ class Case:
     outlook: Outlook
     policy: Policy
     signal: str = ""
+    guidance: str = ""  # from the strategy whose signal it is
     record: Estimate | None = None
     playbook: str = ""
     lessons: Mapping[str, Sequence[str]] = field(default_factory=dict)
@@ -98,6 +99,8 @@ class Case:
         lines.append(brief.releases_line(self.outlook, self.now, brief.likely_holding(plan, evidence)))
         if plan:
             lines += (*brief.plan_lines(plan, self.view.atr), *brief.norm_lines(evidence, plan))
+        if self.guidance:
+            lines.append(f"This strategy: {self.guidance}")
         if record := self.record:
             margin = "too few to judge" if record.margin is None else f"±{record.margin:.2f}"
             lines.append(

@@ -37,7 +37,8 @@ class Observation(Answer):
 def prompt(case: Case) -> str:
     flagged = "No setup is flagged."
     if case.idea:
-        source = "somebody's own plan, whose levels are fixed" if case.fixed else case.signal
+        source = case.signal if case.idea.strategy or not case.fixed else "somebody's own plan"
+        source += ", whose levels are fixed" * case.fixed
         flagged = f"Candidate: {case.idea.side}, {source}."
     most = f"List at most {case.policy.max_indicators} readings that matter now, a few words each."
     return case.prompt("analyst", *case.brief(case.idea), flagged, most)

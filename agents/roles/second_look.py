@@ -19,7 +19,7 @@ from trading.model.ladder import parts
 from trading.model.position import Position
 from trading.model.proposal import Opinion, Proposal, Stance
 from trading.risk.adjustment import Action, Adjustment
-from trading.strategies.norms import NORMS
+from trading.strategies.norms import norms_of
 
 NEAREST_STOP_ATR = 1  # from the price: noise reaches a nearer one
 LEAST_MOVE_ATR = Decimal("0.25")  # a smaller move of the stop is not worth a message
@@ -91,7 +91,7 @@ def _why_taken(brief: Brief) -> Iterator[str]:
         yield f"The owner held these coins already, and handed them over at {began}. No reason was given."
         return
     yield f"The trade was entered at {began}: {plan_line(position.plan)}."
-    if norms := NORMS.get(position.plan.setup):
+    if norms := norms_of(position.plan):
         yield f"This setup: {norms.idea}; {norms.won:.0%} win."
     if card is None:
         return

@@ -1,6 +1,6 @@
 """The Strategist turns the Analyst's report into levels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Literal
 
@@ -12,7 +12,7 @@ from market.text import plain, rounded
 from trading.model.plan import Plan
 from trading.model.proposal import Opinion
 from trading.risk.sizing import unsound_levels
-from trading.strategies.swing import plan_from_levels, with_runner, with_tolerance
+from trading.strategies.plans import plan_from_levels, with_runner, with_tolerance
 
 NEAREST_STOP_ATR = Decimal("1.5")
 FARTHEST_ENTRY_ATR = 3
@@ -53,8 +53,12 @@ class Strategy(Answer):
             return case.idea
         setup, (low, high, stop, target) = case.idea.setup if case.idea else "discretionary", self.levels
         plan = plan_from_levels(
-            case.instrument, Side(self.bias), setup, case.price, stop, target, (low, high)
+            case.instrument, Side(self.bias), setup, case.price, stop, [target], (low, high)
         )
+        if idea := case.idea:  # its strategy keeps any say in later closes, starting from the new stop
+            rule = idea.exits.rule if plan.side is idea.side else None
+            rule = rule and replace(rule, latest=replace(rule.latest, stop=plan.exits.stop))
+            plan = replace(plan, strategy=idea.strategy, exits=replace(plan.exits, rule=rule))
         return with_runner(with_tolerance(plan, case.instrument, case.price), case.instrument)
 
 

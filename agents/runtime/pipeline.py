@@ -20,7 +20,7 @@ from market.news.feeds import Digest
 from market.pairs import ONE, ZERO, Pair, Side, exact
 from trading.model.plan import Denial, Plan, Sizing
 from trading.model.proposal import Opinion, ProposalState, Restriction, Stance
-from trading.strategies.swing import default_plan
+from trading.strategies.plans import default_plan
 
 PANEL = ("analyst", "strategist", "risk", "compliance", "decision")
 _ASKED = (*PANEL, "sentiment")

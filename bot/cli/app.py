@@ -70,6 +70,9 @@ Until = Annotated[str | None, Option("--to", metavar="DATE", help="The last day.
 @app.command()
 def backtest(
     files: Annotated[list[Path], Argument(metavar="FILE...", show_default=False)],
+    strategy: Annotated[
+        list[str] | None, Option(metavar="NAME", help="swing, trend or a file of your own. Repeatable.")
+    ] = None,
     timeframe: Frame = None,
     since: Since = None,
     until: Until = None,
@@ -79,7 +82,15 @@ def backtest(
     """Run the signals, limits and exits over candle files. No model is asked."""
     from bot.cli.backtest import backtest
 
-    backtest(files, timeframe=timeframe, since=since, until=until, as_json=as_json, plot=plot)
+    backtest(
+        files,
+        strategies=strategy or (),
+        timeframe=timeframe,
+        since=since,
+        until=until,
+        as_json=as_json,
+        plot=plot,
+    )
 
 
 history = typer.Typer(help="Fetch candle files, or see how one is read.", no_args_is_help=True)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from bot.cli.backtest_report import BacktestReport
 from bot.cli.history import capital_in, chosen_timeframe, day, shown
+from bot.cli.strategies import chosen_strategies, first_trade, strategies_on
 from bot.settings import load_settings
 from market.clock import DAY, EPOCH
 from market.errors import UserError
@@ -16,6 +17,7 @@ from trading.simulation.backtest import Backtest
 def backtest(
     files: Sequence[Path],
     *,
+    strategies: Sequence[str] = (),
     timeframe: str | None = None,
     since: str | None = None,
     until: str | None = None,
@@ -35,11 +37,12 @@ def backtest(
     frame = archive.timeframe(wanted)
     capital, remarks = capital_in(archive.currency, settings)
     settings = settings.model_copy(update={"timeframe": frame, "capital": capital})
-    start = max(archive.start(frame), first or EPOCH)
+    chosen = strategies_on(archive, frame, chosen_strategies(settings, strategies))
+    start = max(first_trade(archive, chosen), first or EPOCH)
     if not any(len(archive.finest(pair).since(start)) for pair in archive.pairs):
         ending = f"The files end on {archive.end:%Y-%m-%d}"
         raise UserError(f"{ending}, leaving nothing to trade from {start:%Y-%m-%d}.")
-    test = Backtest(archive, frame, start, settings.limits, settings.thresholds)
+    test = Backtest(archive, chosen, start, settings.limits, settings.thresholds)
     report = BacktestReport(test.run(lambda steps: shown(steps, "Trading")), remarks)
     if plot:
         try:

@@ -12,6 +12,7 @@ from bot.chat.replies import Reply
 from bot.chat.terminal import Terminal
 from bot.chat.words.messages import Incoming, receive
 from bot.cli.history import capital_in, chosen_timeframe
+from bot.cli.strategies import first_trade, strategies_on
 from bot.desk.desk import Desk
 from bot.replay import replay, stand_in
 from bot.settings import Settings, load_settings
@@ -27,6 +28,7 @@ from market.errors import UserError
 from market.history.archive import Archive
 from market.pairs import Pair
 from trading.simulation.stand_in import StandIn
+from trading.strategies.look_ahead import checked_signals
 
 AUTO_CHARTS = 3  # each takes longer to draw than a month takes to replay
 _SIMULATED = {"BTC/USDT": (3, 60_000), "ETH/USDT": (8, 3_000), "SOL/USDT": (21, 140)}  # seed, first price
@@ -62,7 +64,7 @@ async def demo(files: Sequence[Path], *, auto: bool, agents: bool) -> None:
             require_http_proxy()
         capital, remarks = capital_in(archive.currency, own)
         settings = _settings(own, archive, Path(books), agents).model_copy(update={"capital": capital})
-        clock = ManualClock(archive.start(archive.timeframe(settings.timeframe)))
+        clock = ManualClock(_first_candle(archive, settings))
         if files and own.pairs.top:
             pairs, clock.time = _top_of(archive, own.pairs, own.pairs.top, clock.time)
             settings = settings.model_copy(update={"pairs": pairs})
@@ -88,6 +90,15 @@ async def demo(files: Sequence[Path], *, auto: bool, agents: bool) -> None:
             await (_approve_all if auto else _ask_owner)(desk, screen, replay(service, feed, clock))
             if not files:
                 screen.say("The market was simulated, so its results say nothing about a real one.")
+
+
+def _first_candle(archive: Archive, settings: Settings) -> datetime:
+    """A replay shows a strategy the same future as a backtest does, so it makes the same check."""
+    frame = archive.timeframe(settings.timeframe)
+    strategies = strategies_on(archive, frame, settings.strategies)
+    for strategy in strategies:
+        checked_signals(strategy, (archive.study(pair, strategy.timeframe) for pair in archive.pairs))
+    return first_trade(archive, strategies) if strategies else archive.start(frame)
 
 
 def _simulate() -> Archive:

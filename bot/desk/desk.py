@@ -30,6 +30,8 @@ from bot.desk.results.post_mortems import PostMortems
 from bot.desk.results.records import Records
 from bot.desk.results.scorecard import Scorecard
 from bot.desk.results.sources import Sources
+from bot.desk.strategies.mutes import Mutes
+from bot.desk.strategies.roster import Strategies
 from bot.desk.world.briefing import Briefing
 from bot.desk.world.filings import FilingReader
 from bot.desk.world.price_alerts import PriceAlerts
@@ -53,6 +55,8 @@ class Desk:
     news: News
     renderer: Renderer
     # Entries
+    strategies: Strategies
+    mutes: Mutes
     scanner: Scanner
     alerts: Alerts
     calls: Calls

@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator, Awaitable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
+from pathlib import Path
 
 import typer
 
@@ -15,6 +16,7 @@ from agents.runtime.policy import Policy
 from bot import mcp
 from bot.chat.telegram.introduction import introduction
 from bot.desk.config import standing_overrides
+from bot.desk.strategies.host import Host
 from bot.ops.backups import folder_of
 from bot.ops.hosting import require_lasting_folder
 from bot.ops.probes import NotAsked, public_market, try_model
@@ -38,6 +40,8 @@ from storage.db import open_copy
 from storage.errors import StorageError
 from storage.store import Store
 from trading.broker import OutcomeUnknown
+from trading.strategies.code import StrategyFault
+from trading.strategies.loaded import loaded
 from trading.venues import ExchangeBroker
 
 GOOD, WARNING, FAULT = "✓", "!", "✗"
@@ -119,11 +123,21 @@ async def _read_database(baseline: Baseline) -> dict[str, str]:
     return standing_overrides(baseline, store.overrides.all())[0]
 
 
+async def _strategy(source: str | Path, settings: Settings) -> Check:
+    try:
+        strategy = await Host(source).run(loaded, source, settings.timeframe)
+    except StrategyFault as fault:
+        return Check("Strategy", f"{fault}. Mend it, or take it out of VETODESK_STRATEGIES.", FAULT)
+    return Check("Strategy", f"{strategy.name}, on {strategy.timeframe} candles")
+
+
 async def _settings(settings: Settings, changes: dict[str, str]) -> Checks:
     capital = f"{plain(settings.capital)} {settings.currency}"
     yield Check("Settings", f"{settings.label}, {capital}, {settings.timeframe} candles")
     for name, value in changes.items():
         yield Check("Settings", f"{name} is {value}, set from the chat")
+    for source in settings.strategies:
+        yield await _strategy(source, settings)
     exposed = os.name == "posix" and sources.ENV_FILE.is_file() and sources.ENV_FILE.stat().st_mode & 0o077
     if exposed:
         yield Check("Settings", "Other users can read .env. Run: chmod 600 .env", WARNING)

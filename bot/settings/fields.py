@@ -17,6 +17,7 @@ from bot.settings.times import Hours, read_hours, read_time, read_zone
 from market.clock import Timeframe
 from market.numbers import Number, read_number, unmistakable
 from market.runtime.secrets import conceal, redact
+from trading.strategies.base import BUILT_IN
 
 KEY_NAME = re.compile("(?i)key|token|secret|auth|pass|sig")
 _KEY_SHAPE = re.compile(r"(?<![\w-])(?=[\w-]*\d)[\w-]{20,}")
@@ -79,6 +80,24 @@ def _chat(text: str) -> Chat:
 
 def _pairs(given: str | PairList) -> PairList:
     return given if isinstance(given, PairList) else read_pair_list(given)
+
+
+def read_strategies(text: str) -> tuple[str | Path, ...]:
+    """Names of built-in strategies, and paths, which may hold spaces."""
+    found: list[str | Path] = []
+    for item in re.split(r"[,;\n]", text.strip("[]")) if _unless_off(text) else ():
+        item = item.strip().strip("\"'")
+        if item.lower().endswith(".py"):
+            found.append(_folder(Path(item)))
+        elif all(name in BUILT_IN for name in item.lower().split()):
+            found += item.lower().split()
+        else:
+            raise ValueError(
+                f"write {', '.join(BUILT_IN)} or paths of .py files, with commas between, or off"
+            )
+    if not found and _unless_off(text):
+        raise ValueError("name a strategy, or write off")
+    return tuple(dict.fromkeys(found))
 
 
 def _model(text: str) -> str:
@@ -175,6 +194,7 @@ Percent = Annotated[Decimal, Field(gt=0, le=100), BeforeValidator(partial(amount
 Owners = Annotated[tuple[int, ...], PlainValidator(_owners)]
 ChatId = Annotated[Chat | None, PlainValidator(lambda text: text and _chat(text))]
 Pairs = Annotated[PairList, PlainValidator(_pairs)]
+Strategies = Annotated[tuple[str | Path, ...], PlainValidator(read_strategies)]
 Frame = Annotated[Timeframe, PlainValidator(Timeframe.parse)]
 Contact = Annotated[str, AfterValidator(_contact)]
 Companies = Annotated[dict[str, tuple[str, ...]], PlainValidator(_companies)]

@@ -72,6 +72,7 @@ class Settings(SettingsGroup):
     fee_pct: Annotated[Decimal | None, BeforeValidator(partial(amount, unit="%"))] = Field(None, ge=0, le=5)
 
     pairs: f.Pairs = typed("BTC/USDT,ETH/USDT,SOL/USDT")
+    strategies: f.Strategies = typed("swing")
     timeframe: f.Frame = typed("4h")
     analyze: Annotated[Literal["on_signal", "every_candle"], f.AnyCase] = "on_signal"
     reanalyze_seconds: f.SecondsOrOff = None

@@ -57,8 +57,10 @@ async def _described(desk: Desk, view: View) -> list[str]:
         f"Support: {', '.join(rounded(level.price) for level in levels.support[:2]) or 'none'}",
         f"Resistance: {', '.join(rounded(level.price) for level in levels.resistance[:2]) or 'none'}",
         ", ".join(f"{name} {value:g}" for name, value in view.readings.items()),
-        f"Signal: {view.signal}" if view.signal else f"No signal: {view.near_miss}",
     ]
+    for look in await desk.strategies.looks(view.pair):
+        whose = f"{look.strategy.name}, on {look.view.timeframe} candles"
+        lines.append(f"{'Signal' if look.signal else 'No signal'} of {whose}: {look.reason}")
     day = timedelta(days=1) // view.timeframe.span
     if 0 < day <= view.index:
         change = view.close / view.study.candles.close.item(view.index - day) - 1

@@ -1,4 +1,4 @@
-"""The technical analysis of a pair: trends, regime, levels and signals.
+"""The technical analysis of a pair: trends, regime and levels.
 
 A study covers a whole history at once, and each candle's values depend on earlier candles alone.
 The desk reads its last candle; a replay reads every one.
@@ -14,14 +14,14 @@ import numpy as np
 
 from market.analysis.indicators import Indicators, average
 from market.analysis.levels import Levels, levels
-from market.analysis.signals import TRENDING_ADX, Signal, Trigger, near_miss, signals
 from market.candles import Candles, Floats
 from market.clock import DAY, Timeframe, from_ms
 from market.errors import Unavailable
-from market.pairs import Pair, Side
+from market.pairs import Pair
 
 WARM_UP = 100  # candles before RSI, ADX and EMA 50 can be trusted
 TREND_BARS = 50
+TRENDING_ADX = 25
 WINDOW = 500  # candles that the live desk studies: enough for the averages to converge
 
 
@@ -43,29 +43,31 @@ class Study:
         """`daily` is needed when the candles themselves span too few days for a daily trend."""
         self.pair = pair
         self.candles = candles
-        self._daily = daily
+        self.daily = daily
         self.indicators = Indicators(candles)
-        self.daily_trend = _trend(candles, candles.resample(DAY) if daily is None else daily)
-        found = signals(candles, self.indicators, self.daily_trend, pair.sides)
-        self.signals = {index: signal for index, signal in found.items() if index + 1 >= WARM_UP}
 
     def __reduce__(self) -> tuple[object, ...]:
         """Only the candles are pickled, as the cached values may change while another thread does it."""
-        return Study, (self.pair, self.candles, self._daily)
+        return Study, (self.pair, self.candles, self.daily)
 
     @property
     def higher_timeframe(self) -> Timeframe:
         return Timeframe(self.candles.timeframe.minutes * 6)
 
     @cached_property
+    def daily_trend(self) -> Floats:
+        """For each candle: 1 if it is up, -1 if down, 0 if flat and NaN while unknown."""
+        return _trend(self.candles, self.candles.resample(DAY) if self.daily is None else self.daily)
+
+    @cached_property
     def higher_trend(self) -> Floats:
         return _trend(self.candles, self.candles.resample(self.higher_timeframe))
 
-    def view(self, now: datetime) -> "View":
+    def view(self, now: datetime, warm_up: int = WARM_UP) -> "View":
         """The market as of the latest close. Refuses a history that is too short or out of date."""
         timeframe, count = self.candles.timeframe, self.candles.count_closed(now)
-        if count < WARM_UP:
-            raise Unavailable(f"not enough data: {count} of the {WARM_UP} {timeframe} candles needed")
+        if count < warm_up:
+            raise Unavailable(f"not enough data: {count} of the {warm_up} {timeframe} candles needed")
         view = View(self, count - 1)
         if now - view.closed_at >= timeframe.span:
             raise Unavailable(f"the latest {timeframe} candle closed at {view.closed_at:%d %b %H:%M} UTC")
@@ -109,32 +111,6 @@ class View:
         return self.study.indicators.atr.item(self.index)
 
     @property
-    def signal(self) -> Signal | None:
-        return self.study.signals.get(self.index)
-
-    @property
-    def near_miss(self) -> str:
-        """Why this candle has no signal, and how close it came."""
-        return self._near_miss()[0]
-
-    @property
-    def triggers(self) -> list[Trigger]:
-        """The prices at which the next candle could give a signal."""
-        return self._near_miss()[1]
-
-    def _near_miss(self) -> tuple[str, list[Trigger]]:
-        trend = self.daily_trend
-        if trend is Trend.UNKNOWN:
-            return f"The daily trend is unknown: it takes {TREND_BARS} days of history", []
-        if trend is Trend.FLAT:
-            averages = f"its 20 and {TREND_BARS}-day averages"
-            return f"The daily trend is flat: the last day closed between {averages}", []
-        side = Side.LONG if trend is Trend.UP else Side.SHORT
-        if side not in self.pair.sides:
-            return "The daily trend is down, and spot cannot be shorted", []
-        return near_miss(self.study.candles, self.study.indicators, side, self.index)
-
-    @property
     def daily_trend(self) -> Trend:
         return _TRENDS.get(self.study.daily_trend.item(self.index), Trend.UNKNOWN)
 
@@ -145,7 +121,7 @@ class View:
     @property
     def regime(self) -> Regime:
         series = self.study.indicators
-        if self.atr > 1.5 * np.median(series.atr[self.index - 49 : self.index + 1]):
+        if self.atr > 1.5 * np.median(series.atr[max(0, self.index - 49) : self.index + 1]):
             return Regime.VOLATILE
         return Regime.TRENDING if series.adx[self.index] >= TRENDING_ADX else Regime.CHOPPY
 

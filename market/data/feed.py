@@ -57,7 +57,8 @@ class Feed(Protocol):
     async def candles(self, pair: Pair, timeframe: Timeframe) -> Candles:
         """The latest few hundred."""
 
-    async def view(self, pair: Pair, timeframe: Timeframe) -> "View": ...
+    async def view(self, pair: Pair, timeframe: Timeframe, warm_up: int = ...) -> "View":
+        """As of the latest close, with at least `warm_up` candles."""
 
     async def history(self, pair: Pair, since: datetime) -> Candles:
         """The finest candles to be had that opened at or after `since`."""

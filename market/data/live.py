@@ -12,7 +12,7 @@ from typing import Any
 
 from tenacity import AsyncRetrying, retry_if_result, wait_chain, wait_fixed
 
-from market.analysis.study import View
+from market.analysis.study import WARM_UP, View
 from market.candles import Bar, Candles
 from market.clock import SystemClock, Timeframe, from_ms, to_ms
 from market.data.clock_sync import ClockSync
@@ -134,8 +134,8 @@ class ExchangeFeed:
     async def candles(self, pair: Pair, timeframe: Timeframe) -> Candles:
         return await self._candles.latest(pair, timeframe)
 
-    async def view(self, pair: Pair, timeframe: Timeframe) -> View:
-        return await self._candles.view(pair, timeframe)
+    async def view(self, pair: Pair, timeframe: Timeframe, warm_up: int = WARM_UP) -> View:
+        return await self._candles.view(pair, timeframe, warm_up)
 
     async def history(self, pair: Pair, since: datetime) -> Candles:
         return await self._candles.history(pair, since)

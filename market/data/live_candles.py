@@ -76,7 +76,7 @@ class ExchangeCandles:
                     return _extend(series, await self._fetch(pair, timeframe, WINDOW))
             return known
 
-    async def view(self, pair: Pair, timeframe: Timeframe) -> View:
+    async def view(self, pair: Pair, timeframe: Timeframe, warm_up: int) -> View:
         series = self._use(pair, timeframe)
         try:
             candles = await self.latest(pair, timeframe)
@@ -85,7 +85,7 @@ class ExchangeCandles:
             if series.study is None or series.study.candles is not candles:
                 short = len(candles) * timeframe.span < (TREND_BARS + 2) * DAY.span
                 series.study = Study(pair, candles, await self.latest(pair, DAY) if short else None)
-            view = series.study.view(self._clock.now())
+            view = series.study.view(self._clock.now(), warm_up)
         except Unavailable as error:
             series.fault = str(error)
             raise

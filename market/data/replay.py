@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from decimal import Decimal
 
-from market.analysis.study import View
+from market.analysis.study import WARM_UP, View
 from market.candles import Bar, Candles
 from market.clock import DAY, Clock, Timeframe, fitting_timeframes
 from market.data.feed import FundingRate
@@ -66,10 +66,10 @@ class ReplayFeed:
     async def candles(self, pair: Pair, timeframe: Timeframe) -> Candles:
         return self.archive.study(pair, timeframe).candles.closed_by(self._clock.now())
 
-    async def view(self, pair: Pair, timeframe: Timeframe) -> View:
+    async def view(self, pair: Pair, timeframe: Timeframe, warm_up: int = WARM_UP) -> View:
         if pair in self.halted:
             raise Unavailable(f"the history of {pair} has no candle for this time")
-        return self.archive.study(pair, timeframe).view(self._clock.now())
+        return self.archive.study(pair, timeframe).view(self._clock.now(), warm_up)
 
     async def history(self, pair: Pair, since: datetime) -> Candles:
         found = [run.since(since).closed_by(self._clock.now()) for run in reversed(self.archive.runs(pair))]

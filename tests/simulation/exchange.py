@@ -82,7 +82,7 @@ class EngineFeed:
                 bars.append(Bar(from_ms(opened), prices[0], max(prices), min(prices), close))
         return bars
 
-    async def view(self, pair, timeframe):
+    async def view(self, pair, *_):
         return _view(pair)
 
     async def order_book(self, pair):

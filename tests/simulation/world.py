@@ -16,6 +16,7 @@ from pydantic import TypeAdapter
 
 from bot.settings import Settings
 from bot.settings.baseline import Baseline
+from bot.settings.pair_list import PairList
 from bot.wiring import open_desk
 from market.charts.renderer import Renderer
 from market.clock import to_ms
@@ -35,7 +36,7 @@ from trading.model.plan import MAX_DRIFT, Denial
 from trading.model.proposal import Origin, Proposal, ProposalState
 from trading.risk.portfolio import Portfolio
 from trading.risk.sizing import size
-from trading.strategies.swing import plan_from_levels
+from trading.strategies.plans import plan_from_levels
 from trading.venues import VENUES, open_venue
 
 SOL, ETH, PERP = PAIRS = Pair("SOL", "USDT"), Pair("ETH", "USDT"), Pair("XRP", "USDT", perpetual=True)
@@ -130,7 +131,7 @@ class World:
             self.broker = EngineBroker(self.engine, self.feed, stop_move)
         self.line = Line(self.engine, self.broker, self.time, self._served)
         self.settings = _baseline().settings.model_copy(
-            update={"data_dir": folder, "mode": "live", "pairs": self.pairs}
+            update={"data_dir": folder, "mode": "live", "pairs": PairList(self.pairs)}
         )
         self.host, self.copy = Host(self, "desk"), Host(self, "copy")
         self.machine = self.host.machine
@@ -279,9 +280,11 @@ class World:
         """A pending card with its levels at these shares of the price."""
         rules, now = await self.broker.instrument(pair), self.clock.now()
         price = (await self.feed.quote(pair)).entry(side)
-        levels = (price * (1 + side.sign * share) for share in (-Decimal(stop), Decimal(target)))
+        levels = [price * (1 + side.sign * share) for share in (-Decimal(stop), Decimal(target))]
         drift = price * Decimal(stop) * MAX_DRIFT
-        plan = plan_from_levels(rules, side, "owner", price, *levels, (price - drift, price + drift))
+        plan = plan_from_levels(
+            rules, side, "owner", price, levels[0], levels[1:], (price - drift, price + drift)
+        )
         if "then" in exits:
             exits["then"] = rules.price(price * (1 + side.sign * Decimal(exits["then"])))
         plan = replace(plan, exits=exits_of(plan.exits.stop, plan.exits.targets[0].price, **exits))

@@ -24,6 +24,7 @@ _ENDINGS: dict[CloseReason | None, str] = {
     CloseReason.OWNER_STOP: "🛑 Your own stop hit",
     CloseReason.TARGET: "🎯 Target hit",
     CloseReason.DEADLINE: "⌛ Deadline reached",
+    CloseReason.STRATEGY: "📉 Strategy exit",
     CloseReason.NO_STOP: "🚨 Closed, as no stop could be placed",
     CloseReason.TOO_SMALL: "⚠️ Too small to sell",
     CloseReason.OUTSIDE: "☑️ Closed outside the desk",
@@ -315,6 +316,8 @@ def _closing_lines(position: Position) -> Iterator[str]:
         yield f"Result unknown; counted as {pnl}"
         return
     yield f"{pnl} · {position.r_multiple:+.2f}R after fees"
+    if position.close_reason is CloseReason.STRATEGY and (rule := position.exits.rule):
+        yield f"{rule.strategy}: {rule.latest.exit}"
     left_at = position.left_at or position.exit
     lasted = duration(position.ended_at - position.opened_at)
     entry, average = _price(position, position.entry), _price(position, left_at)

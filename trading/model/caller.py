@@ -14,6 +14,15 @@ class Caller:
 YOUR_IDEAS = Caller("owner", "Your own ideas")
 ADOPTIONS = Caller("adopted", "Adopted positions")
 TRADINGVIEW = Caller("tradingview", "TradingView")
-SWING = Caller("strategy:swing", "The swing strategy")
 THE_AGENTS = Caller("agents", "The agents' own ideas")
-BUILT_IN = YOUR_IDEAS, ADOPTIONS, TRADINGVIEW, SWING, THE_AGENTS
+BUILT_IN = YOUR_IDEAS, ADOPTIONS, TRADINGVIEW, THE_AGENTS
+_STRATEGY = "strategy:"
+
+
+def strategy_caller(name: str) -> Caller:
+    return Caller(_STRATEGY + name, f"The {name} strategy")
+
+
+def name_of(key: str) -> str:
+    """For a caller whose name is not stored."""
+    return strategy_caller(key.removeprefix(_STRATEGY)).name if key.startswith(_STRATEGY) else key

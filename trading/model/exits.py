@@ -12,6 +12,7 @@ from decimal import Decimal
 from enum import StrEnum
 
 from market.pairs import ONE, ZERO, Instrument, Side
+from trading.model.close_rule import CloseRule, Ruling
 from trading.model.ladder import Target, merged
 
 TRAIL_STEP = Decimal("0.1")  # each move is a request to the exchange, so small gains are saved up
@@ -28,6 +29,7 @@ class CloseReason(StrEnum):
     OWNER_STOP = "your stop"  # one that the owner placed in the exchange's app
     TARGET = "target"
     DEADLINE = "deadline"
+    STRATEGY = "strategy exit"  # its rule for each close said so
     MANUAL = "manual"
     PANIC = "panic"
     NO_STOP = "no stop"  # the exchange would not take one
@@ -69,6 +71,7 @@ class Exits:
     fixed_stop: bool = False
     reached: tuple[Decimal, ...] = ()  # the targets that have been taken
     step_due: bool = False  # the stop does not yet rest where the last of those puts it
+    rule: CloseRule | None = None
 
     @property
     def steps(self) -> bool:
@@ -90,8 +93,20 @@ class Exits:
     def with_stop(self, price: Decimal, reason: CloseReason = CloseReason.MOVED_STOP) -> "Exits":
         if price == self.stop:
             return self
-        step_due = self.step_due and reason is not CloseReason.MOVED_STOP  # the owner's own move wins
-        return replace(self, stop=price, stop_reason=reason, step_due=step_due)
+        moved = replace(self, stop=price, stop_reason=reason)
+        if reason is not CloseReason.MOVED_STOP:
+            return moved
+        # The owner's own move wins.
+        return replace(
+            moved, step_due=False, rule=self.rule and self.rule.after_owner_moved(self.stop, price)
+        )
+
+    def with_stop_at_rest(self) -> "Exits":
+        """Neither a trail nor a strategy moves it any more."""
+        return replace(self, trail=None, rule=self.rule and replace(self.rule, paused=True))
+
+    def after(self, ruling: Ruling) -> "Exits":
+        return replace(self, rule=self.rule and self.rule.after(ruling))
 
     def differences(self, other: "Exits") -> tuple[str, ...]:
         """The names of the terms that they do not share."""
@@ -212,6 +227,24 @@ class Deadline(ExitRule):
         return Trigger(time=exits.deadline)
 
 
+class StrategyRule(ExitRule):
+    """Carries out the latest ruling. Until the exchange has raised the stop, the desk itself sells there."""
+
+    def react(self, exits: Exits, tick: Tick) -> Reaction | None:
+        if (rule := exits.rule) is None:
+            return None
+        if rule.latest.exit:
+            return Sell(ONE, CloseReason.STRATEGY)
+        stop = tick.instrument.price(rule.latest.stop)
+        if rule.paused or not tick.price or tick.side.is_stopped(stop, exits.stop):
+            return None
+        if tick.side.is_stopped(tick.price, stop):
+            return Sell(ONE, CloseReason.MISSED_STEP)
+        # Outside the exchange's price band, it would be put nearer than the strategy wants it.
+        within_band = stop >= tick.instrument.lowest_stop(tick.price)
+        return exits.with_stop(stop, CloseReason.TRAILING_STOP) if within_band else None
+
+
 class TrailingStop(ExitRule):
     def react(self, exits: Exits, tick: Tick) -> Reaction | None:
         moved = trailed(exits, tick.instrument, tick.side, tick.price) if tick.price else exits
@@ -222,7 +255,8 @@ class TrailingStop(ExitRule):
         return Trigger(better=exits.stop + side.sign * trail.distance * (1 + TRAIL_STEP) if trail else None)
 
 
-RULES = [SmallParts(), SteppedStop(), TakeProfit(), Deadline(), TrailingStop()]  # the first to react wins
+# The first to react wins.
+RULES = [SmallParts(), SteppedStop(), TakeProfit(), Deadline(), StrategyRule(), TrailingStop()]
 
 
 def reactions(exits: Exits, tick: Tick) -> Iterator[Reaction]:

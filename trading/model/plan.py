@@ -41,6 +41,7 @@ class Plan:
     zone: tuple[Decimal, Decimal]
     exits: Exits
     wait: Wait | None = None
+    strategy: str = ""  # whose signal it came from
 
     @property
     def stop_distance(self) -> Decimal:

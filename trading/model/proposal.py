@@ -9,11 +9,12 @@ from enum import StrEnum
 from market.clock import DAY, Timeframe
 from market.pairs import ONE, ZERO, Pair
 from trading.analytics.evidence import Estimate
-from trading.model.caller import ADOPTIONS, SWING, THE_AGENTS, TRADINGVIEW, YOUR_IDEAS, Caller
+from trading.model.caller import ADOPTIONS, THE_AGENTS, TRADINGVIEW, YOUR_IDEAS, Caller, strategy_caller
 from trading.model.exits import Exits
 from trading.model.order import client_id_after
 from trading.model.plan import Denial, Plan, SizeRequest, Sizing
 from trading.model.position import Position, Source
+from trading.strategies.base import SWING
 
 OWNER, AUTONOMY = "owner", "autonomy"  # who can approve one
 _CLOCK_SLACK = timedelta(minutes=1)
@@ -42,6 +43,10 @@ class Origin(StrEnum):
         if self in (Origin.OUTSIDE, Origin.CALL, Origin.AGENT):
             return Source.CHANNEL
         return {Origin.OWNER: Source.OWNER, Origin.ADOPTION: Source.ADOPTED}.get(self, Source.STRATEGY)
+
+    @property
+    def unasked(self) -> bool:
+        return self in (Origin.SIGNAL, Origin.SCHEDULE)
 
     @property
     def awaited(self) -> bool:
@@ -212,7 +217,14 @@ class Proposal:
             return None
         if self.idea is None:
             return THE_AGENTS if self.advised else None
-        return self.sender or _CALLERS.get(self.origin, SWING)
+        return strategy_caller(self.strategy) if self.strategy else self.sender or _CALLERS.get(self.origin)
+
+    @property
+    def strategy(self) -> str | None:
+        """Of a card that is the desk's own. A look without a signal counts as the swing strategy's."""
+        if self.origin.source is not Source.STRATEGY:
+            return None
+        return (self.idea.strategy if self.idea else "") or SWING
 
     @property
     def to_be_retried(self) -> bool:
@@ -278,6 +290,7 @@ class Proposal:
 class Scan:
     """`candle` is the close that was looked at. `outcome` is the gate that said no, or the proposal."""
 
+    strategy: str
     pair: Pair
     candle: datetime
     at: datetime

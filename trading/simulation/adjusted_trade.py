@@ -1,11 +1,13 @@
 """An open position followed twice through the same candles: adjusted, and left to its plan."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from decimal import Decimal
 
 from market.candles import Candles
 from market.pairs import exact
+from trading.model.close_rule import Ruling
 from trading.model.order import Role
 from trading.model.position import Position
 from trading.risk.adjustment import Adjustment
@@ -31,14 +33,17 @@ class AdjustedTrade:
         return AdjustedTrade(SimulatedTrade(adjusted, at), SimulatedTrade(planned, at), at + HORIZON)
 
     @property
-    def until(self) -> datetime:
-        """Candles are needed from here on."""
-        return min(trade.until for trade in (self.adjusted, self.planned) if trade.position.active)
+    def behind(self) -> SimulatedTrade:
+        """Of those that are still open, the one that has been followed less far."""
+        return min(
+            (each for each in (self.adjusted, self.planned) if each.position.active),
+            key=lambda each: each.until,
+        )
 
-    def followed(self, candles: Candles) -> "AdjustedTrade | float":
+    def followed(self, candles: Candles, rulings: Sequence[Ruling] = ()) -> "AdjustedTrade | float":
         """Once both have ended, the adjustment's gain in R. At `ends_at`, what is open counts as sold."""
         within = candles.closed_by(self.ends_at)
-        adjusted, planned = follow(self.adjusted, within), follow(self.planned, within)
+        adjusted, planned = follow(self.adjusted, within, rulings), follow(self.planned, within, rulings)
         if (adjusted.position.active or planned.position.active) and len(within) == len(candles):
             return replace(self, adjusted=adjusted, planned=planned)
         last = exact(candles.open[len(within)] if len(within) < len(candles) else candles.close[-1])

@@ -1,16 +1,17 @@
 """Trades through an archive as the desk would. The rules are the desk's own; only their order is here."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
 from decimal import Decimal
 from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 
-from market.analysis.study import View
-from market.clock import DAY, Timeframe, from_ms, to_ms
+from market.analysis.study import Study, View
+from market.clock import DAY, from_ms, to_ms
 from market.history.archive import Archive
 from market.news.calendar import Outlook
 from market.pairs import Pair, exact
@@ -22,18 +23,35 @@ from trading.risk.sizing import size
 from trading.simulation.backtest_book import Book, Times, prices
 from trading.simulation.simulated_trade import enter
 from trading.simulation.stand_in import StandIn
-from trading.strategies.swing import default_plan, rank
+from trading.strategies.base import Signal
+from trading.strategies.loaded import LoadedStrategy, rulings
+from trading.strategies.look_ahead import checked_signals
+from trading.strategies.plans import plan_of
+
+
+class Sighting(NamedTuple):
+    strategy: LoadedStrategy
+    view: View
+    signal: Signal
+
 
 Candidate = tuple[Plan, Sizing, Decimal]  # with the price that it was made at
 
 
 class Backtest:
-    """A step is a moment at which some pair's candle opens."""
+    """A step is a moment at which some pair's candle opens. The strategies share one account."""
 
     def __init__(
-        self, archive: Archive, timeframe: Timeframe, start: datetime, limits: Limits, thresholds: Thresholds
+        self,
+        archive: Archive,
+        strategies: Sequence[LoadedStrategy],
+        start: datetime,
+        limits: Limits,
+        thresholds: Thresholds,
     ) -> None:
-        self.archive, self.timeframe, self.start, self.limits = archive, timeframe, start, limits
+        self.archive, self.start, self.limits = archive, start, limits
+        self.strategies = {strategy.name: strategy for strategy in strategies}
+        self.timeframe = min(strategy.timeframe for strategy in strategies)
         self.candles = {pair: archive.finest(pair).since(start) for pair in archive.pairs}
         self.times: Times = reduce(_union, (candles.time for candles in self.candles.values()))
         self.book, self.owner = Book(limits.capital, self.times), StandIn()
@@ -73,19 +91,28 @@ class Backtest:
             return max(step, last_of_day)
         return self.book.calm_until(step, last_of_day, state.floor(self._thresholds), state.peak)
 
-    def _signals(self) -> dict[int, list[View]]:
-        """By the step at which each is acted on: the first open that follows within one candle."""
+    def _signals(self) -> dict[int, list[Sighting]]:
+        """By the step at which each is acted on, the first strategy's first, and each one's best first."""
         found = defaultdict(list)
-        for pair, candles in self.candles.items():
-            study = self.archive.study(pair, self.timeframe)
-            indexes = np.fromiter(study.signals, np.int64)
-            closes = study.candles.time[indexes] + self.timeframe.ms
-            opens = np.append(candles.time, np.iinfo(np.int64).max)[candles.time.searchsorted(closes)]
-            timely = opens - closes < self.timeframe.ms
-            steps = self.times.searchsorted(opens[timely])
-            for index, step in zip(indexes[timely].tolist(), steps.tolist(), strict=True):
-                found[step].append(View(study, index))
+        for strategy in self.strategies.values():
+            studies = (self.archive.study(pair, strategy.timeframe) for pair in self.candles)
+            signals = checked_signals(strategy, studies)
+            its = [each for study in signals for each in self._sightings(strategy, study, signals[study])]
+            for step, sighting in sorted(its, key=lambda each: -each[1].signal.rank):
+                found[step].append(sighting)
         return found
+
+    def _sightings(
+        self, strategy: LoadedStrategy, study: Study, signals: dict[int, Signal]
+    ) -> Iterable[tuple[int, Sighting]]:
+        """A signal is acted on at the first open that follows it within one candle."""
+        times, indexes = self.candles[study.pair].time, np.fromiter(signals, np.int64)
+        closes = study.candles.time[indexes] + strategy.timeframe.ms
+        opens = np.append(times, np.iinfo(np.int64).max)[times.searchsorted(closes)]
+        timely = opens - closes < strategy.timeframe.ms
+        steps = self.times.searchsorted(opens[timely])
+        for index, step in zip(indexes[timely].tolist(), steps.tolist(), strict=True):
+            yield step, Sighting(strategy, View(study, index), signals[index])
 
     def _settle(self, now: datetime) -> None:
         for position in self.book.settle(now):
@@ -97,15 +124,15 @@ class Backtest:
                 self.tripped[lock.breaker] += 1
         self._breakers = breakers
 
-    def _scan(self, views: list[View], step: int, now: datetime) -> bool:
+    def _scan(self, sightings: list[Sighting], step: int, now: datetime) -> bool:
         """As in the desk, the best signals become proposals, and each is sized again at its approval."""
         open_pairs, proposals = set(self.book.open), list[Candidate]()
-        for view in sorted(views, key=rank, reverse=True):
-            if view.pair in open_pairs:
+        for sighting in sightings:
+            if (pair := sighting.view.pair) in open_pairs or any(pair == plan.pair for plan, *_ in proposals):
                 self.skipped[ONE_PER_PAIR] += 1
             elif len(open_pairs) + len(proposals) >= self.limits.positions:
                 self.skipped[FREE_SLOT] += 1
-            elif isinstance(proposal := self._propose(view, step, now), Denial):
+            elif isinstance(proposal := self._propose(sighting, step, now), Denial):
                 self.skipped[proposal.rule] += 1
             else:
                 proposals.append(proposal)
@@ -116,18 +143,24 @@ class Backtest:
             if isinstance(sized := denial or self._size(plan, portfolio, now, sizing), Denial):
                 self.skipped[sized.rule] += 1
             else:
-                trade = enter(plan, self.archive.instrument(plan.pair, now), now, sized)
-                self.book.enter(trade, self.candles[plan.pair], step)
+                self._enter(plan, sized, step, now)
         self._alike.clear()
         return len(self.book.open) > len(open_pairs)
 
-    def _propose(self, view: View, step: int, now: datetime) -> Candidate | Denial:
-        assert view.signal
+    def _enter(self, plan: Plan, sizing: Sizing, step: int, now: datetime) -> None:
+        trade = enter(plan, self.archive.instrument(plan.pair, now), now, sizing)
+        strategy, rule = self.strategies[plan.strategy], plan.exits.rule
+        study = self.archive.study(plan.pair, strategy.timeframe)
+        ahead = rulings(strategy, study, rule, trade.position.entry, now) if rule else ()
+        self.book.enter(trade, self.candles[plan.pair], step, ahead)
+
+    def _propose(self, sighting: Sighting, step: int, now: datetime) -> Candidate | Denial:
+        strategy, view, signal = sighting
         if denial := halted(view.pair, self._breakers, self._outlook, now):
             return denial
         price = exact(prices(self.candles[view.pair], self.times[step : step + 1]).item())
         instrument = self.archive.instrument(view.pair, now)
-        plan = default_plan(instrument, view.signal.side, view.signal.setup.value, view, price)
+        plan = plan_of(strategy, signal, view, instrument, price)
         if not plan.admits(price):
             return MOVED_AWAY
         sized = self._size(plan, self.book.portfolio(step), now)

@@ -1,6 +1,7 @@
 """The backtest's account. A trade's whole course is worked out at its entry, and revealed as time passes."""
 
 from collections import deque
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 from market.candles import Candles, Floats
 from market.clock import to_ms
 from market.pairs import ZERO, Pair, exact
+from trading.model.close_rule import Ruling
 from trading.model.exits import CloseReason
 from trading.model.position import Position
 from trading.risk.portfolio import Portfolio
@@ -19,9 +21,11 @@ from trading.simulation.simulated_trade import SimulatedTrade, changes, sold
 Times = NDArray[np.int64]
 
 
-def to_the_end(trade: SimulatedTrade, candles: Candles) -> list[SimulatedTrade]:
+def to_the_end(
+    trade: SimulatedTrade, candles: Candles, rulings: Iterable[Ruling] = ()
+) -> list[SimulatedTrade]:
     """The trade and every change in it. One that outlasts the candles is sold at their last close."""
-    course = [trade, *changes(trade, candles)]
+    course = [trade, *changes(trade, candles, rulings)]
     if (position := course[-1].position).active:
         middle, close = candles.end - candles.timeframe.span / 2, exact(candles.close.item(-1))
         course.append(SimulatedTrade(sold(position.selling(CloseReason.END_OF_DATA), close, middle), middle))
@@ -57,8 +61,8 @@ class Book:
         self._times = times
         self._floating, self._booked = np.zeros(len(times) + 1), np.zeros(len(times) + 1)
 
-    def enter(self, trade: SimulatedTrade, candles: Candles, step: int) -> None:
-        course = to_the_end(trade, candles)
+    def enter(self, trade: SimulatedTrade, candles: Candles, step: int, rulings: Iterable[Ruling]) -> None:
+        course = to_the_end(trade, candles, rulings)
         *stages, last = course
         end = self._step(last.until)
         marks = prices(candles, self._times[step:end])

@@ -1,6 +1,6 @@
 """Follows a position through candles, by the live exit rules. The backtest and the shadow book rest on it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
 from decimal import Decimal
@@ -9,7 +9,8 @@ from math import inf
 from market.candles import Bar, Candles
 from market.clock import to_ms
 from market.pairs import Instrument, Side
-from trading.model.exits import CloseReason, after_sale, reactions, triggers
+from trading.model.close_rule import Ruling
+from trading.model.exits import CloseReason, Trigger, after_sale, reactions, triggers
 from trading.model.order import Order, Role
 from trading.model.plan import Plan, Sizing
 from trading.model.position import Entry, Position, Source, Stage
@@ -36,21 +37,32 @@ def enter(plan: Plan, instrument: Instrument, at: datetime, sizing: Sizing | Non
     return SimulatedTrade(replace(position, stage=Stage.OPEN), at)
 
 
-def follow(trade: SimulatedTrade, candles: Candles) -> SimulatedTrade:
+def follow(trade: SimulatedTrade, candles: Candles, rulings: Iterable[Ruling] = ()) -> SimulatedTrade:
     """Carries on through the candles that open at or after `trade.until`, to the exit or to their end."""
-    trade = [trade, *changes(trade, candles)][-1]
+    trade = [trade, *changes(trade, candles, rulings)][-1]
     if not (trade.position.active and len(candles)):
         return trade
     return replace(trade, until=max(trade.until, candles.end))
 
 
-def changes(trade: SimulatedTrade, candles: Candles) -> Iterator[SimulatedTrade]:
-    """The trade after each move of its stop and each sale. One inside a candle is dated at its middle."""
+def changes(
+    trade: SimulatedTrade, candles: Candles, rulings: Iterable[Ruling] = ()
+) -> Iterator[SimulatedTrade]:
+    """The trade after each move of its stop and each sale. One inside a candle is dated at its middle.
+
+    Each of its strategy's `rulings` takes effect at the next open.
+    """
     position, index = trade.position, int(candles.time.searchsorted(to_ms(trade.until)))
-    while position.active and (index := _next_to_matter(position, candles, index)) < len(candles):
+    ruling = next(ahead := iter(rulings), None)
+    while position.active and (index := _next_to_matter(position, candles, index, ruling)) < len(candles):
         bar, before = candles.bar(index), position
         if bar.opened_at > position.opened_at:
             position = _at_price(position, bar.open, bar, bar.opened_at)
+            while ruling and ruling.at <= bar.opened_at and position.active:
+                position = _at_price(
+                    position.reacting(position.exits.after(ruling)), bar.open, bar, bar.opened_at
+                )
+                ruling = next(ahead, None)
             if position is not before:
                 yield SimulatedTrade(position, bar.opened_at)
                 before = position
@@ -96,9 +108,10 @@ def _at_price(position: Position, price: Decimal, bar: Bar, at: datetime) -> Pos
     return position
 
 
-def _next_to_matter(position: Position, candles: Candles, start: int) -> int:
+def _next_to_matter(position: Position, candles: Candles, start: int, ruling: Ruling | None) -> int:
     """The first candle from `start` that reaches a price or a time at which the position's exits act."""
     found = triggers(position.exits, position.side, position.entry)
+    found += [Trigger(time=ruling.at)] if ruling else []
     better, worse = [t.better for t in found if t.better], [t.worse for t in found if t.worse]
     falls, rises = (worse, better) if position.side is Side.LONG else (better, worse)
     below, above = float(max(falls, default=0)) * (1 + _NOISE), float(min(rises, default=inf)) * (1 - _NOISE)

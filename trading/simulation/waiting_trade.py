@@ -7,7 +7,7 @@ from market.candles import Bar, Candles
 from market.pairs import Instrument, Side
 from trading.model.plan import Plan
 from trading.risk.gates import voided
-from trading.simulation.simulated_trade import SimulatedTrade, enter, follow, through_candle
+from trading.simulation.simulated_trade import SimulatedTrade, enter, through_candle
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class WaitingTrade:
 
 
 def wait_for_entry(trade: WaitingTrade, candles: Candles) -> WaitingTrade | SimulatedTrade | None:
-    """None if it will never be entered."""
+    """Up to the end of the candle in which it is entered. None if it never will be."""
     plan, span = trade.plan, candles.timeframe.span
     for bar in candles.since(trade.until).bars():
         if bar.opened_at >= trade.expires_at:
@@ -29,7 +29,7 @@ def wait_for_entry(trade: WaitingTrade, candles: Candles) -> WaitingTrade | Simu
         if rest := from_entry(plan, bar):
             at = bar.opened_at + span / 2
             position = enter(plan.entered(rest.open, at), trade.instrument, at).position
-            return follow(SimulatedTrade(through_candle(position, rest, at), bar.opened_at + span), candles)
+            return SimulatedTrade(through_candle(position, rest, at), bar.opened_at + span)
         if voided(plan, bar.low, bar.high):
             return None
     return replace(trade, until=max(trade.until, candles.end))

@@ -12,7 +12,8 @@ from trading.model.exits import Exits, Trail
 from trading.model.ladder import MOST_TARGETS, Target, ladder, parts
 from trading.model.plan import MAX_DRIFT, Plan, Wait, WaitKind
 from trading.model.terms import EntryTerms, Level, Rung, Terms, Unit, Way
-from trading.strategies.swing import STOP_ATR, TARGET_R, with_targets
+from trading.strategies.plans import with_targets
+from trading.strategies.swing import STOP_ATR, TARGET_R
 
 FARTHEST_TARGET = 10  # times the price, either way: what one digit too many or too few comes to
 _NEARLY_ALL = Decimal("0.99")  # three parts of 33% are meant as the whole
@@ -63,7 +64,9 @@ def amended(
     side, entry, exits = plan.side, plan.entry, plan.exits
     if terms.stop:
         stop = Scale(entry, entry, plan.stop_distance).level(terms.stop, -side.sign)
-        exits = replace(exits, stop=instrument.price(stop))
+        exits = replace(
+            exits.with_stop(instrument.price(stop)), stop_reason=exits.stop_reason, step_due=exits.step_due
+        )
     scale = Scale(entry, entry, abs(entry - exits.stop))
     exits = retargeted(exits, terms, scale, replace(first or plan, entry=entry), instrument)
     if terms.trail:
@@ -71,7 +74,7 @@ def amended(
         # A trail from the start is the plan's own way of raising the stop.
         exits = replace(exits, trail=trail, fixed_stop=trail.started and len(exits.targets) > 1)
     if "trail" in terms.off:
-        exits = replace(exits, trail=None, fixed_stop=False)
+        exits = replace(exits.with_stop_at_rest(), fixed_stop=False)
     if terms.fixed_stop is not None:
         exits = replace(exits, fixed_stop=terms.fixed_stop)
     if terms.deadline or "deadline" in terms.off:

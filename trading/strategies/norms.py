@@ -7,6 +7,8 @@ from bisect import bisect
 from dataclasses import dataclass
 
 from market.pairs import Side
+from trading.model.plan import Plan
+from trading.strategies.base import SWING
 
 PERCENTILES = 10, 25, 50, 75, 90
 _RANKS = "lowest tenth", "low", "usual", "usual", "high", "highest tenth"
@@ -67,6 +69,13 @@ NORMS = {
         warning_signs="BTC's daily trend not with it",
     ),
 }
+
+
+def norms_of(plan: Plan) -> Norms | None:
+    """Another strategy may give its setups the same names."""
+    return NORMS.get(plan.setup) if plan.strategy in ("", SWING) else None
+
+
 # Each of these was true of most signals, or of those that went on to do better.
 NO_OBJECTION = (
     "distance from the averages, a high or low RSI, light volume on a pullback, lagging BTC, "

@@ -1,6 +1,6 @@
 """The command table. Typed commands, buttons, the help and Telegram's menu all come from it."""
 
-from bot.chat.commands.desk import agents, logs, models, pairs, settings, status, style
+from bot.chat.commands.desk import agents, logs, models, pairs, settings, status, strategies, style
 from bot.chat.commands.results import ask, books, lessons, profit, scorecard, sources, trade_path, why
 from bot.chat.commands.trading import (
     calls,
@@ -62,6 +62,6 @@ SECTIONS = {
     ),
     "The world": (*alerts.COMMANDS, *news.COMMANDS, *filing.COMMANDS, *briefing.COMMANDS),
     "Agents": (*agents.COMMANDS, *models.COMMANDS, *style.COMMANDS, *lessons.COMMANDS),
-    "Upkeep": (*pairs.COMMANDS, *settings.COMMANDS, *logs.COMMANDS),
+    "Upkeep": (*strategies.COMMANDS, *pairs.COMMANDS, *settings.COMMANDS, *logs.COMMANDS),
 }
 COMMANDS = {command.name: command for commands in SECTIONS.values() for command in commands}

@@ -41,13 +41,13 @@ class Reader:
         targets = typed.get(f"target {number}" if number else "target")
         return Terms(
             entry=self._entry(typed),
-            valid=_span(one["valid"], LONGEST_WAIT) if "valid" in one else None,
+            valid=span_typed(one["valid"], LONGEST_WAIT) if "valid" in one else None,
             stop=self.level(one["stop"], -self.side.sign) if "stop" in one else None,
             targets=None if targets is None else self._targets(targets),
             number=number,
             take=share_typed(one["take"]) if "take" in one else None,
             trail=self.distance(one["trail"]) if "trail" in one else None,
-            deadline=_span(one["deadline"], LONGEST_DEADLINE) if "deadline" in one else None,
+            deadline=span_typed(one["deadline"], LONGEST_DEADLINE) if "deadline" in one else None,
             fixed_stop=_switched_off(one["steps"]) if "steps" in one else None,
             size=self._size(one),
             off=off,
@@ -228,7 +228,7 @@ def _switched_off(word: str) -> bool:
     return word.lower() in OFF
 
 
-def _span(word: str, longest: timedelta) -> timedelta:
+def span_typed(word: str, longest: timedelta) -> timedelta:
     if re.fullmatch("([1-9]|1[0-2])M", word):
         raise UserError(f"{word} could be months or minutes. Write it like {word[:-1]}min or 30d.")
     match = _SPAN.fullmatch(word.lower())

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from decimal import Decimal
 
-from bot.chat.replies import Mono
+from bot.chat.replies import Mono, Vital
 from bot.desk.config import Config
 from bot.desk.levels import exit_levels
 from market.pairs import ONE, Side
 from market.text import duration, money, plain, rounded
+from trading.model.close_rule import CloseRule
 from trading.model.exits import Exits
 from trading.model.ladder import parts
 from trading.model.plan import Plan, Sizing, WaitKind
@@ -60,8 +61,23 @@ def exit_terms(config: Config, exits: Exits) -> Iterator[str]:
     elif (trail := exits.trail) and exits.leaves_a_rest:
         share = trail.distance / exits.targets[-1].price
         yield f"The rest trails {rounded(trail.distance, 3)} behind ({share:.1%})"
+    if exits.rule:
+        yield from _rule_terms(exits.rule)
     if exits.deadline is not None:
         yield f"Closes by {config.local(exits.deadline)}"
+
+
+def _rule_terms(rule: CloseRule) -> Iterator[str]:
+    if rule.latest.line:
+        yield Vital(
+            f"Exit line: a {rule.timeframe} close at or {rule.side.losing_way} {rounded(rule.latest.line)}"
+        )
+    if rule.asks:
+        levels = [*["the stop"] * (not rule.paused), *["the line"] * bool(rule.latest.line)]
+        tighten = f"tighten {' and '.join(levels)}, or " if levels else ""
+        yield f"At each close, {rule.strategy} may {tighten}exit with no tap"
+    if rule.asks and rule.paused:
+        yield "The stop is yours to move"
 
 
 def _steps(exits: Exits) -> Iterator[str]:

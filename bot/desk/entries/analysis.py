@@ -6,7 +6,8 @@ from datetime import datetime
 from bot.desk.config import Config
 from bot.desk.entries.gates import Gates
 from bot.desk.entries.review import Review, Subject
-from market.analysis.study import View
+from bot.desk.strategies.roster import Look, Strategies
+from market.analysis.study import WARM_UP
 from market.clock import Clock
 from market.data.feed import Feed
 from market.data.pacing import Priority, hurry
@@ -15,13 +16,14 @@ from market.text import plain
 from trading.broker import Broker
 from trading.model.caller import Caller
 from trading.model.plan import Denial, Plan
-from trading.model.position import Position, Source
+from trading.model.position import Position
 from trading.model.proposal import Addition, Origin, Proposal
 from trading.model.terms import EntryTerms, Terms, Way
 from trading.risk.gates import MOVED_AWAY, drifted, passed_breakout, voided
 from trading.risk.sizing import unsound_levels, unsound_targets
 from trading.strategies.drafting import amended, drafted
-from trading.strategies.swing import default_plan
+from trading.strategies.loaded import LoadedStrategy
+from trading.strategies.plans import plan_of
 
 _HEADLINES = {  # agents and lessons read these, so none holds outside text
     Origin.OWNER: "Your own idea",
@@ -39,29 +41,33 @@ class Analysis:
     _config: Config
     _gates: Gates
     _review: Review
+    _strategies: Strategies
 
     async def analyse(self, pair: Pair, origin: Origin) -> Proposal | Denial:
-        """The latest candle, with its signal's plan if it has one."""
-        subject = await self._market(pair, origin)
-        view, price = subject.view, subject.price
-        if view.signal:
-            idea = default_plan(subject.instrument, view.signal.side, view.signal.setup.value, view, price)
-            if origin is Origin.SIGNAL and not idea.admits(price):
-                return MOVED_AWAY
-            subject = replace(
-                subject, idea=idea if idea.admits(price) else idea.waiting(price, subject.instrument)
-            )
-        return await self._review.of(subject)
+        """The latest candle, with the plan of the first strategy that has a signal on it."""
+        await self._broker.vet(pair)
+        if look := next((look for look in await self._strategies.looks(pair) if look.signal), None):
+            return await self.analyse_look(look, origin)
+        return await self._review.of(await self._market(pair, origin))
 
-    async def analyse_late(self, then: View) -> Proposal | Denial:
+    async def analyse_look(self, look: Look, origin: Origin) -> Proposal | Denial:
+        if (signal := look.signal) is None:
+            return await self._review.of(await self._market(look.pair, origin))
+        subject = await self._market(look.pair, origin, signal.side, look.strategy)
+        instrument, price = subject.instrument, subject.price
+        idea = plan_of(look.strategy, signal, look.view, instrument, price)
+        if not idea.admits(price):
+            if origin is Origin.SIGNAL:
+                return MOVED_AWAY
+            idea = idea.waiting(price, instrument)
+        return await self._review.of(replace(subject, idea=idea, headline=signal.reason))
+
+    async def analyse_late(self, then: Look) -> Proposal | Denial:
         """A signal that could not be offered at its own candle's close."""
         assert then.signal
-        subject, setup = (
-            await self._market(then.pair, Origin.SIGNAL, then.signal.side),
-            then.signal.setup.value,
-        )
-        plan = default_plan(subject.instrument, then.signal.side, setup, then, exact(then.close))
-        return await self._revisit(replace(subject, headline=str(then.signal)), plan, then.closed_at)
+        subject = await self._market(then.pair, Origin.SIGNAL, then.signal.side, then.strategy)
+        plan = plan_of(then.strategy, then.signal, then.view, subject.instrument, exact(then.view.close))
+        return await self._revisit(replace(subject, headline=then.signal.reason), plan, then.view.closed_at)
 
     async def propose(
         self,
@@ -87,15 +93,13 @@ class Analysis:
 
     async def propose_again(self, earlier: Proposal) -> Proposal | Denial:
         """An earlier card's plan as it last stood, priced and reviewed anew."""
-        plan, own = earlier.plan or earlier.idea, earlier.origin in _HEADLINES
+        plan = earlier.plan or earlier.idea
         if plan is None:
             return await self.analyse(earlier.pair, Origin.REQUEST)
-        subject = await self._market(plan.pair, earlier.origin if own else Origin.REQUEST, plan.side)
-        if earlier.origin.source is Source.STRATEGY:
-            if subject.view.signal:
-                return await self.analyse(plan.pair, Origin.REQUEST)
-            subject = replace(subject, headline=earlier.headline)
-            return await self._revisit(subject, plan, earlier.signal_at or earlier.priced_at)
+        if earlier.strategy:
+            return await self._signal_again(earlier, plan, earlier.strategy)
+        origin = earlier.origin if earlier.origin in _HEADLINES else Origin.REQUEST
+        subject = await self._market(plan.pair, origin, plan.side)
         now, deadline = self._clock.now(), plan.exits.deadline
         if deadline:  # as long after this card as it was after that one
             plan = replace(plan, exits=replace(plan.exits, deadline=deadline + (now - earlier.created_at)))
@@ -115,14 +119,31 @@ class Analysis:
             held,
         )
 
-    async def _market(self, pair: Pair, origin: Origin, side: Side | None = None) -> Subject:
+    async def _signal_again(self, earlier: Proposal, plan: Plan, name: str) -> Proposal | Denial:
+        """A newer signal of its strategy takes its place."""
+        if (strategy := self._strategies.working(name)) is None:
+            return Denial("strategy", f"The strategy {name} has a fault or is gone; see /strategies")
+        if (look := await self._strategies.look(strategy, plan.pair)).signal:
+            return await self.analyse_look(look, Origin.REQUEST)
+        subject = replace(
+            await self._market(plan.pair, Origin.REQUEST, plan.side, strategy), headline=earlier.headline
+        )
+        return await self._revisit(subject, plan, earlier.signal_at or earlier.priced_at)
+
+    async def _market(
+        self, pair: Pair, origin: Origin, side: Side = Side.LONG, strategy: LoadedStrategy | None = None
+    ) -> Subject:
+        """On the strategy's candles, or else on the desk's."""
         await self._broker.vet(pair)
-        view = await self._feed.view(pair, self._config.settings.timeframe)
+        frame = (
+            (strategy.timeframe, strategy.warm_up) if strategy else (self._config.settings.timeframe, WARM_UP)
+        )
+        view = await self._feed.view(pair, *frame)
         with hurry(Priority.WATCHFUL):  # the fee may have to be read
             instrument = await self._broker.instrument(pair)
-        price = (await self._feed.quote(pair)).entry(side or (view.signal.side if view.signal else Side.LONG))
-        signal = str(view.signal or f"No signal; the market is {view.regime}")
-        return Subject(view, instrument, price, origin, _HEADLINES.get(origin, signal))
+        price = (await self._feed.quote(pair)).entry(side)
+        headline = _HEADLINES.get(origin) or f"No signal; the market is {view.regime}"
+        return Subject(view, instrument, price, origin, headline, strategy=strategy)
 
     async def _held(self, pair: Pair, origin: Origin) -> Position | None:
         """Only the owner adds to a position."""

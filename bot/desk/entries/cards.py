@@ -1,6 +1,7 @@
 """The cards, and their passage from one state to the next. Of two changes at once, one wins."""
 
 import asyncio
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from decimal import Decimal
@@ -34,8 +35,8 @@ class Cards:
         card = await self.get(card_id)
         return card if card and card.token == token else None
 
-    async def latest(self, pair: Pair) -> Proposal | None:
-        return await self._store.proposals.latest(pair)
+    async def latest(self, pair: Pair, strategy: str | None = None) -> Proposal | None:
+        return await self._store.proposals.latest(pair, strategy)
 
     async def pending(self) -> list[Proposal]:
         return await self._store.proposals.in_state(ProposalState.PENDING)
@@ -116,6 +117,12 @@ class Cards:
             for card in await self._store.proposals.in_state(*OPEN_STATES):
                 state = ProposalState.CANCELLED if card.armed else ProposalState.REFUSED
                 await self.decide(card, state, OWNER, denial)
+
+    async def withdraw_signals(self, which: Callable[[Proposal], bool], denial: Denial) -> None:
+        """Of the cards that nobody asked for. One that the owner has armed is theirs to cancel."""
+        for card in await self.pending():
+            if card.origin.unasked and which(card):
+                await self.decide(card, ProposalState.REFUSED, "", denial)
 
     async def analysing(self) -> list[Proposal]:
         return await self._store.proposals.in_state(ProposalState.ANALYSING)
@@ -206,9 +213,12 @@ class Cards:
 
 
 def _same_plan(older: Proposal, newer: Proposal) -> bool:
-    """The owner may want both a dip and a breakout in one pair. The desk's own later view is its view."""
+    """The owner may want both a dip and a breakout in one pair. A strategy's later view is its view."""
     one, other, source = older.plan, newer.plan, newer.origin.source
-    same_source = older.origin.source is source and older.sender == newer.sender
+    same_source = older.origin.source is source and (older.sender, older.strategy) == (
+        newer.sender,
+        newer.strategy,
+    )
     if not (one and other and same_source) or (one.pair, one.side) != (other.pair, other.side):
         return False
     overlap = one.zone[0] <= other.zone[1] and other.zone[0] <= one.zone[1]

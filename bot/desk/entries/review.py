@@ -23,6 +23,8 @@ from bot.desk.previews import Previews
 from bot.desk.results.learning import Learning
 from bot.desk.results.shadow_book import ShadowTracker
 from bot.desk.results.sources import Sources
+from bot.desk.strategies.mutes import Mutes
+from bot.desk.strategies.roster import Strategies
 from bot.desk.world.companies import WatchList
 from market.analysis.evidence import Evidence
 from market.analysis.study import View
@@ -40,6 +42,7 @@ from trading.model.notices import Button, Notice, Urgency
 from trading.model.plan import Denial, Plan, SizeRequest
 from trading.model.position import Source
 from trading.model.proposal import Addition, Origin, Proposal, ProposalState, card_life
+from trading.strategies.loaded import LoadedStrategy
 
 log = logging.getLogger(__name__)
 
@@ -49,7 +52,7 @@ _BOOK_LIFE = timedelta(seconds=30)
 
 @dataclass(frozen=True)
 class Subject:
-    """A market and perhaps an idea. The fields from `price` on are those of the proposal to be."""
+    """A market and perhaps an idea. The fields from `price` to `notes` are those of the proposal to be."""
 
     view: View
     instrument: Instrument
@@ -64,6 +67,7 @@ class Subject:
     unread: tuple[str, ...] = ()
     sender: Caller | None = None
     notes: tuple[str, ...] = ()
+    strategy: LoadedStrategy | None = None  # whose signal it is
 
     def draft(self, now: datetime) -> Proposal:
         view = self.view
@@ -75,7 +79,11 @@ class Subject:
             regime=view.regime,
             readings=view.readings,
             missing_candles=view.missing_candles,
-            **{name: value for name, value in vars(self).items() if name not in ("view", "instrument")},
+            **{
+                name: value
+                for name, value in vars(self).items()
+                if name not in ("view", "instrument", "strategy")
+            },
         )
 
 
@@ -99,6 +107,8 @@ class Review:
     _shadows: ShadowTracker
     _sources: Sources
     _previews: Previews
+    _strategies: Strategies
+    _mutes: Mutes
     under_way: set[Pair] = field(default_factory=set)
 
     async def of(self, subject: Subject) -> Proposal | Denial:
@@ -163,6 +173,8 @@ class Review:
                 if isinstance(priced, Denial)
                 else priced
             )
+        if card.pending and card.origin.unasked and (denial := self._unwanted(card)):
+            card = replace(card, state=ProposalState.BLOCKED, denial=denial)
         _log_verdict(card)
         if card.fruitless_retry:  # the outage has its own notice
             return await self._store.proposals.save(card)
@@ -185,7 +197,7 @@ class Review:
             await daily
         settings, portfolio = self._config.settings, await self._valuation.portfolio()
         sizer = await self._gates.sizer(card, subject.instrument, portfolio)
-        readings = evidence.readings(card.idea.side if card.idea else Side.LONG)
+        readings, strategy = evidence.readings(card.idea.side if card.idea else Side.LONG), subject.strategy
         return Case(
             card=card.id,
             now=card.created_at,
@@ -193,7 +205,8 @@ class Review:
             instrument=subject.instrument,
             price=card.price,
             idea=card.idea,
-            fixed=card.origin.source is not Source.STRATEGY,
+            fixed=not strategy.adjustable if strategy else card.origin.source is not Source.STRATEGY,
+            guidance=strategy.guidance if strategy else "",
             portfolio=portfolio,
             limits=settings.limits,
             size=partial(sizer, book=evidence.book),
@@ -207,10 +220,18 @@ class Review:
             lessons=await self._learning.lessons_for(replace(card, readings=readings)),
         )
 
+    def _unwanted(self, card: Proposal) -> Denial | None:
+        """The owner may have muted the pair, or switched the strategy off, while the agents were thinking."""
+        if all(strategy.name != card.strategy for strategy in self._strategies.enabled()):
+            return Denial("strategy", f"{card.strategy} is switched off")
+        return self._mutes.denial(card.pair)
+
     async def _is_retry(self, subject: Subject) -> bool:
         """Its signal has had its share of the hour's analyses, and an outage must not use up the rest."""
-        late = subject.origin is Origin.SIGNAL and subject.signal_at
-        return bool(late and (last := await self._cards.latest(subject.view.pair)) and last.outage)
+        if not (subject.origin is Origin.SIGNAL and subject.signal_at and subject.strategy):
+            return False
+        last = await self._cards.latest(subject.view.pair, subject.strategy.name)
+        return last is not None and last.outage
 
     async def _with_tokens(self, card: Proposal) -> Proposal:
         used = {} if card.signals_only else await self._store.calls.tokens(card.id)

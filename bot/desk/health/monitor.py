@@ -3,7 +3,8 @@
 import logging
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
+from itertools import product
 
 from agents.roles.second_look import SECOND_LOOK
 from agents.runtime.pipeline import PANEL
@@ -16,15 +17,18 @@ from bot.desk.health.uptime import Uptime
 from bot.desk.health.wording import WORDING, headline
 from bot.desk.positions.reconciliation import Reconciliation
 from bot.desk.price_watch import PriceWatch
+from bot.desk.strategies.roster import Strategies
 from bot.desk.world.companies import WatchList
-from market.clock import Clock
+from market.clock import EPOCH, Clock, Timeframe
 from market.data.feed import Feed
 from market.news.calendar import Calendar
 from market.news.feeds import FEAR_GREED, News
+from market.pairs import Pair
 from market.text import counted, duration, first_few, sanitize
 from storage.store import Store
 from trading.execution.reconciliation.reconciler import Reconciler
 from trading.model.notices import Button, Notice, Urgency
+from trading.model.position import Position
 
 log = logging.getLogger(__name__)
 
@@ -49,6 +53,7 @@ class Monitor:
     _companies: WatchList
     _uptime: Uptime
     _price_watch: PriceWatch
+    _strategies: Strategies
 
     async def watch_outages(self) -> None:
         await self._check_market()
@@ -61,8 +66,11 @@ class Monitor:
     async def summary(self) -> list[str]:
         """A line for each thing that the desk depends on."""
         latest, outlook = await self._store.scans.latest(), self._calendar.outlook()
-        pairs = self._config.settings.pairs
-        no_data = [pair.base for pair in pairs if pair in latest and latest[pair].outcome.rule == NO_DATA]
+        pairs, names = self._config.settings.pairs, [strategy.name for strategy in self._strategies.enabled()]
+        failed = {
+            pair for (name, pair), scan in latest.items() if name in names and scan.outcome.rule == NO_DATA
+        }
+        no_data = [pair.base for pair in pairs if pair in failed]
         working = [name for name in PANEL if not self._runner.off(name)]
         states = {
             "Prices": self._feed.health,
@@ -95,9 +103,11 @@ class Monitor:
             return "Telegram cannot be reached"
         if (message := await self._store.outbox.next()) and now - message.at > PATIENCE:
             return "notices are not reaching Telegram"
-        due = self._config.settings.timeframe.floor(now - PATIENCE)
-        if not any(scan.candle >= due for scan in (await self._store.scans.latest()).values()):
-            return "the latest candle was not scanned"
+        scans = (await self._store.scans.latest()).values()
+        for strategy in self._strategies.enabled():
+            due = strategy.timeframe.floor(now - PATIENCE)
+            if not any(scan.strategy == strategy.name and scan.candle >= due for scan in scans):
+                return "the latest candle was not scanned"
         return None
 
     async def note_sleep(self, slept: timedelta) -> None:
@@ -112,7 +122,7 @@ class Monitor:
         await self._store.outbox.post(Notice("sleep", text))
 
     async def _check_market(self) -> None:
-        feed, settings, scans = self._feed, self._config.settings, await self._store.scans.latest()
+        feed, settings = self._feed, self._config.settings
         positions = await self._store.ledger.active()
         # A position on a halted pair has had its own notice.
         halted = {position.pair for position in positions if position.untradable}
@@ -120,17 +130,32 @@ class Monitor:
         faults = {str(pair): feed.price_fault(pair) for pair in pairs if pair not in halted}
         self._report(Dependency.PRICES, faults)
 
-        close, candles = settings.timeframe.floor(self._clock.now()), {}
+        candles: dict[str, str | None] = {}
         unpriced = {outage.subject for outage in self._outages.current(Dependency.PRICES)}
         unpriced.update(map(str, halted))
-        for pair in settings.pairs:
-            scanned = pair in scans and scans[pair].candle >= close
+        for pair, timeframe, seen in await self._candles_needed(positions):
             known = self._outages.find(Dependency.CANDLES, str(pair))
             if str(pair) not in unpriced or (known and known.told):  # or one outage would be told twice
-                candles[str(pair)] = "" if scanned else feed.candle_fault(pair, settings.timeframe)
+                fault = (
+                    "" if seen >= timeframe.floor(self._clock.now()) else feed.candle_fault(pair, timeframe)
+                )
+                candles[str(pair)] = candles.get(str(pair)) or fault
         self._report(Dependency.CANDLES, candles)
         if unpriced.issuperset(map(str, settings.pairs)):
             self._outages.postpone(Dependency.CLOCK)
+
+    async def _candles_needed(self, positions: list[Position]) -> list[tuple[Pair, Timeframe, datetime]]:
+        """For signals and for strategies' exits, each with the latest close that has been seen."""
+        scans, needed = await self._store.scans.latest(), []
+        for strategy, pair in product(self._strategies.enabled(), self._config.settings.pairs):
+            scan = scans.get((strategy.name, pair))
+            needed.append((pair, strategy.timeframe, scan.candle if scan else EPOCH))
+        for position in positions:
+            if rule := position.exits.rule:
+                needed.append(
+                    (position.pair, Timeframe.parse(rule.timeframe), max(rule.latest.at, position.opened_at))
+                )
+        return needed
 
     def _check_feeds(self) -> None:
         calendar = {"": self._calendar.outlook().unknown} if self._config.settings.calendar_url else {}

@@ -136,7 +136,7 @@ class Positions:
     async def trail(self, seen: Position, distance: Decimal | None) -> Position:
         """The stop follows price at this distance from now on. None leaves it where it is."""
         if distance is None:
-            return await self._change_exits(seen, "trail off", lambda p: replace(p.exits, trail=None))
+            return await self._change_exits(seen, "trail off", lambda p: p.exits.with_stop_at_rest())
         price, distance = await self.price_of(seen), seen.instrument.price(distance)
         if denial := unsound_distance("trail", distance, price, seen.instrument):
             raise UserError(f"🚫 {denial.reason}.")

@@ -22,7 +22,7 @@ from bot.desk.positions.valuation import Valuation
 from bot.desk.world.event_warnings import EventWarnings
 from market.analysis.study import View
 from market.charts.renderer import Renderer
-from market.clock import DAY, Clock
+from market.clock import DAY, Clock, Timeframe
 from market.data.feed import Feed
 from market.errors import Unavailable, UserError
 from market.news.calendar import Calendar
@@ -186,7 +186,11 @@ class SecondLooks:
         )
 
     async def _market(self, position: Position) -> tuple[View, Decimal]:
-        view = await self._feed.view(position.pair, self._config.settings.timeframe)
+        """On its strategy's candles, if that has a say in it."""
+        if rule := position.exits.rule:
+            view = await self._feed.view(position.pair, Timeframe.parse(rule.timeframe), 1)
+        else:
+            view = await self._feed.view(position.pair, self._config.settings.timeframe)
         return view, await self._positions.price_of(position)
 
     def _chart(self, position: Position, view: View) -> Awaitable[bytes | None]:

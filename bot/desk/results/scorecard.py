@@ -8,6 +8,7 @@ from decimal import Decimal
 
 from bot.desk.config import Config
 from bot.desk.results.books import Books, BuyAndHold, Statement
+from bot.desk.strategies.roster import Strategies
 from market.clock import EPOCH, Clock
 from market.data.feed import Feed
 from market.errors import Unavailable
@@ -53,6 +54,7 @@ class Scorecard:
     _broker: Broker
     _config: Config
     _books: Books
+    _strategies: Strategies
 
     async def scores(self) -> Scores:
         return await self._store.shadows.scores(self._config.currency, self._config.settings.max_positions)
@@ -67,11 +69,12 @@ class Scorecard:
     async def follow_second_looks(self) -> None:
         looks = self._store.second_looks
         for key, trade in (await looks.running()).items():
-            candles = None
+            candles, behind = None, trade.behind
             with suppress(Unavailable):
-                candles = await self._feed.history(trade.planned.position.pair, trade.until)
+                rulings = await self._strategies.rulings(behind.position)
+                candles = await self._feed.history(behind.position.pair, behind.until)
             if candles:
-                await looks.note_course(key, trade.followed(candles))
+                await looks.note_course(key, trade.followed(candles, rulings))
             elif self._clock.now() > trade.ends_at + HORIZON:  # the pair has been delisted
                 await looks.note_course(key, None)
 

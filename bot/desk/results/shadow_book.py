@@ -8,7 +8,7 @@ from decimal import Decimal
 
 from bot.desk.config import Config
 from bot.desk.results.learning import Learning, features
-from market.analysis.study import View
+from bot.desk.strategies.roster import Look, Strategies
 from market.candles import Candles
 from market.clock import DAY, Clock, Timeframe
 from market.data.feed import Feed
@@ -26,7 +26,7 @@ from trading.analytics.shadow_book import (
     ShadowTrade,
 )
 from trading.broker import Broker
-from trading.model.caller import SWING
+from trading.model.caller import strategy_caller
 from trading.model.plan import Plan, Sizing
 from trading.model.position import Source
 from trading.model.proposal import OWNER, Origin, Proposal, ProposalState, Stance
@@ -34,7 +34,7 @@ from trading.risk.portfolio import Portfolio
 from trading.risk.sizing import size, unsound_levels
 from trading.simulation.simulated_trade import SimulatedTrade, enter, follow
 from trading.simulation.waiting_trade import WaitingTrade, wait_for_entry
-from trading.strategies.swing import default_plan
+from trading.strategies.plans import plan_of
 
 _PATIENCE = timedelta(days=30)  # without candles; a delisted pair must not keep its slot for ever
 _REPEAT = timedelta(hours=1)  # or an alert that fires every minute through a pause would flood the book
@@ -55,6 +55,7 @@ class ShadowTracker:
     _broker: Broker
     _config: Config
     _learning: Learning
+    _strategies: Strategies
     _followed_at: datetime | None = None
 
     async def update(self) -> None:
@@ -77,16 +78,16 @@ class ShadowTracker:
             await self._learning.judge_lessons()
         self._followed_at = turn  # after a restart, one turn more does no harm
 
-    async def book_signal(self, view: View, rule: str) -> None:
+    async def book_signal(self, look: Look, rule: str) -> None:
         """A signal that a rule stopped before it had a card."""
-        assert view.signal
-        side, setup, now = view.signal.side, view.signal.setup.value, self._clock.now()
+        assert look.signal
+        view, caller, now = look.view, strategy_caller(look.strategy.name), self._clock.now()
         with suppress(Unavailable):
             instrument, quote = await self._broker.instrument(view.pair), self._feed.last_quote(view.pair)
-            price = quote.entry(side) if quote else exact(view.close)
-            plan = _entered_at(price, default_plan(instrument, side, setup, view, price))
-            at_entry = EntryFeatures(view.pair.base, view.regime, setup, view.readings)
-            shadow = ShadowTrade(now, str(view.pair), at_entry, rule, caller=SWING.key)
+            price = quote.entry(look.signal.side) if quote else exact(view.close)
+            plan = _entered_at(price, plan_of(look.strategy, look.signal, view, instrument, price))
+            at_entry = EntryFeatures(view.pair.base, view.regime, plan.setup, view.readings)
+            shadow = ShadowTrade(now, str(view.pair), at_entry, rule, caller=caller.key)
             await self._book(shadow, instrument, signal=plan)
 
     async def book_call(self, draft: Proposal, instrument: Instrument, rule: str) -> None:
@@ -146,8 +147,18 @@ class ShadowTracker:
         since = min(leg.trade.until for row in rows for leg in row.legs)
         with suppress(Unavailable):
             if len(candles := await self._feed.history(pair, since)):
-                return [_followed(row, candles) for row in rows]
+                return [
+                    _moved_on(row, [await self._onward(leg.trade, candles) for leg in row.legs])
+                    for row in rows
+                ]
         return list(map(_given_up, rows)) if self._clock.now() - since > _PATIENCE else []
+
+    async def _onward(self, trade: Trade | None, candles: Candles) -> Trade | None:
+        if isinstance(trade, WaitingTrade):
+            trade = wait_for_entry(trade, candles)
+        if isinstance(trade, SimulatedTrade):
+            return follow(trade, candles, await self._strategies.rulings(trade.position))
+        return trade
 
 
 def _stopper(card: Proposal) -> str:
@@ -168,11 +179,8 @@ def _begun(plan: Plan, instrument: Instrument, at: datetime, armed_at: datetime 
     return enter(plan, instrument, at)
 
 
-def _followed(row: RunningShadow, candles: Candles) -> RunningShadow:
-    def onward(trade: Trade) -> Trade | None:
-        return wait_for_entry(trade, candles) if isinstance(trade, WaitingTrade) else follow(trade, candles)
-
-    legs = [(leg, onward(leg.trade)) for leg in row.legs]
+def _moved_on(row: RunningShadow, trades: list[Trade | None]) -> RunningShadow:
+    legs = list(zip(row.legs, trades, strict=True))
     running = (replace(leg, trade=trade) for leg, trade in legs if trade and _course(leg, trade) == RUNNING)
     return RunningShadow(row.id, _with_results(row.shadow, legs), tuple(running))
 

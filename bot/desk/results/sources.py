@@ -12,7 +12,7 @@ from market.runtime.worker import in_background
 from storage.store import Store
 from trading.analytics.evidence import Estimate
 from trading.analytics.performance import ClosedTrade, Performance, grouped
-from trading.model.caller import ADOPTIONS, BUILT_IN, Caller
+from trading.model.caller import ADOPTIONS, BUILT_IN, Caller, name_of
 
 _NO_CALL_ENDED = Estimate(0, 0, None)
 
@@ -21,6 +21,7 @@ _NO_CALL_ENDED = Estimate(0, 0, None)
 class SourceRecord:
     """`ended` is the R of its calls as they were written, taken or not. `picks` are the closed trades."""
 
+    key: str
     name: str
     calls: int
     ended: Estimate
@@ -47,7 +48,7 @@ class Sources:
         trades = [trade for trade in await self._store.reports.trades(currency) if not trade.estimated]
         picks = await in_background(grouped, trades, lambda trade: caller_of.get(trade.id))
         return [
-            SourceRecord(self._name(key), count, ended.get(key, _NO_CALL_ENDED), picks.get(key))
+            SourceRecord(key, self._name(key), count, ended.get(key, _NO_CALL_ENDED), picks.get(key))
             for key, count in calls.most_common()
             if key != ADOPTIONS.key
         ]
@@ -71,6 +72,6 @@ class Sources:
     def _name(self, key: str) -> str:
         """Anybody can take any name, so a sender that shares one is told apart by its key."""
         everybody = {caller.key: caller.name for caller in (*self._store.callers.all(), *BUILT_IN)}
-        name = everybody.get(key, key)
+        name = everybody.get(key) or name_of(key)
         shared = self._store.callers.get(key) and list(everybody.values()).count(name) > 1
         return f"{name} (…{key[-4:]})" if shared else name

@@ -26,7 +26,7 @@ async def test_why_gives_each_pairs_gate_and_leads_to_its_card(idle_chat):
     await chat.tick()
     await chat.find("LONG SOL")[0].tap("Veto")
     await screen.tap("Refresh")
-    skipped = (await chat.service.store.scans.latest())[ETH].outcome.reason
+    skipped = (await chat.service.store.scans.latest())["swing", ETH].outcome.reason
     in_order(screen.text, "ETH/USDT · 07:00", skipped, "SOL/USDT", "Card #1, vetoed: You vetoed it")
     await screen.tap("Why #1")
     in_order(chat.last.text, "-bar breakout", "No agent was asked", "Size offered:", "Posted", "Vetoed")
@@ -46,7 +46,9 @@ async def test_yesterdays_gate_is_kept(idle_chat):
 async def test_a_month_of_scans_is_kept_and_paged(chat):
     for day in range(45, -1, -1):
         at = NOW - timedelta(days=day)
-        await chat.service.store.scans.record([Scan(ETH, at, at, Denial("no signal", f"{day} days ago"))])
+        await chat.service.store.scans.record(
+            [Scan("swing", ETH, at, at, Denial("no signal", f"{day} days ago"))]
+        )
     assert len(await chat.service.store.scans.history(EPOCH)) == 31
     screen = await chat.send("/why eth")
     await screen.tap("Next")

@@ -25,6 +25,7 @@ from trading.model.exits import CloseReason
 from trading.risk.breakers import Breaker
 from trading.simulation.backtest import Backtest
 from trading.simulation.stand_in import StandIn
+from trading.strategies.loaded import loaded
 
 HOUR = Timeframe(60)
 TIGHT = {"max_drawdown_pct": 5, "max_daily_loss_pct": 2, "max_stop_streak": 2, "max_positions": 2}
@@ -37,7 +38,11 @@ def archive_of(history):
 def backtested(archive, start=None, timeframe="4h", **options):
     own = load_settings(timeframe=timeframe, **options)
     return Backtest(
-        archive, own.timeframe, start or archive.start(own.timeframe), own.limits, own.thresholds
+        archive,
+        [loaded(each, own.timeframe) for each in own.strategies],
+        start or archive.start(own.timeframe),
+        own.limits,
+        own.thresholds,
     ).run()
 
 

@@ -5,15 +5,14 @@ import pytest
 
 from market.analysis.indicators import Indicators
 from market.analysis.levels import levels
-from market.analysis.signals import Setup, Signal
-from market.analysis.study import WINDOW, Regime, Study, Trend, View
+from market.analysis.study import Regime, Study, Trend
 from market.candles import Candles
 from market.clock import DAY, Timeframe, to_ms
 from market.data.simulated import simulate
 from market.errors import Unavailable
-from market.pairs import Pair, Side
+from market.pairs import Pair
 from tests.histories import REAL, read_candles
-from tests.markets import FOUR_HOURS, NOW, trending
+from tests.markets import FOUR_HOURS, NOW, line, trending
 from tests.shared import needs_shared
 
 HOUR = Timeframe(60)
@@ -22,13 +21,6 @@ SPOT, PERPETUAL = Pair("SOL", "USDT"), Pair("SOL", "USDT", perpetual=True)
 
 def hourly(*bars):
     return Candles.from_rows(HOUR, [(to_ms(NOW) + i * HOUR.ms, *bar) for i, bar in enumerate(bars)])
-
-
-def line(closes, spread=0.1):
-    closes = np.asarray(closes, float)
-    times = to_ms(NOW) + FOUR_HOURS.ms * np.arange(-len(closes), 0)
-    columns = (times, closes, closes + spread, closes - spread, closes, np.ones(len(closes)))
-    return Candles.from_rows(FOUR_HOURS, np.column_stack(columns))
 
 
 def view(candles, pair=PERPETUAL):
@@ -143,83 +135,3 @@ def test_trends_come_from_closed_days_alone():
     assert view(line([*rising, *[140] * 4])).daily_trend is Trend.FLAT
     assert view(line([*rising, *[50] * 3])).daily_trend is Trend.UP  # today has not closed
     assert view(line(rising[:200])).daily_trend is Trend.UNKNOWN
-
-
-@pytest.mark.parametrize("side", Side)
-def test_a_breakout_fires_once_and_spot_is_never_shorted(side):
-    candles = trending(signal=True, slope=side.sign)
-    assert view(candles).signal == Signal(Setup.BREAKOUT, side)
-    assert (view(candles, SPOT).signal is None) == (side is Side.SHORT)
-    again = view(line([*candles.close, 100 + side.sign * 5]))
-    assert again.signal is None
-    assert "began on an earlier candle" in again.near_miss
-
-
-@pytest.mark.parametrize("side", Side)
-def test_a_pullback_must_touch_the_average_and_hold_it(side):
-    closes = 200 + side.sign * 0.1 * np.arange(500)  # EMA 21 trails by 1
-
-    def after(close, wick):
-        rows = line([*closes, closes[-1] - side.sign * close]).rows
-        rows[-1, 3 if side is Side.LONG else 2] = closes[-1] - side.sign * wick
-        return view(Candles.from_rows(FOUR_HOURS, rows))
-
-    assert after(0.5, 1.2).signal == Signal(Setup.PULLBACK, side)
-    for missed, need in ((after(0.5, 0.7), "a touch of"), (after(1.5, 1.6), "a close")):
-        assert missed.signal is None
-        assert f"A pullback needs {need}" in missed.near_miss
-
-
-def test_a_near_miss_has_the_numbers():
-    rising = 100 + 0.1 * np.arange(500)
-    assert view(line([*rising, 149.4])).near_miss == (
-        "A breakout needs a close above 150 (+0.4%). A pullback needs a touch of 148.95 (-0.3%)"
-    )
-    assert "spot cannot be shorted" in view(line(rising[::-1]), SPOT).near_miss
-
-
-@pytest.mark.parametrize("side", Side)
-def test_a_trigger_is_the_price_at_which_the_next_candle_signals(side):
-    closes, extreme = 200 + side.sign * 0.1 * np.arange(500), 2 if side is Side.LONG else 3
-    rows = line([*closes, closes[-1] - side.sign * 0.2]).rows
-    rows[-1, extreme] = closes[-1] + side.sign * 2  # a wick that widens the range
-    breakout, pullback = view(Candles.from_rows(FOUR_HOURS, rows)).triggers
-    assert (breakout.rising, pullback.rising) == (side is Side.LONG, side is Side.SHORT)
-
-    def signal_after(touch, close):
-        prices = rows[-1, 4], touch, close
-        then = [rows[-1, 0] + FOUR_HOURS.ms, prices[0], max(prices), min(prices), close, 1000]
-        return Study(PERPETUAL, Candles.from_rows(FOUR_HOURS, [*rows, then])).signals.get(len(rows))
-
-    beyond = side.sign * 0.01
-    assert signal_after(breakout.level, breakout.level) is None
-    assert signal_after(breakout.level, breakout.level + beyond) == Signal(Setup.BREAKOUT, side)
-    assert signal_after(pullback.level + beyond, pullback.level + beyond) is None
-    assert signal_after(pullback.level, pullback.level + beyond) == Signal(Setup.PULLBACK, side)
-
-
-def test_no_signal_goes_against_the_daily_trend():
-    study = Study(PERPETUAL, simulate(5, FOUR_HOURS, NOW, 3000, 100))
-    assert len(set(study.signals.values())) == 4
-    assert all(study.daily_trend[index] == signal.side.sign for index, signal in study.signals.items())
-
-
-def window_agrees(whole, indexes):
-    days = whole.candles.resample(DAY)
-    for index in indexes:
-        window = whole.candles[index + 1 - WINDOW : index + 1]
-        live = Study(PERPETUAL, window, days.closed_by(window.end)[-WINDOW:]).view(window.end)
-        assert live.signal == whole.signals.get(index)
-        assert live.atr == pytest.approx(View(whole, index).atr, rel=1e-12)
-
-
-def test_the_live_window_gives_the_signals_of_the_whole_history():
-    whole = Study(PERPETUAL, simulate(5, FOUR_HOURS, NOW, 800, 100))
-    assert max(whole.signals) > WINDOW
-    window_agrees(whole, range(WINDOW, 800))
-
-
-@needs_shared
-def test_the_live_window_on_real_candles():
-    whole = Study(PERPETUAL, read_candles(REAL / "ETH_USDT-4h.csv.gz")[1])
-    window_agrees(whole, [near for index in whole.signals if index > 6000 for near in (index - 1, index)])

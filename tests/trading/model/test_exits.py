@@ -18,7 +18,7 @@ from trading.model.pnl import Funding
 from trading.model.position import Entry, Position, Source
 from trading.risk.sizing import unsound_distance
 from trading.simulation.fills import prices_within
-from trading.strategies.swing import TAKE, with_runner, with_targets
+from trading.strategies.plans import TAKE, with_runner, with_targets
 
 D = Decimal
 SOL = Instrument(Pair("SOL", "USDT", True), D("0.01"), D("0.001"), D("0.001"), D(5), D("0.001"))

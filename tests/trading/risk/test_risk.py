@@ -12,7 +12,7 @@ from trading.model.pnl import exit_price
 from trading.risk.gates import drifted
 from trading.risk.portfolio import Exposure, Limits, Portfolio
 from trading.risk.sizing import size
-from trading.strategies.swing import plan_from_levels
+from trading.strategies.plans import plan_from_levels
 
 D = Decimal
 OTHER = Pair("ETH", "USDT", perpetual=True)
@@ -33,7 +33,7 @@ def cases(draw):
     price = draw(between(10_000, 99_999, tick))
     distance = side.sign * price * draw(between(20, 200, "0.001"))
     plan = plan_from_levels(
-        instrument, side, "", price, price - distance, price + 3 * distance, (price / 2, price * 2)
+        instrument, side, "", price, price - distance, [price + 3 * distance], (price / 2, price * 2)
     )
     limits = Limits(
         capital=draw(between(250, 25_000, 1)),
@@ -98,7 +98,7 @@ def test_a_tap_never_takes_more_than_its_share_of_the_card(case, drift, share):
 
 
 def long(instrument, price, stop, target):
-    return plan_from_levels(instrument, Side.LONG, "", D(price), D(stop), D(target), (D(price), D(price)))
+    return plan_from_levels(instrument, Side.LONG, "", D(price), D(stop), [D(target)], (D(price), D(price)))
 
 
 def test_the_minimum_is_judged_at_the_stop_and_never_reached_by_adding_risk():

@@ -105,5 +105,5 @@ def test_neither_skipping_nor_resuming_from_json_changes_the_outcome(seed, side,
     whole = follow(start, candles)
     assert follow(stored.validate_json(stored.dump_json(follow(start, candles[:cut]))), candles) == whole
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(module, "_next_to_matter", lambda outcome, candles, start: start)
+        patch.setattr(module, "_next_to_matter", lambda outcome, candles, start, ruling: start)
         assert follow(start, candles) == whole

@@ -24,7 +24,8 @@ async def status(desk: Desk, request: Request) -> Reply:
     at_risk, state = portfolio.share_at_risk(settings.limits), await desk.breakers.at_equity(portfolio.equity)
     pending, positions = await desk.cards.pending(), await desk.positions.active()
     armed = desk.cards.armed()
-    next_scan = settings.timeframe.floor(desk.clock.now()) + settings.timeframe.span
+    frames = [strategy.timeframe for strategy in desk.strategies.enabled()]
+    next_scan = min((frame.floor(desk.clock.now()) + frame.span for frame in frames), default=None)
     every = settings.reanalyze_seconds
     between = f", and every {duration(timedelta(seconds=every))}" if every else ""
     lines = [
@@ -34,13 +35,18 @@ async def status(desk: Desk, request: Request) -> Reply:
         Mono(f"Open risk {at_risk:.1%} of {plain(settings.max_open_risk_pct)}%"),
         Mono(f"Positions {len(positions)} of {settings.max_positions}"),
         Mono(f"Cards     {len(pending)} pending" + (f", {len(armed)} armed" if armed else "")),
-        Mono(f"Next scan {desk.config.local(next_scan)}{between}"),
+        Mono(f"Next scan {desk.config.local(next_scan)}{between}" if next_scan else "No strategy is on"),
     ]
     attention = [
         *_at_risk(desk.feed, positions),
         *_lost(desk.config, desk.outages),
         *_waiting(desk.config, pending),
         *_barred(desk, state),
+        *(
+            f"⚠️ {each.name} has a fault and is off: /strategies"
+            for each in desk.strategies.listed()
+            if each.fault
+        ),
     ]
     if differing := [str(mismatch.pair) for mismatch in await desk.reconciliation.mismatches()]:
         attention.append(f"⚠️ The books and the exchange differ on {first_few(differing)}. /settle")

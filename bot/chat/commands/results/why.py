@@ -42,17 +42,23 @@ async def why(desk: Desk, request: Request) -> Reply:
 
 
 async def _every_pair(desk: Desk, request: Request) -> Reply:
-    latest, page = await desk.scanner.latest(), Page(request, len(desk.config.settings.pairs), 9)
-    lines: list[str] = [Bold(f"The latest look · {desk.config.settings.timeframe}")]
-    pairs, cards = page.of(desk.config.settings.pairs), list[Button]()
+    if not (strategies := desk.strategies.enabled()):
+        return Reply(
+            ["No strategy is on, so no candle is looked at."], [[Button("Strategies", "strategies")]]
+        )
+    page = Page(request, len(desk.config.settings.pairs), max(1, 9 // len(strategies)))
+    frames = ", ".join(dict.fromkeys(str(strategy.timeframe) for strategy in strategies))
+    lines: list[str] = [Bold(f"The latest look · {frames}")]
+    pairs, cards, shown = page.of(desk.config.settings.pairs), list[Button](), list[Scan]()
     for pair in pairs:
-        if scan := latest.get(pair):
-            outcome = await _outcome(desk.cards, scan, cards)
-            lines += ["", Bold(f"{pair} · {desk.config.local(scan.at)}"), outcome]
-        else:
-            lines += ["", Bold(str(pair)), "Not looked at yet"]
+        shown += (scans := await desk.scanner.latest(pair))
+        at = f" · {desk.config.local(max(scan.at for scan in scans))}" if scans else ""
+        outcomes = [
+            f"{s.strategy}: " * (len(strategies) > 1) + await _outcome(desk.cards, s, cards) for s in scans
+        ]
+        lines += ["", Bold(f"{pair}{at}"), *(outcomes or ["Not looked at yet"])]
     earlier = [Button(f"{pair.base}{' perp' * pair.perpetual} history", f"why {pair}") for pair in pairs]
-    triggers = await trigger_buttons(desk, [latest[pair] for pair in pairs if pair in latest])
+    triggers = await trigger_buttons(desk, shown)
     return page.reply(lines, [*in_rows(cards), *triggers, *in_rows(earlier)])
 
 
@@ -60,14 +66,15 @@ async def _one_pair(desk: Desk, request: Request, pair: Pair) -> Reply:
     scans = await desk.scanner.history(pair, _KEPT)
     page, cards = Page(request, len(scans), 8), list[Button]()
     lines: list[str] = [Bold(f"{pair} · each look, newest first")]
+    several = len({scan.strategy for scan in scans}) > 1
     for scan in page.of(scans):
-        outcome = await _outcome(desk.cards, scan, cards)
-        lines += ["", Bold(f"{desk.config.local(scan.at)} · {scan.outcome.rule}"), outcome]
+        outcome, whose = await _outcome(desk.cards, scan, cards), f"{scan.strategy} · " * several
+        lines += ["", Bold(f"{desk.config.local(scan.at)} · {whose}{scan.outcome.rule}"), outcome]
     if not scans:
         lines.append("Not looked at yet")
     if card := await desk.cards.latest(pair):
         cards.append(Button(f"Why #{card.id}", f"why {card.id}"))
-    triggers = await trigger_buttons(desk, scans[:1])
+    triggers = await trigger_buttons(desk, await desk.scanner.latest(pair))
     return page.reply(lines, [*triggers, *in_rows(list(dict.fromkeys(cards)))])
 
 

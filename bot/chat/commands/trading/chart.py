@@ -1,5 +1,6 @@
 """A pair's chart, on request."""
 
+from contextlib import suppress
 from decimal import Decimal
 
 from bot.chat.paging import refreshable
@@ -44,8 +45,10 @@ async def chart(desk: Desk, request: Request) -> Reply:
     for name, prices in (("Resistance", above), ("Support", below)):
         if prices:
             lines.append(f"{name} {', '.join(map(rounded, prices))}")
-    if view.signal:
-        lines.append(f"Signal: {view.signal}")
+    for strategy in (each for each in desk.strategies.enabled() if each.timeframe == timeframe):
+        with suppress(Unavailable):
+            if signal := (await desk.strategies.look(strategy, pair)).signal:
+                lines.append(f"Signal: {signal.reason}")
     if position:
         lines.append(f"The marks are those of #{position.id}, {position.side}")
     name = desk.config.spelt_out(pair)

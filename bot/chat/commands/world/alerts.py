@@ -107,17 +107,19 @@ async def unalert(desk: Desk, request: Request) -> Reply:
 
 async def trigger_buttons(desk: Desk, scans: Sequence[Scan]) -> list[list[Button]]:
     """For each pair whose latest look found no signal, a row of alerts at the prices that could give one."""
-    pairs = [s.pair for s in scans if s.outcome.rule == NO_SIGNAL and s.pair in desk.config.settings.pairs]
-    return [row for row in await asyncio.gather(*(_trigger_row(desk, pair) for pair in pairs)) if row]
+    quiet = [
+        scan for scan in scans if scan.outcome.rule == NO_SIGNAL and scan.pair in desk.config.settings.pairs
+    ]
+    return [row for row in await asyncio.gather(*(_trigger_row(desk, scan) for scan in quiet)) if row]
 
 
-async def _trigger_row(desk: Desk, pair: Pair) -> list[Button]:
-    try:
-        view = await desk.feed.view(pair, desk.config.settings.timeframe)
-    except Unavailable:
-        return []
+async def _trigger_row(desk: Desk, scan: Scan) -> list[Button]:
+    pair, near_miss = scan.pair, None
+    if strategy := desk.strategies.working(scan.strategy):
+        with suppress(Unavailable):
+            near_miss = (await desk.strategies.look(strategy, pair)).near_miss
     quote, row = desk.feed.last_quote(pair), []
-    for trigger in view.triggers:
+    for trigger in near_miss.triggers[:2] if near_miss else ():
         level, way = Decimal(rounded(trigger.level, 10)), "above" if trigger.rising else "below"
         if not quote or (level - quote.mark) * _WAYS[way] > 0:  # price may be there already
             label = f"🔔 {_coin(pair)} {way} {rounded(level)}"

@@ -27,7 +27,7 @@ async def test_the_strongest_get_cards_and_the_rest_are_named(chat, models):
     await chat.tick()
     assert {asked.pair for asked in models.of("Observation")} == set(map(str, STRONGEST[:6]))
     assert len(chat.find("🟢 LONG C")) == 6
-    [rest] = chat.find("44 more signals")
+    [rest] = chat.find("44 more swing signals")
     assert list(rest.buttons) == [f"Analyse {pair.base}" for pair in STRONGEST[6:14]]
     assert "Stronger signals" in (await chat.send(f"/why {STRONGEST[-1].base}")).text
 

@@ -89,7 +89,7 @@ async def test_it_starts_on_one_pair_and_then_follows_the_ranking_quietly(idle_c
     assert followed(chat) == "BTC ETH SOL SUI"
     [notice] = chat.find("Following: BTC, ETH, SOL, SUI")
     assert notice.silent
-    assert set(await chat.desk.scanner.latest()) == {BTC, ETH, SOL, SUI}
+    assert {pair for _, pair in await chat.service.store.scans.latest()} == {BTC, ETH, SOL, SUI}
 
 
 async def test_a_restart_keeps_the_ranking_without_asking_again(chat, monkeypatch):

@@ -1,58 +1,13 @@
-"""The setups: pullback and breakout, long and short, always with the daily trend."""
-
-from dataclasses import dataclass
-from enum import StrEnum
-
-import numpy as np
+"""The swing strategy's two setups, for every candle at once."""
 
 from market.analysis.indicators import Indicators, earlier, highest
+from market.analysis.study import TRENDING_ADX
 from market.candles import Candles, Flags, Floats
 from market.pairs import Side
 from market.text import rounded
+from trading.strategies.base import NearMiss, Trigger
 
 BREAKOUT_BARS = 55
-TRENDING_ADX = 25
-
-
-class Setup(StrEnum):
-    PULLBACK = "pullback"
-    BREAKOUT = "breakout"
-
-
-@dataclass(frozen=True)
-class Signal:
-    setup: Setup
-    side: Side
-
-    def __str__(self) -> str:
-        long = self.side is Side.LONG
-        trend = "uptrend" if long else "downtrend"
-        if self.setup is Setup.PULLBACK:
-            return f"Pullback to EMA 21 in a daily {trend}"
-        return f"{BREAKOUT_BARS}-bar {'breakout' if long else 'breakdown'} in a daily {trend}"
-
-
-@dataclass(frozen=True)
-class Trigger:
-    """The price that the running candle must get to for a signal. Only its close then decides."""
-
-    setup: Setup
-    level: float
-    rising: bool
-
-
-def signals(
-    candles: Candles, series: Indicators, daily_trend: Floats, sides: tuple[Side, ...]
-) -> dict[int, Signal]:
-    """The signal of each candle that has one, by index."""
-    found: dict[int, Signal] = {}
-    for side in sides:
-        # In a range, a dip to the average is only the middle of the range.
-        pullback = pullbacks(candles, series, side) & (series.adx >= TRENDING_ADX)
-        for setup, fired in ((Setup.PULLBACK, pullback), (Setup.BREAKOUT, breakouts(candles, side))):
-            indexes = np.flatnonzero(fired & (daily_trend == side.sign)).tolist()
-            found |= dict.fromkeys(indexes, Signal(setup, side))
-    return found
 
 
 def breakouts(candles: Candles, side: Side, bars: int = BREAKOUT_BARS) -> Flags:
@@ -69,7 +24,7 @@ def pullbacks(candles: Candles, series: Indicators, side: Side) -> Flags:
     return (low <= ema21) & (earlier(low - ema21) > 0) & (close > ema21) & (ema21 > ema50)
 
 
-def near_miss(candles: Candles, series: Indicators, side: Side, index: int) -> tuple[str, list[Trigger]]:
+def near_miss(candles: Candles, series: Indicators, side: Side, index: int) -> NearMiss:
     """What each setup still needs after a candle that is with the daily trend, in words and as prices."""
     close, high, low = _as_long(candles[index - BREAKOUT_BARS : index + 1], side)
     # For the next candle, this one's high is part of the range, and the oldest is not.
@@ -84,19 +39,19 @@ def near_miss(candles: Candles, series: Indicators, side: Side, index: int) -> t
         breakout = f"The {name} began on an earlier candle"
     else:
         breakout = f"A {name} needs a close {beyond} {level(edge)}"
-        triggers.append(Trigger(Setup.BREAKOUT, float(abs(edge)), rising=long))
+        triggers.append(Trigger(float(abs(edge)), rising=long))
     if adx < TRENDING_ADX:
         need = f"ADX {TRENDING_ADX}, now {int(adx)}"
     elif ema21 <= side.sign * series.ema50[index]:
         need = f"EMA 21 {beyond} EMA 50"
     elif low[-1] > ema21:
         need = f"a touch of {level(ema21)}"
-        triggers.append(Trigger(Setup.PULLBACK, float(abs(ema21)), rising=not long))
+        triggers.append(Trigger(float(abs(ema21)), rising=not long))
     elif close[-1] <= ema21:
         need = f"a close {beyond} {level(ema21)}"  # no trigger: the next touch would be a second one
     else:
         need = "a first touch of EMA 21, not a second"
-    return f"{breakout}. A pullback needs {need}", triggers
+    return NearMiss(f"{breakout}. A pullback needs {need}", triggers)
 
 
 def _as_long(candles: Candles, side: Side) -> tuple[Floats, Floats, Floats]:
