@@ -109,11 +109,9 @@ def markets(exchange, request):
         common["status"] = "TRADING" if market.trading else "BREAK"
         if pair.perpetual:
             filters.append({"filterType": "MIN_NOTIONAL", "notional": text(market.min_value)})
-            terms = {
-                "contractType": "PERPETUAL",
-                "marginAsset": pair.quote,
-                "contractSize": text(market.contract),
-            }
+            terms = {"contractType": "PERPETUAL", "marginAsset": pair.quote}
+            if market.contract != 1:  # no real USD-M contract has a size, but ccxt would heed one
+                terms["contractSize"] = text(market.contract)
             return common | terms | {"orderTypes": ["LIMIT", "MARKET", "STOP", "STOP_MARKET"]}
         filters.append({"filterType": "NOTIONAL", "minNotional": text(market.min_value)})
         if market.band:
@@ -244,7 +242,7 @@ def place(exchange, request, replacing=None):
         replacing=replacing,
     )
     if _futures(request):
-        return (_algo if algo else _order)(exchange, order)
+        return _receipt((_algo if algo else _order)(exchange, order))
     fills = [_fill(exchange, trade) | {"tradeId": trade.id} for trade in order.trades]
     return _event(exchange, order) | {"fills": fills}
 
@@ -275,10 +273,14 @@ def cancel_replace(exchange, request):
 
 
 def _event(exchange, order):
-    shown = _order(exchange, order)
-    return {key: shown[key] for key in shown.keys() - {"time", "updateTime", "isWorking"}} | {
-        "transactTime": exchange.engine.now
-    }
+    left_out = {"time", "updateTime", "isWorking"} | (set() if order.trigger else {"stopPrice"})
+    shown = {key: value for key, value in _order(exchange, order).items() if key not in left_out}
+    return shown | {"transactTime": exchange.engine.now}
+
+
+def _receipt(shown):
+    """USD-M says less when it takes or cancels an order than when it is asked about one."""
+    return {key: value for key, value in shown.items() if key not in ("time", "cumQuote", "actualOrderId")}
 
 
 def _asked_for(exchange, request):
@@ -311,7 +313,7 @@ def find(exchange, request):
 def cancel(exchange, request):
     order = exchange.engine.cancel(_asked_for(exchange, request))
     renamed = {"origClientOrderId": order.client_id, "clientOrderId": f"cancel{order.id}"}
-    return _order(exchange, order) if _futures(request) else _event(exchange, order) | renamed
+    return _receipt(_order(exchange, order)) if _futures(request) else _event(exchange, order) | renamed
 
 
 @routes("cancel", "DELETE /fapi/v1/algoOrder")

@@ -5,6 +5,7 @@ from decimal import Decimal
 
 from market.clock import DAY, Timeframe
 from tests.fakes.exchange.engine import Refused
+from tests.fakes.exchange.history import day_volume
 from tests.fakes.exchange.wire import (
     KEY,
     SECRET,
@@ -159,9 +160,15 @@ def markets(exchange, asked):
 
 @routes("ticker", "GET /v5/market/tickers")
 def ticker(exchange, asked):
-    market = _market(exchange, asked)
-    prices = dict(zip(("bid1Price", "ask1Price", "lastPrice"), map(text, market.ticker), strict=True))
-    return _page(asked, [prices | {"symbol": asked["symbol"]}])
+    def shown(market):
+        prices = dict(zip(("bid1Price", "ask1Price", "lastPrice"), map(text, market.ticker), strict=True))
+        turnover = day_volume(market, exchange.time) * float(market.bid)
+        return prices | {"symbol": name(market.pair), "turnover24h": text(turnover)}
+
+    every = [
+        m for pair, m in exchange.engine.markets.items() if pair.perpetual == (asked["category"] != "spot")
+    ]
+    return _page(asked, list(map(shown, [_market(exchange, asked)] if "symbol" in asked else every)))
 
 
 @routes("book", "GET /v5/market/orderbook")

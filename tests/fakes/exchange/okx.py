@@ -6,6 +6,7 @@ from hmac import digest
 
 from market.clock import Timeframe, to_ms
 from tests.fakes.exchange.engine import Refused
+from tests.fakes.exchange.history import day_volume
 from tests.fakes.exchange.wire import (
     CHILD,
     KEY,
@@ -146,6 +147,19 @@ def ticker(exchange, asked):
     kind = "SWAP" if market.pair.perpetual else "SPOT"
     prices = dict(zip(("bidPx", "askPx", "last"), map(text, market.ticker), strict=True))
     return [prices | {"instType": kind, "instId": asked["instId"], "ts": str(exchange.time)}]
+
+
+@routes("ticker", "GET /api/v5/market/tickers")
+def tickers(exchange, asked):
+    def shown(market):
+        coins = day_volume(market, exchange.time)
+        contracts, money = coins / float(market.contract), coins * float(market.bid)
+        volumes = {"vol24h": text(contracts), "volCcy24h": text(coins if market.pair.perpetual else money)}
+        return ticker(exchange, {"instId": name(market.pair)})[0] | volumes
+
+    return [
+        row for row in map(shown, exchange.engine.markets.values()) if row["instType"] == asked["instType"]
+    ]
 
 
 @routes("book", "GET /api/v5/market/books")

@@ -3,7 +3,7 @@
 import gzip
 import json
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from functools import cache
 from urllib.parse import parse_qsl, urlsplit
@@ -30,11 +30,17 @@ def address(method, path, params):
     return f"{method} {path} {call}".strip()
 
 
+def routed(dialect):
+    """The addresses that a fake serves. It fails on any other, so they include all that the desk uses."""
+    return {f"POST {route}" if route.startswith("/") else route for route in dialect.routes}
+
+
 def example(file):
     """The address, and the reply as it is stored."""
     if file.suffix == ".yaml":
-        request, reply = _recording(file)
-        return address("POST", urlsplit(request["uri"]).path, json.loads(request["body"])), reply
+        (talk,) = _document(file)["interactions"]
+        request, reply = talk["request"], talk["response"]["body"]["string"]
+        return address(request["method"], urlsplit(request["uri"]).path, json.loads(request["body"])), reply
     method, path, _, reply = file.read_text("utf-8-sig").split("\n", 3)
     return f"{method.strip()} {path.strip()}", reply
 
@@ -59,12 +65,6 @@ def endpoints(venue):
         where, reply = example(file)
         for path, kind in _shape(json.loads(reply)):
             found[where].fields[path].add(kind)
-        if file.suffix == ".yaml":
-            sent = json.loads(_recording(file)[0]["body"])
-            found[where].request = {
-                "properties": {name: {"type": "string"} for name in sent},
-                "required": [*sent],
-            }
     return dict(found)
 
 
@@ -74,24 +74,15 @@ def request_faults(venue, request):
     schema = endpoints(venue).get(where, Endpoint()).request
     if schema is None:
         return [(where, "", "no specification")]
-    is_json = request.body[:1] in ("{", "[")
-    sent = json.loads(request.body) if is_json else {}
-    if isinstance(sent, list) != ("items" in schema):
-        return [(where, "", "a list and an object are confused")]
-    schema, faults = schema.get("items", schema), []
-    texts = parse_qsl(f"{request.query}&{'' if is_json else request.body}", keep_blank_values=True)
-    for values in sent if isinstance(sent, list) else [sent]:
-        given = [
-            *((name, value, True) for name, value in texts),
-            *((*item, False) for item in values.items()),
+    if request.body[:1] in ("{", "["):
+        faults = _faults(schema, json.loads(request.body), "", as_text=False)
+    else:
+        texts = parse_qsl(f"{request.query}&{request.body}", keep_blank_values=True)
+        faults = [
+            (name, "repeated") for name, times in Counter(name for name, _ in texts).items() if times > 1
         ]
-        names = [name for name, _, _ in given]
-        faults += [(where, name, "missing") for name in schema.get("required", []) if name not in names]
-        faults += [(where, name, "repeated") for name in set(names) if names.count(name) > 1]
-        for name, value, as_text in given:
-            if fault := _value_fault(schema["properties"].get(name), value, as_text):
-                faults.append((where, name, fault))
-    return faults
+        faults += _faults(schema, dict(texts), "", as_text=True)
+    return [(where, *fault) for fault in faults]
 
 
 def reply_faults(venue, request, reply):
@@ -113,13 +104,28 @@ def reply_faults(venue, request, reply):
     return faults
 
 
-def _value_fault(schema, value, as_text):
+def _faults(schema, value, name, as_text):
     if schema is None:
-        return "unknown"
+        yield name, "unknown"
+    elif "oneOf" in schema:
+        yield from min(([*_faults(one, value, name, as_text)] for one in schema["oneOf"]), key=len)
+    elif "items" in schema and isinstance(value, list):
+        for inner in value:
+            yield from _faults(schema["items"], inner, name, as_text)
+    elif "properties" in schema and isinstance(value, dict):
+        prefix = name and f"{name}."
+        yield from ((prefix + key, "missing") for key in schema.get("required", []) if key not in value)
+        for key, inner in value.items():
+            yield from _faults(schema["properties"].get(key), inner, prefix + key, as_text)
+    elif fault := _value_fault(schema, value, as_text):
+        yield name, fault
+
+
+def _value_fault(schema, value, as_text):
     if _NO_VALUE.fullmatch(str(value)) and value not in schema.get("enum", []):
         return "not a plain value"
     kind = schema.get("type")
-    if as_text:  # Kraken's own examples send Python's True
+    if as_text and isinstance(value, str):  # Kraken's own examples send Python's True
         forms = {"integer": r"-?\d+", "number": r"-?\d+(\.\d+)?", "boolean": "[Tt]rue|[Ff]alse"}
         if not re.fullmatch(forms.get(kind, ".*"), value):
             return f"not {kind}"
@@ -199,11 +205,6 @@ def _shape(value, path=()):
 def _kind(value):
     name = type(value).__name__
     return (_KINDS | {"dict": "object", "list": "array"}).get(name)
-
-
-def _recording(file):
-    (talk,) = _document(file)["interactions"]
-    return talk["request"], talk["response"]["body"]["string"]
 
 
 @cache
