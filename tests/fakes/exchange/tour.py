@@ -5,6 +5,7 @@ from datetime import timedelta
 from types import SimpleNamespace
 
 from market.clock import DAY, TIMEFRAMES
+from market.data.exchange import connect, load_markets
 from market.pairs import Side, exact
 from tests.fakes.exchange.account import open_account
 from tests.markets import NOW
@@ -30,10 +31,8 @@ async def tour(kind):
             await _trade(live, side)
         await _stopped_out(live)
         await _history(live)
-        if live.exchange.venue == "hyperliquid":  # its other kinds of account and key take other requests
-            live.exchange.own.mode, live.exchange.own.agent_named = "unifiedAccount", False
-            live.move(100, hours=1)
-            await live.broker.check([live.pair])
+        if live.exchange.venue == "hyperliquid":
+            await _rest_of_hyperliquid(live)
     return live.exchange, talk
 
 
@@ -45,7 +44,6 @@ async def _market_data(live):
         market = live.engine.markets.get(perpetual) or live.engine.add(perpetual)
         market.rates = [(live.engine.now - 1000, exact("0.0001"), market.bid)]
         market.interest = [(live.engine.now - 3_600_000, 5000.0)]
-    await live.feed.load_pairs(perpetual=False)
     await live.feed.refresh()
     await live.feed.quote(live.pair)
     await live.feed.instrument(live.pair)
@@ -73,6 +71,8 @@ async def _trade(live, side):
         assert order.status is expected, order
         return order
 
+    for checked in (order(Role.ENTRY, 2, "0.5"), order(Role.STOP, 2, -5)):
+        await live.broker.validate(checked)
     live.market.depth = [(0, "0.016")] * 125
     entry = await send(order(Role.ENTRY, 2, "0.5"), OrderStatus.FILLED)
     live.market.depth = None
@@ -120,3 +120,13 @@ async def _history(live):
         await live.broker.funding(SimpleNamespace(pair=live.pair, funded_until=NOW))
     for order_id in {trade.order_id for trade in await live.broker.trades(live.pair, NOW)}:
         await live.broker.client_id_of(live.pair, order_id)
+
+
+async def _rest_of_hyperliquid(live):
+    """Its other kinds of account and key take other requests, and so does paper trading on spot."""
+    live.exchange.own.mode, live.exchange.own.agent_named = "unifiedAccount", False
+    live.move(100, hours=1)
+    await live.broker.check([live.pair])
+    spot = live.engine.add(replace(live.pair, perpetual=False)).pair
+    async with connect("hyperliquid", [spot], url=live.exchange.url) as client:
+        await load_markets(client)

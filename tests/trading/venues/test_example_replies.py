@@ -12,7 +12,7 @@ import pytest
 from market.clock import from_ms
 from market.errors import UserError
 from market.pairs import Pair, Side
-from tests.fakes.exchange.account import open_account
+from tests.fakes.exchange.account import LIVE, open_account
 from tests.fakes.exchange.specs import SPECS, address, example, example_files, spec_files
 from tests.shared import needs_shared
 from trading.broker import OutcomeUnknown
@@ -46,6 +46,8 @@ def reads(kind, pair, *names):
 @pytest.fixture
 async def live(request):
     kind, pair, names = request.param
+    if kind not in LIVE:
+        pytest.skip(f"{kind} is not offered")
     async with open_account(kind) as live:
         live.pair = Pair(*pair.split("/"), perpetual=" " in kind)
         live.engine.add(live.pair, step="0.00000001")
@@ -81,7 +83,7 @@ def terms(orders):
 def test_every_file_is_read_or_has_a_reason_that_still_holds():
     notices = {file for file in SPECS.rglob("*") if file.is_dir() or file.name in ("LICENSE", "SOURCES.md")}
     assert set(SPECS.rglob("*")) - notices == {*FILES.values(), *spec_files()}
-    assert {name for name in FILES if not name.startswith("hyperliquid")} - READ == NEVER_ASKED.keys()
+    assert FILES.keys() - READ == NEVER_ASKED.keys()
     for name in NEVER_ASKED:  # the fake has a route for every request that the desk makes
         assert (
             example(FILES[name])[0] not in import_module(f"tests.fakes.exchange.{name.split('/')[0]}").routes
@@ -325,3 +327,32 @@ async def test_an_okx_stop_is_changed_only_once_a_look_up_shows_it(live):
 async def test_an_okx_trigger_order_is_listed_as_one_that_we_cannot_manage(live):
     (listed,) = (await live.broker.open_stops([live.pair]))[live.pair]
     assert (terms([listed]), listed.manageable) == ([("681096944655273984", True, 10, 100, None)], False)
+
+
+@reads("hyperliquid perpetual", "BTC/USDC", "test_get_user_state")
+async def test_a_real_hyperliquid_account_shows_a_short_and_its_free_cash(live):
+    held = await live.broker.holdings([live.pair])
+    assert (held.coins[live.pair], held.free_cash[live.pair]) == (D("-0.00785"), D("1010.57173"))
+
+
+@reads("hyperliquid perpetual", "INJ/USDC", "test_get_frontend_open_orders")
+async def test_the_exits_of_a_waiting_hyperliquid_entry_are_stops_only_once_it_has_gone(live):
+    assert terms(await live.broker.open_orders(live.pair)) == [("3184595905", True, D("12.5"), None, 10)]
+    where = "POST /info frontendOpenOrders"
+    live.replies[where] = json.loads(live.replies[where])[1:2]
+    assert terms(await live.broker.open_orders(live.pair)) == [
+        ("3184595906", False, D("12.5"), D("9.995"), None)
+    ]
+
+
+@reads("hyperliquid perpetual", "TON/USDC", "test_historical_orders")
+async def test_real_hyperliquid_orders_that_ended_unfilled(live):
+    rows = await live.broker.client.publicPostInfo({"type": "historicalOrders"})
+    seen = []
+    for row in (rows[0], rows[3]):  # we ask for one order at a time, and get one such row
+        live.replies["POST /info orderStatus"] = {"status": "order", "order": row}
+        seen.append(await live.seen(live.order(Role.ENTRY, row["order"]["origSz"], 3)))
+    assert [(order.exchange_id, order.status, order.reported) for order in seen] == [
+        ("141682155424", OrderStatus.EXPIRED, 0),
+        ("141682147400", OrderStatus.EXPIRED, 0),
+    ]
