@@ -224,7 +224,7 @@ def _is_algo(order):
 
 
 @routes("place", "POST /api/v3/order", "POST /fapi/v1/order", "POST /fapi/v1/algoOrder")
-def place(exchange, request, replacing=None):
+def place(exchange, request, replacing=None, only_check=False):
     market, asked, algo = _market(exchange, request), request.params, request.path.endswith("algoOrder")
     if not exchange.engine.can_trade:
         raise Refused("key")
@@ -240,11 +240,19 @@ def place(exchange, request, replacing=None):
         reduce_only=asked.get("reduceOnly") == "true",
         client_id=asked["clientAlgoId" if algo else "newClientOrderId"],
         replacing=replacing,
+        only_check=only_check,
     )
+    if only_check:
+        return {}
     if _futures(request):
         return _receipt((_algo if algo else _order)(exchange, order))
     fills = [_fill(exchange, trade) | {"tradeId": trade.id} for trade in order.trades]
     return _event(exchange, order) | {"fills": fills}
+
+
+@routes("validate", "POST /api/v3/order/test", "POST /fapi/v1/order/test")
+def validate(exchange, request):
+    return place(exchange, request, only_check=True)
 
 
 @routes("place", "POST /api/v3/order/cancelReplace")

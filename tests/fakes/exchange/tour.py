@@ -71,11 +71,11 @@ async def _trade(live, side):
         assert order.status is expected, order
         return order
 
-    for checked in (order(Role.ENTRY, 2, "0.5"), order(Role.STOP, 2, -5)):
-        await live.broker.validate(checked)
     live.market.depth = [(0, "0.016")] * 125
     entry = await send(order(Role.ENTRY, 2, "0.5"), OrderStatus.FILLED)
     live.market.depth = None
+    for checked in (order(Role.ENTRY, 2, "0.5"), order(Role.STOP, 1, -5)):
+        await live.broker.validate(checked)
     stop = await send(order(Role.STOP, "1.9", -5), OrderStatus.OPEN)
     for sent in (entry, stop, order(Role.EXIT, 1, 0), order(Role.STOP, 1, -5)):  # the last two never were
         await live.broker.look_up(replace(sent, exchange_id=None, fills=()))
