@@ -16,6 +16,7 @@ from bot.ops.hosting import require_lasting_folder
 from bot.ops.probes import NotAsked, try_model
 from bot.ops.venue_probe import OFFERED, Offer, check_key, probe_all
 from bot.settings import Settings, sources
+from bot.settings.baseline import written
 from bot.settings.loading import given_settings, is_secret, setting_names, settings_from
 from bot.settings.models import SUGGESTED, endpoint_of, policy_of
 from bot.settings.proxy import require_http_proxy
@@ -24,13 +25,15 @@ from market.errors import Unavailable, UserError
 from market.runtime.secrets import redact
 from market.text import counted, dollars, first_few, sanitize
 from storage.backups import in_use
+from trading.strategies.base import BUILT_IN
+from trading.strategies.loaded import loaded
 from trading.venues import VENUES
 
 T = TypeVar("T")
 
 TOKEN, OWNERS = "TELEGRAM_BOT_TOKEN", "VETODESK_OWNER_IDS"
 MODEL, EXCHANGE, PAIRS = "VETODESK_MODEL", "VETODESK_EXCHANGE", "VETODESK_PAIRS"
-KEY = "VETODESK_EXCHANGE_KEY"
+KEY, STRATEGIES = "VETODESK_EXCHANGE_KEY", "VETODESK_STRATEGIES"
 KEY_SETTINGS = {"apiKey": KEY, "secret": "VETODESK_EXCHANGE_SECRET", "password": "VETODESK_EXCHANGE_PASSWORD"}
 LINK_MINUTES = 10
 _KEY_PAGES = {
@@ -47,15 +50,17 @@ def setup(*, keychain: bool) -> None:
     interview = _Interview(given_settings())
     require_http_proxy()
     require_lasting_folder(interview.settings())  # or the answers would go with the container
-    print("Four short steps. No answer is saved until the end, and Ctrl-C leaves at any time.")
-    _heading("1/4 Your Telegram bot")
+    print("Five short steps. No answer is saved until the end, and Ctrl-C leaves at any time.")
+    _heading("1/5 Your Telegram bot")
     bot = _retry_until_valid(interview.bot)
-    _heading("2/4 Its owner")
+    _heading("2/5 Its owner")
     interview.owner()
-    _heading("3/4 A model for the agents")
+    _heading("3/5 A model for the agents")
     _retry_until_valid(interview.model)
-    _heading("4/4 Your exchange")
+    _heading("4/5 Your exchange")
     interview.exchange_key(interview.venue())
+    _heading("5/5 Where signals come from")
+    _retry_until_valid(interview.strategies)
     _save(interview, bot if keychain else None)
 
 
@@ -197,6 +202,24 @@ class _Interview:
                     return
         if foreign:
             _failed(f"{KEY} is still another exchange's. Replace it before a drill or going live.")
+
+    def strategies(self) -> None:
+        """What is set comes first, so that Enter keeps it."""
+        settings = self.settings()
+        current = written(settings.strategies) or "off"
+        lines = {name: loaded(name, settings.timeframe).about for name in BUILT_IN}
+        lines |= {
+            ",".join(BUILT_IN): "Both, sharing your slots.",
+            "off": "No signals: only your own ideas and calls.",
+        }
+        offers = {f"{name}: {lines.get(name, 'As it is now.')}": name for name in (current, *lines)}
+        print("Neither promises a profit. /strategies switches them later.")
+        choice = _unless_unattended(partial(_choose, list(offers), "or names and files"), current)
+        chosen = self.settings({STRATEGIES: offers.get(choice, choice)}).strategies
+        for source in set(chosen) - set(settings.strategies):
+            loaded(source, settings.timeframe)  # a file with a fault is named now, not at the first start
+        self.answers |= {STRATEGIES: written(chosen) or "off"} if chosen != settings.strategies else {}
+        _passed(f"Signals from {written(chosen)}" if chosen else "No signals")
 
     def _secret(self, name: str, label: str) -> dict[str, str]:
         """Empty if the owner keeps the one that is already set."""

@@ -229,3 +229,23 @@ async def test_a_mistake_names_its_cause(vetodesk, two, tmp_path, options, cause
     ran = await vetodesk("backtest", two[0], *options.split())
     assert ran.status == 2
     assert cause in ran.text
+
+
+async def test_they_agree_on_two_strategies_in_one_account():
+    strategies = "trend,swing"
+    test = backtested(
+        archive_of(markets("BTC/USDT ETH/USDT SOL/USDT", seed=4)), strategies=strategies, **TIGHT
+    )
+    assert {trade.plan.strategy for trade in test.trades} == set(strategies.split(","))
+    assert CloseReason.STRATEGY in {trade.close_reason for trade in test.trades}
+    await agrees_with_the_desk(test, strategies=strategies, **TIGHT)
+
+
+@needs_shared
+async def test_the_desk_makes_the_backtests_trend_trades_and_guards_two_through_the_crash_of_october_2025():
+    crash, until = datetime(2025, 10, 10, 20, tzinfo=UTC), datetime(2025, 10, 15, tzinfo=UTC)
+    archive = Archive.read([REAL / f"{coin}_USDT-4h.csv.gz" for coin in ("BNB", "BTC", "SOL")], until)
+    test = backtested(archive, datetime(2025, 7, 1, tzinfo=UTC), strategies="trend")
+    held = {t.pair.base: t.close_reason for t in test.trades if t.opened_at < crash < t.closed_at}
+    assert len(test.trades) > 5 and held == dict.fromkeys(("BNB", "BTC"), CloseReason.TRAILING_STOP)
+    await agrees_with_the_desk(test, strategies="trend")

@@ -1,4 +1,4 @@
-"""Setup's last step: where the owner trades, and the exchange's key."""
+"""Setup's last steps: where the owner trades, the exchange's key, and the strategies."""
 
 import math
 from pathlib import Path
@@ -91,3 +91,10 @@ async def test_a_live_desk_keeps_its_exchange_and_an_old_key_goes_to_no_other(ve
     ran = await vetodesk("setup", typed=[*EARLIER, "kraken", "n"])
     assert "still another exchange's" in ran.text
     assert not any(KEY in str(request.headers) for fake in exchanges.values() for request in fake.requests)
+
+
+async def test_it_offers_each_strategy_in_a_line_and_enter_keeps_the_choice(vetodesk, exchanges):
+    ran = await vetodesk("setup", typed=[*EARLIER, "", "n", "trnd", "mine.py", "2"])
+    assert "no edge since 2022" in ran.text and "none since 2025" in ran.text and "cannot be read" in ran.text
+    await vetodesk("setup", typed=[*EARLIER, "", "n", ""])
+    assert Path(".env").read_text() == f"{SAVED}VETODESK_STRATEGIES=trend\n"
