@@ -14,7 +14,7 @@ from decimal import Decimal
 from pathlib import Path
 
 from bot.desk.config import standing_overrides
-from bot.desk.health.drills import has_passed, key_digest, market_of, pass_of
+from bot.desk.health.drills import DrillHistory, key_digest, market_of, pass_of
 from bot.drill import leftovers
 from bot.drill.admission import admit, cheapest, checked_account, require_unheld
 from bot.drill.comparison import Balances, compare
@@ -166,7 +166,7 @@ class _Run:
         except Failed as failure:
             self.screen.failed(failure)
             withdrawn = failure.proven and failure.step in _ABOUT_STOPS
-            if withdrawn and has_passed(self.desk, self.settings, trade.pair):
+            if withdrawn and DrillHistory.of(self.desk).has_passed(self.settings, trade.pair):
                 await self.desk.passed_drills.remove(record)
                 return f"The drill failed at: {failure.step}. Its earlier pass no longer counts."
             return f"The drill failed at: {failure.step}."

@@ -3,28 +3,27 @@
 import asyncio
 import os
 import shutil
-import textwrap
 from collections.abc import AsyncIterator, Awaitable
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
-
-import typer
 
 from agents.runtime.policy import Policy
 from bot import mcp
 from bot.chat.telegram.introduction import introduction
 from bot.desk.config import standing_overrides
+from bot.desk.health.drills import DrillHistory, one_of_each_market
 from bot.desk.strategies.host import Host
+from bot.drill.validation import validated
 from bot.ops.backups import folder_of
+from bot.ops.findings import FAULT, WARNING, Check, show
 from bot.ops.hosting import require_lasting_folder
 from bot.ops.probes import NotAsked, public_market, try_model
 from bot.settings import Settings, load_settings, sources
 from bot.settings.baseline import Baseline
 from bot.settings.pair_list import Top
 from bot.settings.proxy import require_http_proxy
-from bot.wiring import live_broker
+from bot.wiring import live_broker, unconfirmed_stops
 from market.analysis.turnover import conditions, ranked_at
 from market.clock import SystemClock
 from market.data.feed import Feed
@@ -33,7 +32,6 @@ from market.errors import Unavailable, UserError
 from market.news.calendar import Calendar
 from market.news.feeds import FEAR_GREED, News
 from market.pairs import Pair
-from market.runtime.secrets import redact
 from market.text import counted, dollars, duration, first_few, money, plain
 from storage import backups
 from storage.db import open_copy
@@ -44,20 +42,9 @@ from trading.strategies.code import StrategyFault
 from trading.strategies.loaded import loaded
 from trading.venues import ExchangeBroker
 
-GOOD, WARNING, FAULT = "✓", "!", "✗"
-_COLOURS = {GOOD: "green", WARNING: "yellow", FAULT: "red"}
 _CLOCK_DRIFT = timedelta(seconds=5)
 _RANKING_SECONDS = 60
 _LEAST_FREE_BYTES = 200e6
-
-
-@dataclass(frozen=True)
-class Check:
-    """The desk runs despite a warning, but not with a fault."""
-
-    area: str
-    text: str
-    sign: str = GOOD
 
 
 Checks = AsyncIterator[Check]
@@ -66,9 +53,10 @@ Checks = AsyncIterator[Check]
 async def doctor() -> None:
     baseline = Baseline.of(load_settings())
     require_http_proxy()
-    changes, reading = {}, asyncio.create_task(_read_database(baseline))
+    changes, drills = dict[str, str](), DrillHistory()
+    reading = asyncio.create_task(_read_database(baseline))
     with suppress(UserError):  # the check of the database says why
-        changes = await reading
+        changes, drills = await reading
     settings, policy = baseline.changed(changes)
     database = _begin("Database", _database(settings, reading))
     checks = (
@@ -76,6 +64,7 @@ async def doctor() -> None:
         database,
         _begin("Telegram", _telegram(settings)),
         _begin("Exchange", _exchange(settings)),
+        _begin("Drill", _drills(settings, drills)),
         _begin("Models", _models(settings, policy, database)),
         _begin("Feeds", _feeds(settings)),
         _begin("MCP", _mcp(settings, database)),
@@ -84,7 +73,7 @@ async def doctor() -> None:
     for task in checks:
         for finding in await task:
             faults += finding.sign == FAULT
-            _show(finding)
+            show(finding)
     if faults:
         raise UserError(f"\n{counted(faults, 'fault')} to mend.")
     print("\nNo faults.")
@@ -104,23 +93,20 @@ async def _gather(area: str, check: Checks) -> list[Check]:
     return findings
 
 
-def _show(finding: Check) -> None:
-    width = max(30, shutil.get_terminal_size().columns - 13)
-    lines = textwrap.wrap(redact(finding.text), width, break_long_words=False, break_on_hyphens=False)
-    head = typer.style(f"{finding.sign} {finding.area:<10}", fg=_COLOURS[finding.sign])
-    typer.echo(head + f"\n{'':12}".join(lines))
-
-
-async def _read_database(baseline: Baseline) -> dict[str, str]:
-    """Reads all of it, and gives the settings that were changed from the chat."""
+async def _read_database(baseline: Baseline) -> tuple[dict[str, str], DrillHistory]:
+    """Reads all of it, and gives the settings that were changed from the chat, and the drills."""
     settings, clock = baseline.settings, SystemClock()
     try:
         async with open_copy(settings.database) as db:
             store = Store(db, settings.account, clock, clock)
             await store.check(settings.currency)
+            # A drill uses the live account, also while the desk is on paper.
+            live = Store(db, settings.model_copy(update={"mode": "live"}).account, clock, clock)
+            await live.passed_drills.load()
+            await live.unfinished_drills.load()
     except (OSError, StorageError, Unavailable) as error:
         raise UserError(f"Cannot check {settings.database}: {error}.") from error
-    return standing_overrides(baseline, store.overrides.all())[0]
+    return standing_overrides(baseline, store.overrides.all())[0], DrillHistory.of(live)
 
 
 async def _strategy(source: str | Path, settings: Settings) -> Check:
@@ -186,7 +172,8 @@ async def _exchange(settings: Settings) -> Checks:
             if top := settings.pairs.top:
                 yield await _top(top, feed, clock)
             if settings.mode == "live":
-                for finding in await _account(live_broker(settings, feed, clock, client), settings):
+                broker = live_broker(settings, feed, clock, client)
+                async for finding in _account(broker, settings, feed, clock):
                     yield finding
     except Unavailable as error:
         how = "Check the network, or run vetodesk setup to find a venue that answers."
@@ -194,15 +181,27 @@ async def _exchange(settings: Settings) -> Checks:
         raise UserError(f"{settings.exchange}: {error}. {how} {skipped}") from None
 
 
-async def _account(broker: ExchangeBroker, settings: Settings) -> list[Check]:
+async def _account(broker: ExchangeBroker, settings: Settings, feed: Feed, clock: SystemClock) -> Checks:
     try:
-        return [Check("Account", passed) for passed in await broker.check(settings.pairs)]
+        for passed in await broker.check(settings.pairs):
+            yield Check("Account", passed)
+        for pair in one_of_each_market(settings.pairs):
+            async for finding in validated(pair, broker, feed, clock):
+                yield finding
     except UserError as error:
-        return [Check("Account", str(error), FAULT)]
+        yield Check("Account", str(error), FAULT)
     except OutcomeUnknown as error:
-        return [Check("Account", f"It could not be checked: {error}. Try again.", FAULT)]
+        yield Check("Account", f"It could not be checked: {error}. Try again.", FAULT)
     finally:
         await broker.close()
+
+
+async def _drills(settings: Settings, history: DrillHistory) -> Checks:
+    due = history.due(settings, unconfirmed_stops(settings))
+    for line in due:
+        yield Check("Drill", line, WARNING)
+    if settings.mode == "live" and not due:
+        yield Check("Drill", "Passed with this key")
 
 
 def _clock(clock: SystemClock) -> Check:

@@ -1,14 +1,15 @@
 """What `vetodesk drill` has proved of a live account, and which entries wait for it."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from hashlib import sha256
+from typing import Self
 
 from bot.desk.config import Config
 from bot.settings import Settings
 from market.pairs import Pair
-from storage.state import PassedDrill
+from storage.state import PassedDrill, UnfinishedDrill
 from storage.store import Store
 from trading.model.plan import Denial
 
@@ -29,14 +30,33 @@ def pass_of(settings: Settings, pair: Pair, at: datetime) -> PassedDrill:
     return PassedDrill(market_of(pair), key_digest(settings), at)
 
 
-def has_passed(store: Store, settings: Settings, pair: Pair) -> bool:
-    return store.passed_drills.get(market_of(pair), key_digest(settings)) is not None
+@dataclass(frozen=True)
+class DrillHistory:
+    passed: Sequence[PassedDrill] = ()
+    unfinished: Sequence[UnfinishedDrill] = ()
+
+    @classmethod
+    def of(cls, store: Store) -> Self:
+        return cls(store.passed_drills.all(), store.unfinished_drills.all())
+
+    def has_passed(self, settings: Settings, pair: Pair) -> bool:
+        return (market_of(pair), key_digest(settings)) in {(p.market, p.key_digest) for p in self.passed}
+
+    def due(self, settings: Settings, unconfirmed: Collection[str]) -> list[str]:
+        """One line for each. `unconfirmed` are the markets on which the venue's stop rests on a guess."""
+        if self.unfinished:
+            return [_cut_short(drill.pair) for drill in self.unfinished]
+        pairs = one_of_each_market(settings.pairs) if settings.mode == "live" else []
+        return [
+            _required(settings, pair) if market_of(pair) in unconfirmed else _suggested(pair)
+            for pair in pairs
+            if not self.has_passed(settings, pair)
+        ]
 
 
-def undrilled(store: Store, settings: Settings) -> list[Pair]:
-    """The desk's first pair in each market on which no drill has passed."""
-    first = {market_of(pair): pair for pair in reversed(settings.pairs)}
-    return [p for p in settings.pairs if p in first.values() and not has_passed(store, settings, p)]
+def one_of_each_market(pairs: Sequence[Pair]) -> list[Pair]:
+    """The first spot pair and the first perpetual."""
+    return [pair for pair in pairs if pair is next(p for p in pairs if p.perpetual is pair.perpetual)]
 
 
 def same_holding(one: Pair, other: Pair) -> bool:
@@ -48,31 +68,33 @@ def same_holding(one: Pair, other: Pair) -> bool:
 class Drills:
     _store: Store
     _config: Config
-    _unconfirmed: Collection[str]  # the markets on which the venue's stop rests on a guess
+    _unconfirmed: Collection[str]
 
     def denial(self, pair: Pair) -> Denial | None:
-        settings = self._config.settings
-        for drill in self._store.unfinished_drills.all():
+        settings, history = self._config.settings, DrillHistory.of(self._store)
+        for drill in history.unfinished:
             if same_holding(drill.pair, pair):
                 return Denial(RULE, _cut_short(drill.pair))
-        if market_of(pair) in self._unconfirmed and not has_passed(self._store, settings, pair):
-            doubt = f"How a {market_of(pair)} stop works on {settings.exchange} is unconfirmed"
-            return Denial(RULE, f"{doubt}, so entries wait for a drill. {_how(pair)}")
+        if market_of(pair) in self._unconfirmed and not history.has_passed(settings, pair):
+            return Denial(RULE, _required(settings, pair))
         return None
 
     def advice(self) -> list[str]:
-        """One line for each drill that is due."""
-        settings = self._config.settings
-        lines = [f"⚠️ {_cut_short(drill.pair)}" for drill in self._store.unfinished_drills.all()]
-        for pair in undrilled(self._store, settings) if settings.mode == "live" and not lines else ():
-            denial = self.denial(pair)
-            untried = f"No {market_of(pair)} drill has passed with this key. {_how(pair)}"
-            lines.append(f"🔒 {denial.reason}" if denial else f"🧪 {untried}")
-        return lines
+        due = DrillHistory.of(self._store).due(self._config.settings, self._unconfirmed)
+        return [f"🧪 {line}" for line in due]
+
+
+def _required(settings: Settings, pair: Pair) -> str:
+    doubt = f"How a {market_of(pair)} stop works on {settings.exchange} is unconfirmed"
+    return f"{doubt}, so entries wait for a drill. {_how(pair)}"
+
+
+def _suggested(pair: Pair) -> str:
+    return f"No {market_of(pair)} drill has passed with this key. {_how(pair)}"
 
 
 def _how(pair: Pair) -> str:
-    return f"Stop the desk and run: vetodesk drill {pair}"
+    return f"With the desk stopped, run: vetodesk drill {pair}"
 
 
 def _cut_short(pair: Pair) -> str:
