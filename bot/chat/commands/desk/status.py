@@ -5,6 +5,7 @@ from datetime import timedelta
 
 from bot.chat.paging import refreshable
 from bot.chat.replies import Bold, Command, Mono, Reply, Request
+from bot.chat.views.stake import Stake
 from bot.desk.config import Config
 from bot.desk.desk import Desk
 from bot.desk.health.outages import Dependency, Outages
@@ -28,15 +29,19 @@ async def status(desk: Desk, request: Request) -> Reply:
     next_scan = min((frame.floor(desk.clock.now()) + frame.span for frame in frames), default=None)
     every = settings.reanalyze_seconds
     between = f", and every {duration(timedelta(seconds=every))}" if every else ""
+    stake = Stake.of(desk.valuation, positions, settings.currency)
     lines = [
         Bold(f"{settings.label} · {settings.exchange} · {settings.timeframe}"),
         Mono(f"Equity    {money(portfolio.equity, settings.currency)} {settings.currency}"),
         Mono(f"Today     {money(state.today, settings.currency, signed=True)}"),
         Mono(f"Open risk {at_risk:.1%} of {plain(settings.max_open_risk_pct)}%"),
+        *([Mono(f"At stake  {stake.amount(portfolio.equity)}")] if positions else []),
         Mono(f"Positions {len(positions)} of {settings.max_positions}"),
         Mono(f"Cards     {len(pending)} pending" + (f", {len(armed)} armed" if armed else "")),
         Mono(f"Next scan {desk.config.local(next_scan)}{between}" if next_scan else "No strategy is on"),
     ]
+    if positions:
+        lines.append("Open risk runs from the entries to the stops; at stake, from today's prices.")
     attention = [
         *_at_risk(desk.feed, positions),
         *_lost(desk.config, desk.outages),
@@ -63,6 +68,7 @@ def _at_risk(feed: Feed, positions: list[Position]) -> Iterator[str]:
         yield f"🚨 No confirmed stop: {first_few(unprotected)}"
     if blind := [f"#{position.id}" for position in positions if feed.last_quote(position.pair) is None]:
         yield f"⚠️ No fresh price, so counted at the stop: {first_few(blind)}"
+        yield "What is at stake there is unknown."
 
 
 def _lost(config: Config, outages: Outages) -> Iterator[str]:

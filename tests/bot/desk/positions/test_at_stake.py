@@ -30,7 +30,8 @@ async def test_it_is_what_equity_then_loses_though_open_risk_reads_zero(idle_cha
     await chat.open(f"SOL {idea}")
     await chat.price(pair, price)
     await chat.send(f"/sl sol {stop}")
-    screen, before = (await chat.send("/positions")).text, await equity(chat)
+    screen, before = (await chat.send("/status")).text, await equity(chat)
+    assert "Open risk 0.0%" in screen
     [shown] = figures(screen)
     assert figures((await chat.send("/positions")).text) == [shown]
     assert figures("\n".join((await status(chat.desk)).lines)) == [shown]
@@ -48,9 +49,9 @@ async def test_the_list_adds_them_up_and_says_which_price_it_lacks(chat):
     assert figures("\n".join((await positions(chat.desk, OnePair())).lines)) == [total, sol, eth]
 
     del chat.feed._quotes[ETH]
-    for command in ("/positions",):
+    for command in ("/status", "/positions"):
         text = (await chat.send(command)).text
         assert f"at least {sol}" in text and re.search("fresh price.*#2", text)
     del chat.feed._quotes[SOL]
-    for command in ("/positions", "/positions sol"):
+    for command in ("/status", "/positions", "/positions sol"):
         assert re.search(r"At stake\D*unknown", (await chat.send(command)).text)
