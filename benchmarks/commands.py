@@ -13,18 +13,23 @@ import asyncio
 import gc
 import inspect
 import sys
+import time
 from operator import attrgetter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from pytest import MonkeyPatch
 
+from benchmarks.rig import idle_chat
 from market.charts.renderer import Renderer
+from market.data.simulated import simulate
+from market.pairs import Pair
 from tests import conftest
 from tests.fakes.edgar import FakeEdgar
 from tests.fakes.models import FakeModels
 from tests.fakes.telegram import FakeTelegram
-from tests.harness import Chat
+from tests.harness import BTC, Chat
+from tests.markets import FOUR_HOURS, NOW
 from tests.walk import Walk
 
 LIMIT_MS, CHART_LIMIT_MS = 100, 600
@@ -64,6 +69,29 @@ async def measure(trades, names):
                 await walk.close()
 
 
+async def scan_hundred(strategies):
+    """`/scan` of 100 pairs, and the longest that it keeps an order waiting."""
+    end, pairs = FOUR_HOURS.floor(NOW), [BTC, *(Pair(f"C{number}", "USDT") for number in range(99))]
+    history = {pair: simulate(seed, FOUR_HOURS, end, 500, 100) for seed, pair in enumerate(pairs)}
+    print(f"\n100 pairs, {strategies}")
+    async with idle_chat() as chat:
+        await chat.start(pairs=",".join(map(str, pairs)), strategies=strategies, history=history)
+        await chat.send("/status")
+        for state in ("not yet studied", "studied, as after each close"):
+            gc.collect()
+            began, held = time.process_time(), 0
+            sending = asyncio.create_task(chat.send("/scan"))
+            while not sending.done():
+                turn = time.process_time()
+                await asyncio.sleep(0)
+                held = max(held, time.process_time() - turn)
+            spent = (time.process_time() - began) * 1000
+            line = f"{spent:6.0f} ms  /scan, candles {state}; an order waits {held * 1000:.0f} ms at most"
+            print(line, flush=True)
+        assert "100 pairs" in sending.result().text
+    return [line] if spent > LIMIT_MS else []
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("names", nargs="*", metavar="COMMAND", help="only these, and their buttons")
@@ -71,6 +99,8 @@ def main():
     options = parser.parse_args()
     sizes = (TRADES * options.scale,) if options.scale else (0, TRADES)
     misses = [miss for trades in sizes for miss in asyncio.run(measure(trades, options.names))]
+    if "scan" in options.names or not options.names:
+        misses += [miss for each in ("swing", "swing,trend") for miss in asyncio.run(scan_hundred(each))]
     print(f"\n{len(misses)} missed", *misses, sep="\n")
     sys.exit(bool(misses))
 

@@ -42,6 +42,7 @@ from bot.desk.results.scorecard import Scorecard
 from bot.desk.results.shadow_book import ShadowTracker
 from bot.desk.results.sources import Sources
 from bot.desk.strategies.exits import StrategyExits
+from bot.desk.strategies.market_scan import MarketScan
 from bot.desk.strategies.mutes import Mutes
 from bot.desk.strategies.roster import Strategies
 from bot.desk.world.briefing import Briefing
@@ -154,6 +155,7 @@ def assemble(
         renderer=renderer,
         strategies=strategies,
         mutes=mutes,
+        market_scan=MarketScan(feed, config, strategies),
         scanner=scanner,
         alerts=Alerts(store, clock, feed, config, analysis),
         calls=Calls(store, clock, feed, runner, config, agents, cards, analysis),

@@ -83,7 +83,9 @@ class Config:
         now = self.settings.pairs
         for pair in removed:
             if now.top and pair not in now.named:
-                rest = f"/pairs remove top{now.top.count} leaves only those that you have named"
+                rest = (
+                    f"/mute {pair.base.lower()} rests it, and /pairs remove top{now.top.count} drops them all"
+                )
                 raise UserError(f"{pair} is followed as one of the top {now.top.count}. {rest}.")
         if not (
             left := PairList((pair for pair in now.named if pair not in removed), None if top else now.top)

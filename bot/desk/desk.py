@@ -30,6 +30,7 @@ from bot.desk.results.post_mortems import PostMortems
 from bot.desk.results.records import Records
 from bot.desk.results.scorecard import Scorecard
 from bot.desk.results.sources import Sources
+from bot.desk.strategies.market_scan import MarketScan
 from bot.desk.strategies.mutes import Mutes
 from bot.desk.strategies.roster import Strategies
 from bot.desk.world.briefing import Briefing
@@ -57,6 +58,7 @@ class Desk:
     # Entries
     strategies: Strategies
     mutes: Mutes
+    market_scan: MarketScan
     scanner: Scanner
     alerts: Alerts
     calls: Calls

@@ -13,7 +13,7 @@ from bot.chat.commands.trading import (
     second_look,
     settle,
 )
-from bot.chat.commands.world import alerts, briefing, filing, news
+from bot.chat.commands.world import alerts, briefing, filing, news, scan
 from bot.chat.replies import Bold, Command, Reply, Request
 from bot.desk.desk import Desk
 
@@ -41,6 +41,7 @@ async def start(desk: Desk, request: Request) -> Reply:
 SECTIONS = {
     "The desk": (*status.COMMANDS, Command("start", start, "Say hello"), Command("help", help_, "This list")),
     "Trading": (
+        *scan.COMMANDS,
         *ideas.COMMANDS,
         *calls.COMMANDS,
         *edits.COMMANDS,

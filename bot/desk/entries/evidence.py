@@ -20,8 +20,7 @@ PATIENCE_SECONDS = 2
 
 
 async def evidence_on(feed: Feed, view: View, book: Awaitable[OrderBook | Unavailable | None]) -> Evidence:
-    pair = view.pair
-    btc = Pair("BTC", "USDT" if pair.quote == "BTC" else pair.quote, pair.perpetual)
+    pair, btc = view.pair, _btc_for(view.pair)
     days, btc_days, btc_candles, derivatives, found = await asyncio.gather(
         _if_prompt(feed.candles(pair, DAY)),
         _if_prompt(feed.candles(btc, DAY)),
@@ -31,6 +30,17 @@ async def evidence_on(feed: Feed, view: View, book: Awaitable[OrderBook | Unavai
     )
     depth = found if isinstance(found, OrderBook) else None
     return Evidence(view, days, btc_days, derivatives or Derivatives(), depth, btc_candles)
+
+
+async def daily_evidence(feed: Feed, view: View) -> Evidence:
+    """Only the daily candles, the pair's and BTC's."""
+    requests = (_if_prompt(feed.candles(pair, DAY)) for pair in (view.pair, _btc_for(view.pair)))
+    days, btc_days = await asyncio.gather(*requests)
+    return Evidence(view, days, btc_days)
+
+
+def _btc_for(pair: Pair) -> Pair:
+    return Pair("BTC", "USDT" if pair.quote == "BTC" else pair.quote, pair.perpetual)
 
 
 async def _if_prompt(request: Awaitable[T]) -> T | None:

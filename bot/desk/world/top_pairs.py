@@ -64,9 +64,9 @@ class TopPairs:
         if top is None:
             return ""
         if stored and self._is_current(stored):
-            return f"ranked on {_day_before(stored.month_end)}"
+            return f"Ranked on {_day_before(stored.month_end)}"
         fault = self._attempt.fault if self._attempt and self._attempt.top == top else ""
-        return f"not ranked yet: {fault}" if fault else "being ranked"
+        return f"Not ranked yet: {fault}" if fault else "Being ranked"
 
     def _is_current(self, ranking: Ranking) -> bool:
         top = self._config.settings.pairs.top

@@ -49,12 +49,12 @@ async def test_the_doctor_ranks_them(vetodesk, exchange, monkeypatch, pairs, sta
 
 
 async def test_setup_checks_that_the_exchange_has_that_market(vetodesk, exchange, monkeypatch):
-    monkeypatch.setattr("bot.ops.setup.VENUES", ())
-    for step in ("bot", "owner", "model", "strategies"):
-        monkeypatch.setattr(f"bot.ops.setup._Interview.{step}", lambda _: None, raising=False)
+    monkeypatch.setattr("bot.ops.setup.OFFERED", ())
+    for step in ("bot", "owner", "model", "strategies", "exchange_key"):
+        monkeypatch.setattr(f"bot.ops.setup._Interview.{step}", lambda *_: None, raising=False)
     assert "has prices for top2/USDT" in (await vetodesk("setup")).text
     monkeypatch.setenv("VETODESK_PAIRS", "top2/EUR")
-    assert "trades no pair in EUR" in (await vetodesk("setup")).text
+    assert "does not trade BTC/EUR" in (await vetodesk("setup")).text
 
 
 async def test_the_download_fetches_them_and_warns_that_they_are_survivors(vetodesk, exchange):

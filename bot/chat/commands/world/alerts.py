@@ -20,6 +20,7 @@ from market.price_alert import PriceAlert
 from market.symbols import names_in
 from market.text import counted, plain, rounded, sanitize
 from trading.model.proposal import Scan
+from trading.strategies.base import Trigger
 
 _WAYS = {"above": 1, "over": 1, "up": 1, ">": 1, "below": -1, "under": -1, "down": -1, "<": -1}
 _FILLERS = ("at", "@", "to", "=")
@@ -120,11 +121,20 @@ async def _trigger_row(desk: Desk, scan: Scan) -> list[Button]:
             near_miss = (await desk.strategies.look(strategy, pair)).near_miss
     quote, row = desk.feed.last_quote(pair), []
     for trigger in near_miss.triggers[:2] if near_miss else ():
-        level, way = Decimal(rounded(trigger.level, 10)), "above" if trigger.rising else "below"
+        level, way = _trigger_terms(trigger)
         if not quote or (level - quote.mark) * _WAYS[way] > 0:  # price may be there already
-            label = f"🔔 {_coin(pair)} {way} {rounded(level)}"
-            row.append(Button(label, f"alert {pair} {way} {unmistakable(level)}"))
+            row.append(Button(f"🔔 {_coin(pair)} {way} {rounded(level)}", trigger_command(pair, trigger)))
     return row
+
+
+def trigger_command(pair: Pair, trigger: Trigger) -> str:
+    """The command that sets an alert at a signal's trigger."""
+    level, way = _trigger_terms(trigger)
+    return f"alert {pair} {way} {unmistakable(level)}"
+
+
+def _trigger_terms(trigger: Trigger) -> tuple[Decimal, str]:
+    return Decimal(rounded(trigger.level, 10)), "above" if trigger.rising else "below"
 
 
 def _coin(pair: Pair) -> str:

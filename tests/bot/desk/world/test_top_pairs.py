@@ -83,7 +83,7 @@ def test_a_doubtful_setting_is_refused(monkeypatch, typed):
 async def test_it_starts_on_one_pair_and_then_follows_the_ranking_quietly(idle_chat):
     chat = await idle_chat.start(pairs="top3,SUI,ETH", timeframe="1d", history=MARKET)
     assert followed(chat) == "BTC SUI ETH"
-    assert "being ranked" in (await chat.send("/pairs")).text
+    assert "Being ranked" in (await chat.send("/pairs")).text
     await chat.tick()
     await chat.tick(hours=5)
     assert followed(chat) == "BTC ETH SOL SUI"
