@@ -14,8 +14,8 @@ from datetime import timedelta
 from decimal import Decimal
 
 from benchmarks.running import LIVE, books, world_of
-from market.pairs import Pair
 from tests.fakes.exchange.account import LIVE as VENUES
+from tests.fakes.exchange.account import pair_of
 from tests.markets import trending
 from trading.model.order import is_ours
 
@@ -25,10 +25,10 @@ COINS = "DIP", "ZONE", "BREAK", "VOID", "OWN", "THIN", "CLAIM", "SENT"
 class Story:
     """The desk's list holds DIP alone. What is live is checked at the exchange, and paper in the books."""
 
-    def __init__(self, world, perpetual, live):
+    def __init__(self, world, kind, live):
         self.world, self.engine, self.live, self.kills = world, world.exchange.engine, live, 0
         self.waits = defaultdict(list)  # in seconds, by what was waited for
-        self.pairs = {coin: Pair(coin, "USDT", perpetual) for coin in COINS}
+        self.pairs = {coin: pair_of(kind, coin) for coin in COINS}
         for pair in self.pairs.values():
             self.engine.add(pair, 100, candles=trending())
         self.settings = (LIVE if live else {}) | {"pairs": self.pairs["DIP"], "max_positions": 5}
@@ -190,7 +190,7 @@ class Story:
 
 async def tell(kind, mode):
     async with world_of(0, kind.split()[0]) as world:
-        story = Story(world, " " in kind, mode == "live")
+        story = Story(world, kind, mode == "live")
         parts = [story.waiting_entries, story.add_and_ladder, story.void_and_alert, story.adoption]
         await story.restart()
         for part in (*parts, story.thin_book, *[story.killed_while_sending] * story.live):

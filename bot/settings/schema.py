@@ -1,6 +1,7 @@
 """Every setting. `.env.example` explains them."""
 
 import re
+from dataclasses import replace
 from decimal import Decimal
 from functools import partial
 from pathlib import Path
@@ -141,6 +142,13 @@ class Settings(SettingsGroup):
     data_dir: f.Folder | None = None
     disposable_books: bool = typed("false")
     heartbeat_url: f.SecretUrl = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _the_default_coins_are_in_the_exchanges_usual_market(cls, given: dict[str, Any]) -> dict[str, Any]:
+        usual = usual_pair(_bare(str(given.get("exchange", ""))).lower())
+        pairs = ",".join(str(replace(usual, base=coin)) for coin in ("BTC", "ETH", "SOL"))
+        return {"pairs": pairs} | given if usual.perpetual else given
 
     @field_validator("pairs", mode="before")
     @classmethod

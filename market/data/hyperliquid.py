@@ -55,7 +55,8 @@ class HyperliquidTransport(Transport):
 
     def calculate_rate_limiter_cost(self, api: Any, method: str, path: str, params: Any, config: Any) -> int:
         """An order weighs 1. It is counted as nothing, so that it never waits, and the pacer leaves room."""
-        return 0 if path == "exchange" else _WEIGHTS.get(params["type"], 20)
+        free = path == "exchange" or config["cost"] == 0  # as it is when ccxt's own limiter asks
+        return 0 if free else _WEIGHTS.get(params["type"], 20)
 
     def handle_errors(
         self, status: int, reason: str, url: str, method: str, headers: Any, body: str, *rest: Any

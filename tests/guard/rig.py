@@ -14,9 +14,9 @@ from bot.scheduler import Scheduler
 from bot.settings import load_settings
 from bot.wiring import open_exchange_desk, unconfirmed_stops
 from market.data.exchange import connect
-from market.pairs import Pair
 from tests.drills import note_passes
 from tests.fakes.exchange import KEY, PASSWORD, SECRET, Engine, FakeExchange
+from tests.fakes.exchange.account import pair_of
 from tests.harness import QuickRenderer
 from tests.markets import trending
 from tests.simulation.machine import Machine, scan
@@ -24,7 +24,7 @@ from tests.simulation.time import VirtualTime
 from trading.model.order import is_ours
 
 SPOT = ("binance", "bybit", "kraken", "okx", "myokx", "okxus")
-PERPETUALS = ("binance perpetual", "bybit perpetual")
+PERPETUALS = ("binance perpetual", "bybit perpetual", "hyperliquid perpetual")
 on_spot = pytest.mark.parametrize("rig", SPOT, indirect=True)
 on_every_venue = pytest.mark.parametrize("rig", (*SPOT, *PERPETUALS), indirect=True)
 _NEED_FILES = ("backup", "scores")  # the books are in memory
@@ -53,7 +53,7 @@ class _Clock(VirtualTime):
 class Rig(AsyncExitStack):
     def __init__(self, kind, monkeypatch):
         super().__init__()
-        self.venue, self.pair = kind.split()[0], Pair("SOL", "USDT", perpetual=" " in kind)
+        self.venue, self.pair = kind.split()[0], pair_of(kind)
         self.time, self.machine, self._monkeypatch = _Clock(), Machine(), monkeypatch
         self.engine = Engine(self.time)
         self.exchange = FakeExchange(self.venue, self.engine)

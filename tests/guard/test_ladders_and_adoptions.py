@@ -65,7 +65,7 @@ async def test_adopted_coins_are_released_unsold_or_stopped_out(rig):
 
 @on_every_venue
 async def test_a_coin_off_the_list_is_traded_on_a_thin_book_and_another_is_adopted(rig):
-    thin, held = (Pair(coin, "USDT", rig.pair.perpetual) for coin in ("DOGE", "ADA"))
+    thin, held = (Pair(coin, rig.pair.quote, rig.pair.perpetual) for coin in ("DOGE", "ADA"))
     rig.list(thin, depth=[(0, 2), (1, 3)]), rig.list(held)
     buy_in_the_app(rig, -2 if held.perpetual else 2, held)
     await rig.start(capital=3000)

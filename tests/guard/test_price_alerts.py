@@ -10,7 +10,7 @@ DOGE = Pair("DOGE", "USDT")
 
 @on_every_venue
 async def test_it_rings_at_a_live_price_and_for_a_level_touched_while_the_bot_was_down(rig):
-    pair = Pair("DOGE", "USDT", rig.pair.perpetual)
+    pair = Pair("DOGE", rig.pair.quote, rig.pair.perpetual)
     rig.list(pair)
     await rig.start()
     for level in (101, 110, 90, 80):

@@ -27,7 +27,7 @@ async def test_the_accounts_own_fee_sizes_the_card_so_that_the_stop_loses_no_mor
     rig.market.fee = D("0.008")
     card = await rig.buy("sol long stop 97 target 115")
     await rig.move(97, 30)
-    lost = amount(r"\n-([\d.]+) USDT", rig.said("Stop hit")[0])
+    lost = amount(r"\n-([\d.]+) USD", rig.said("Stop hit")[0])
     assert lost <= amount(r"Lose ([\d.]+)", card) < lost * D("1.1")
 
 

@@ -83,7 +83,7 @@ async def guarded(world, *, alerts_count):
 
 async def reconciled(world, own=None, own_cash=0, *, to_the_cent=True):
     """`own` is the owner's coins by pair, and `own_cash` what their own trades did to the wallets."""
-    engine, positions = world.engine, await world.positions()
+    engine, positions, currency = world.engine, await world.positions(), world.pairs[0].quote
     for pair in world.pairs:
         mine = [position for position in positions if position.pair == pair]
         booked = sum(position.open_qty * position.side.sign for position in mine) + (own or {}).get(pair, 0)
@@ -108,14 +108,14 @@ async def reconciled(world, own=None, own_cash=0, *, to_the_cent=True):
         cash += position.pnl_at(0)
     # What is still held has been paid for from a spot wallet, and not from a margin wallet.
     unpaid = sum(market.position * market.entry for market in engine.markets.values())
-    wallets = engine.spot["USDT"] + engine.margin["USDT"] - unpaid - 20_000 - own_cash
+    wallets = engine.spot["USDT"] + engine.margin[currency] - unpaid - 20_000 - own_cash
     require(
         not to_the_cent or abs(cash - wallets) < ROUNDING,
         "cash",
         f"booked {cash}, the exchange has {wallets}",
     )
     closed = sum(position.pnl - position.carried for position in positions if position.stage == "closed")
-    require(abs(await world.service.store.ledger.realized("USDT") - closed) < ROUNDING, "realised", closed)
+    require(abs(await world.service.store.ledger.realized(currency) - closed) < ROUNDING, "realised", closed)
 
 
 def discreet(world, log=""):

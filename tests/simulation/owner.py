@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from market.pairs import Side
 from tests.fakes.exchange.engine import ZERO, Refused
-from tests.simulation.world import PERP, SOL
+from tests.simulation.world import SOL
 from trading.execution.reconciliation.questions import Resolution
 from trading.model.order import Role, is_ours
 from trading.model.position import Discrepancy
@@ -49,9 +49,10 @@ class Owner:
         self._trade(pair, side is Side.LONG, 2)
 
     def close_perpetual(self):
-        if self.coins[PERP] and not self.handing_over and not self.desks(PERP):
-            self.engine.markets[PERP].depth = None
-            self._trade(PERP, self.engine.held(PERP) < 0, self.coins[PERP])
+        for pair in self.world.pairs:
+            if pair.perpetual and self.coins[pair] and not self.handing_over and not self.desks(pair):
+                self.engine.markets[pair].depth = None
+                self._trade(pair, self.engine.held(pair) < 0, self.coins[pair])
 
     def take_over(self, pair):
         """They cancel the stop of a position that the books have lost, and keep its coins."""

@@ -115,6 +115,10 @@ class Story:
             self.engine.fees_in, world.exchange.counter, self.slowness = "quote", 0, 5
         elif world.exchange.venue == "bybit" and PERP in world.pairs:
             self.engine.clears_exits = random.random() < 0.5  # its docs do not say which
+        elif world.exchange.venue == "hyperliquid":
+            self.engine.fees_in, own = "quote", world.exchange.own
+            own.limited = True
+            own.stops_rest, own.mode = random.random() < 0.5, random.choice(("default", "unifiedAccount"))
         self.exact = self.engine.fees_in != "ETH"
         world.line.latency = random.choice((0, 0.1, 0.3))
         world.line.unlisted_for = timedelta(seconds=random.choice((5, 15, 90)))
@@ -347,11 +351,11 @@ class Story:
                     )
 
     async def funding(self):
-        if PERP in self.world.pairs:
-            before = self.engine.margin["USDT"]
-            self.engine.fund(PERP, self.random.choice(("0.0001", "0.0003", "-0.0002")))
-            if self.owner.coins[PERP]:
-                self.owner.cash += self.engine.margin["USDT"] - before
+        for pair in (pair for pair in self.world.pairs if pair.perpetual):
+            before = self.engine.margin[pair.quote]
+            self.engine.fund(pair, self.random.choice(("0.0001", "0.0003", "-0.0002")))
+            if self.owner.coins[pair]:
+                self.owner.cash += self.engine.margin[pair.quote] - before
 
     async def own_trade(self):
         # Just after they have been at a position, no answer could say which of two sales was which.

@@ -6,7 +6,7 @@ from datetime import timedelta
 from decimal import Decimal
 
 from tests.simulation import conditions
-from tests.simulation.world import PERP, SOL
+from tests.simulation.world import SOL
 from trading.model.plan import SizeRequest, SizeUnit
 from trading.model.proposal import Origin, Proposal
 from trading.model.terms import EntryTerms, Level, Rung, Terms, Unit, Way
@@ -160,9 +160,13 @@ class Trader:
     async def adopt(self):
         """Some or all of their SOL, or ETH or a perpetual that they have just bought by hand."""
         world, owner, random = self.world, self.owner, self.random
-        pair, desk = random.choice((SOL, *world.pairs)), world.desk
+        pair, desk = random.choice((world.pairs[0], *world.pairs)), world.desk
         held = await desk.gates.position_in(pair)
-        if world.copy.desk or owner.handing_over or (pair.perpetual and not await self._perpetual_is_idle()):
+        if (
+            world.copy.desk
+            or owner.handing_over
+            or (pair.perpetual and not await self._perpetual_is_idle(pair))
+        ):
             return
         if pair != SOL and not owner.coins[pair] > 1:
             if held:
@@ -195,13 +199,13 @@ class Trader:
                     self.world.desk.positions.write_off(position.id)
                 )
 
-    async def _perpetual_is_idle(self):
+    async def _perpetual_is_idle(self, pair):
         """It is one net position, so they trade it by hand only while the desk has no plans for it."""
         desk, ledger = self.world.desk, self.world.service.store.ledger
         cards = [card for card in desk.cards.open() if not card.adoption]
-        busy = any(each.pair == PERP for each in (*cards, *await ledger.unfinished()))
+        busy = any(each.pair == pair for each in (*cards, *await ledger.unfinished()))
         return not (
-            busy or self.story.deciding() or any(o.working for o in conditions.ours(self.world, PERP))
+            busy or self.story.deciding() or any(o.working for o in conditions.ours(self.world, pair))
         )
 
     def _ladder(self):

@@ -26,6 +26,7 @@ from market.errors import Unavailable, UserError
 from market.pairs import Pair, Side
 from market.runtime.secrets import conceal
 from tests.fakes.exchange import CREDENTIALS, SECRET, FakeExchange
+from tests.fakes.exchange.account import pair_of
 from tests.fakes.exchange.engine import Engine
 from tests.plans import exits_of
 from tests.simulation.exchange import EngineBroker, EngineFeed, Line
@@ -111,6 +112,8 @@ class World:
         """With a `venue`, prices and requests go through ccxt, with production's addresses and options."""
         venue, perpetuals = WIRES[venue] if venue else (None, True)
         self.pairs = tuple(pair for pair in PAIRS if perpetuals or not pair.perpetual)
+        if venue and not VENUES[venue].spot:
+            self.pairs = tuple(pair_of(f"{venue} perpetual", pair.base) for pair in PAIRS)
         self.time = VirtualTime()
         self.delivering = False  # late requests are arriving
         self.clock, self.engine = DeskClock(self.time), Engine(self.time)
@@ -118,6 +121,8 @@ class World:
             terms = {"leverage": 1} if pair.perpetual else market
             terms["min_value"] = 0 if "okx" in (venue or "") else 5
             self.engine.add(pair, 100, spread=Decimal("0.01"), **terms)
+        if SOL not in self.pairs:  # the owner still trades it, and its orders are in the same lists
+            self.engine.add(SOL)
         self.exchange = venue and FakeExchange(venue, self.engine)
         if venue:
             prices = self.exchange.plug(connect(venue, self.pairs), paced=True)

@@ -22,6 +22,7 @@ from trading.execution.reconciliation import decisions
 from trading.execution.reconciliation.account_cache import AccountCache, Outage, elapsed
 from trading.execution.reconciliation.owner_orders import successors
 from trading.execution.reconciliation.questions import Resolution
+from trading.execution.stop_placement import twins
 from trading.execution.sync import STOP_CHECK, PositionSync
 from trading.execution.wanted_orders import OrderTerms
 from trading.model.order import FINAL, OpenOrder, Order, OrderStatus, Role, is_ours
@@ -276,6 +277,9 @@ class Executor:
     async def _recheck(self, position: Position, listed: Sequence[OpenOrder] | None) -> None:
         """The list may be older than the books, or cut short, so a look-up decides."""
         self._mark_looked_up(position.id)
+        for twin in twins(listed or ()):
+            with suppress(OutcomeUnknown):
+                await self.cancel_unwanted(position.pair, twin)
         needs_audit = self._has_unknown_orders(position, listed or ()) or position.owner_orders is not None
         changed = needs_audit
         for stop in () if needs_audit else position.live(Role.STOP):

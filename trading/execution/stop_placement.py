@@ -1,5 +1,6 @@
 """How a stop is placed and moved without a gap, and without touching the owner's coins. Pure."""
 
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from decimal import Decimal
 
@@ -7,7 +8,7 @@ from market.pairs import ZERO
 from trading.broker import StopMove
 from trading.execution.actions import Action, Amend, Audit, Cancel, Context, Place, Replace
 from trading.execution.wanted_orders import OrderTerms, backing_off, crossed
-from trading.model.order import Order, Role
+from trading.model.order import OpenOrder, Order, Role, is_ours
 from trading.model.position import Position
 
 _FRESH_ENTRY = timedelta(seconds=15)  # for this long, the entry's fill shows that the coins are there
@@ -24,6 +25,13 @@ def surplus_stop(stops: list[Order], wanted: OrderTerms | None) -> Order:
         return wanted is not None and wanted.match(stop), len(number), number
 
     return min(stops, key=worth)
+
+
+def twins(listed: Sequence[OpenOrder]) -> list[OpenOrder]:
+    """Later stops under the client id of an earlier one, which only some venues refuse."""
+    ours = (order for order in listed if is_ours(order.client_id))
+    by_age = sorted(ours, key=lambda order: (len(order.exchange_id), order.exchange_id))
+    return [o for at, o in enumerate(by_age) if any(o.client_id == older.client_id for older in by_age[:at])]
 
 
 def place_stop(position: Position, terms: OrderTerms, context: Context) -> Action:

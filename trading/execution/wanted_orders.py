@@ -133,7 +133,18 @@ def _sale_done(position: Position, quote: Quote | None, now: datetime) -> Positi
     if (sale := position.pending_sale) is None or position.selling_all:
         return position
     rest, price = position.sellable_qty - sale.target_qty, max(position.last_price, position.price_at_entry)
-    return position if position.instrument.can_exit(rest, price) else _sale_ended(position)
+    rules = position.instrument
+    if rules.min_part_value and quote and not quote.sudden:  # a short's part loses value as it gains
+        price = quote.mark
+    if rules.can_sell_part(rest, price):
+        return position
+    if (
+        rules.can_exit(rest, price)
+        and sale.reason is CloseReason.TARGET
+        and position.sellable_qty == sale.from_qty
+    ):
+        return replace(position, pending_sale=replace(sale, target_qty=ZERO))  # it goes with the rest
+    return _sale_ended(position)
 
 
 def _sale_ended(position: Position) -> Position:

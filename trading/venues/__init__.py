@@ -10,6 +10,7 @@ from market.pairs import Pair
 from trading.venues.binance import Binance
 from trading.venues.broker import ExchangeBroker
 from trading.venues.bybit import Bybit
+from trading.venues.hyperliquid import Hyperliquid
 from trading.venues.kraken import Kraken
 from trading.venues.okx import Okx, OkxEea, OkxUs
 from trading.venues.venue import Venue
@@ -24,9 +25,10 @@ VENUES: dict[str, type[Venue]] = {
     "okx": Okx,
     "myokx": OkxEea,
     "okxus": OkxUs,
+    "hyperliquid": Hyperliquid,
 }
 SUPPORTED = ", ".join(
-    f"{name} (spot and perpetuals)" if venue.perpetuals else f"{name} (spot)"
+    f"{name} ({' and '.join(['spot'] * venue.spot + ['perpetuals'] * venue.perpetuals)})"
     for name, venue in VENUES.items()
 )
 _SETTINGS = {"apiKey": "KEY", "secret": "SECRET", "password": "PASSWORD"}
@@ -48,7 +50,7 @@ def open_venue(
     if venue is None:
         raise UserError(f"VETODESK_EXCHANGE: {exchange} can be traded on paper only. Live: {SUPPORTED}.")
     for pair in pairs:
-        if pair.perpetual and not venue.perpetuals:
+        if not (venue.perpetuals if pair.perpetual else venue.spot):
             raise UserError(f"VETODESK_PAIRS: {pair} cannot be traded live on {exchange}. Live: {SUPPORTED}.")
     for name in venue.needs:
         if not credentials.get(name):

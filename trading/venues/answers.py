@@ -24,7 +24,7 @@ _REFUSALS = (
 )
 _WAITS = (errors.DDoSProtection, errors.InvalidNonce, errors.OnMaintenance, errors.RateLimitExceeded)
 _NEVER = "(?!)"
-_THEIR_WORDS = re.compile(r'"(?:msg|sMsg|retMsg|error)":\s*\[?"([^"]+)"')
+_THEIR_WORDS = re.compile(r'"(?:msg|sMsg|retMsg|error|response)":\s*\[?"([^"]+)"')
 
 
 class Missing(RequestRejected):

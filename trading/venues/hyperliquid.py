@@ -25,8 +25,9 @@ from trading.venues.perpetual import MarginSettings, PerpetualVenue
 from trading.venues.venue import Key, Parsed
 
 EXIT_BOUND = Decimal("0.1")  # how far past its price an exit may fill: what the exchange's own stops allow
-_REQUEST_LIFE = timedelta(seconds=10)  # without an expiry, a request is good for two days
-_LIFE = _REQUEST_LIFE + timedelta(seconds=2)
+_REQUEST_MS = 5000  # without an expiry, a request is good for two days
+_SALE_LIFE = timedelta(seconds=7)  # with a look at the book first
+_STOP_LIFE = timedelta(seconds=12)  # and until a check of the stops has found a late twin
 _BOOK_SECONDS = 1
 _MODE_KEPT = timedelta(minutes=10)
 _CLOCK_SLACK = timedelta(minutes=5)
@@ -41,7 +42,7 @@ class Hyperliquid(PerpetualVenue):
         ambiguous=r"(?i)duplicate|already in use",
         definite=r'"status":\s*"err"|"error":|Failed to deserialize',
     )
-    order_rules = OrderRules(StopMove.OVERLAP, _LIFE, _LIFE, fills_wait=timedelta(seconds=10))
+    order_rules = OrderRules(StopMove.OVERLAP, _STOP_LIFE, _SALE_LIFE, fills_wait=timedelta(seconds=10))
     trade_window = timedelta(days=365)
     trade_page = 2000
 
@@ -198,6 +199,6 @@ class Hyperliquid(PerpetualVenue):
 
     def _expiry(self) -> Parsed:
         """A measured difference in time serves only briefly: too late an expiry would never be refused."""
-        now, life = self.client.milliseconds(), int(_REQUEST_LIFE.total_seconds() * 1000)
-        ahead = self.client.options["timeDifference"] if abs(now - self._mended_at) < life else 0
-        return {"expiresAfter": now - ahead + life}
+        now = self.client.milliseconds()
+        ahead = self.client.options["timeDifference"] if abs(now - self._mended_at) < _REQUEST_MS else 0
+        return {"expiresAfter": now - ahead + _REQUEST_MS}

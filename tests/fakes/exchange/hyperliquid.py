@@ -7,6 +7,7 @@ import re
 from collections import deque
 from dataclasses import dataclass, field
 from decimal import Decimal
+from unittest.mock import patch
 
 from market.clock import DAY, Timeframe
 from tests.fakes.exchange.engine import Refused
@@ -77,6 +78,14 @@ def open_account(exchange):
     engine, exchange.own = exchange.engine, State()
     engine.clears_exits = engine.takes_duplicates = True
     engine.margin.setdefault("USDC", Decimal(10_000))
+
+    def end_useless_stops(pair):
+        """One that triggers with nothing to reduce does not rest."""
+        for order in engine.working(pair):
+            if order.triggered and order.reduce_only and not engine.held(pair):
+                order.status, order.cleared = "canceled", True
+
+    engine.listeners.append(end_useless_stops)
 
 
 def respond(exchange, request):
@@ -429,7 +438,8 @@ def place(exchange, action):
         raise Refused("minimum")
     ioc = not exchange.own.stops_rest if stop else sent["t"]["limit"]["tif"] == "Ioc"
     terms = {"limit": limit, "trigger": trigger, "ioc": ioc, "reduce_only": sent["r"]}
-    order = engine.place(market.pair, sent["b"], size, client_id=sent["c"][2:], **terms)
+    with patch.object(market, "tick", Decimal("1e-6")):  # it has no fixed tick
+        order = engine.place(market.pair, sent["b"], size, client_id=sent["c"][2:], **terms)
     order.at_market = bool(stop and stop["isMarket"])
     named = {"oid": order.id, "cloid": sent["c"]}
     if order.working:

@@ -54,7 +54,7 @@ async def test_every_price_of_a_gap_is_in_its_bars(market, venue, hours, request
     bars = await feed.bars_since(SOL, SINCE)
     assert bars == sorted(bars) and {bar.high for bar in bars} == set(range(100, 112))
     assert len(market.exchange.sent("candles")) <= (1 if venue == "kraken" else requests)
-    if venue != "kraken" or hours < 12:  # it serves only its latest 720
+    if hours < {"kraken": 12, "hyperliquid": 83}.get(venue, 10_000):  # they keep 720 and 5,000 candles
         assert bars[-1].opened_at == MINUTE.floor(market.clock.time)
         counted = [bar for bar in bars if bar.opened_at >= SINCE]
         assert (counted[0].high, min(bar.low for bar in bars)) == (101, 100)
@@ -94,8 +94,8 @@ async def test_a_gap_that_cannot_be_read_is_not_taken_for_a_quiet_one(market):
 @pytest.mark.parametrize("venue", VENUES)
 async def test_the_order_book_is_read_deep_or_thin(market, venue):
     feed = market.open(venue, spread=D("0.1"))
-    deep = await feed.order_book(SOL)
-    assert (len(deep.bids), len(deep.asks), deep.whole, deep.impact(D(100))) == (100, 100, False, 0)
+    deep, levels = await feed.order_book(SOL), 20 if venue == "hyperliquid" else 100
+    assert (len(deep.bids), len(deep.asks), deep.whole, deep.impact(D(100))) == (levels, levels, False, 0)
     market.listing.depth = [(0, 2), (1, 3)]
     thin = await feed.order_book(SOL)
     assert (thin.bids, thin.asks) == (((100, 2), (99, 3)), ((D("100.1"), 2), (D("101.1"), 3)))

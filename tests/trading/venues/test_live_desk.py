@@ -10,7 +10,7 @@ from bot.wiring import open_exchange_desk
 from market.data.exchange import connect, errors
 from market.errors import UserError
 from tests.fakes.exchange import CREDENTIALS, KEY, PASSWORD, SECRET, FakeExchange
-from tests.fakes.exchange.account import LIVE, PERPETUAL, SOL
+from tests.fakes.exchange.account import LIVE, SOL, pair_of
 from tests.markets import trending
 from tests.process import World
 from trading.venues import open_venue
@@ -21,7 +21,7 @@ ACCOUNT = {"mode": "live", "exchange_key": KEY, "exchange_secret": SECRET, "exch
 @pytest.fixture(params=LIVE)
 async def desk(request, idle_chat):
     """The chat, the engine and the pair."""
-    venue, pair = request.param.split()[0], PERPETUAL if " " in request.param else SOL
+    venue, pair = request.param.split()[0], pair_of(request.param)
     exchange = FakeExchange(venue, clock=idle_chat.clock)
 
     def broker(chat):
@@ -77,7 +77,7 @@ async def test_a_key_that_can_withdraw_stops_the_start(idle_chat):
 
 @pytest.mark.parametrize("kind", LIVE)
 async def test_the_real_process_takes_a_card_to_its_exit_with_no_moment_unprotected(telegram, models, kind):
-    pair, bare = PERPETUAL if " " in kind else SOL, []
+    pair, bare = pair_of(kind), []
     async with World(telegram, models, kind.split()[0]) as world:
         engine = world.exchange.engine
         engine.add(pair, 100, candles=trending())
