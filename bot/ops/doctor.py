@@ -185,6 +185,8 @@ async def _account(broker: ExchangeBroker, settings: Settings, feed: Feed, clock
     try:
         for passed in await broker.check(settings.pairs):
             yield Check("Account", passed)
+        if warning := broker.key_warning():
+            yield Check("Account", warning, WARNING)
         for pair in one_of_each_market(settings.pairs):
             async for finding in validated(pair, broker, feed, clock):
                 yield finding

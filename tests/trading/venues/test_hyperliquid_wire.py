@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import re
 from dataclasses import replace
 from datetime import timedelta
@@ -11,12 +12,12 @@ from types import SimpleNamespace
 import ccxt.async_support
 import pytest
 
-from market.clock import to_ms
+from market.clock import DAY, to_ms
 from market.data.exchange import errors
 from market.errors import Unavailable, UserError
 from market.pairs import Pair, Side
-from tests.fakes.exchange import CREDENTIALS, KEY, SECRET
-from tests.fakes.exchange.account import open_account
+from tests.fakes.exchange import CREDENTIALS, KEY, SECRET, FakeExchange
+from tests.fakes.exchange.account import open_account, pair_of
 from tests.fakes.exchange.hyperliquid import ACCOUNT, AGENT
 from tests.markets import NOW
 from trading.broker import OutcomeUnknown
@@ -256,3 +257,17 @@ async def test_market_data_is_light_and_the_list_has_turnover(live):
         live.engine.fund(live.pair, "0.0000125")
     funding = await live.feed.derivatives(live.pair)
     assert (funding.funding, funding.funding_week) == pytest.approx((0.0001, 0.0001)), "for eight hours"
+
+
+async def test_doctor_checks_the_default_pairs_in_usdc_and_warns_of_the_wallets_end(vetodesk, idle_chat):
+    async with FakeExchange("hyperliquid") as exchange:
+        for coin in ("BTC", "ETH", "SOL"):
+            exchange.engine.add(pair_of(KIND, coin))
+        exchange.own.agent_until = exchange.time + 9 * DAY.ms
+        account = {"mode": "live", "exchange_key": KEY, "exchange_secret": f"0x{SECRET}"}
+        idle_chat.configure(exchange="Hyperliquid", exchange_url=exchange.url, **account)
+        os.environ.pop("VETODESK_PAIRS", None)
+        text = " ".join((await vetodesk("doctor")).text.split())
+    for words in ("LIVE, 1000 USDC", "ETH/USDC:USDC at 100", "cannot withdraw", "key expires in 9 days"):
+        assert words in text
+    assert SECRET not in text and not any(request.path == "/exchange" for request in exchange.requests)
