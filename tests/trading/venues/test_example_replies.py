@@ -12,7 +12,7 @@ import pytest
 from market.clock import from_ms
 from market.errors import UserError
 from market.pairs import Pair, Side
-from tests.fakes.exchange.account import LIVE, open_account
+from tests.fakes.exchange.account import open_account
 from tests.fakes.exchange.specs import SPECS, address, example, example_files, spec_files
 from tests.shared import needs_shared
 from trading.broker import OutcomeUnknown
@@ -46,8 +46,6 @@ def reads(kind, pair, *names):
 @pytest.fixture
 async def live(request):
     kind, pair, names = request.param
-    if kind not in LIVE:
-        pytest.skip(f"{kind} is not offered")
     async with open_account(kind) as live:
         live.pair = Pair(*pair.split("/"), perpetual=" " in kind)
         live.engine.add(live.pair, step="0.00000001")
