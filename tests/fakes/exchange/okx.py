@@ -171,10 +171,17 @@ def book(exchange, asked):
 @routes("candles", "GET /api/v5/market/candles", "GET /api/v5/market/history-candles")
 def candles(exchange, asked):
     timeframe, until = Timeframe.parse(asked["bar"].removesuffix("utc")), int(asked.get("after", 1)) - 1
-    rows = exchange.candles(_market(exchange, asked), timeframe, min(int(asked["limit"]), 300), None, until)
+    market = _market(exchange, asked)
+    rows = exchange.candles(market, timeframe, min(int(asked["limit"]), 300), None, until)
+
+    def volumes(coins, price):
+        if market.pair.perpetual:
+            return coins / float(market.contract), coins, coins * price
+        return coins, coins * price, coins * price
+
     return [
-        [str(at), *map(text, rest), "0", "0", "1"]
-        for at, *rest in rows[::-1]
+        [str(at), *map(text, (*prices, *volumes(coins, prices[-1]))), "1"]
+        for at, *prices, coins in rows[::-1]
         if at > int(asked.get("before", 0))
     ]
 

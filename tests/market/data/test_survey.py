@@ -44,7 +44,11 @@ async def best(feed, count, members=(), *, survey=None):
 
 @pytest.mark.parametrize(
     ("venue", "quote", "perpetual"),
-    [("binance", "USDT", False), ("kraken", "USDT", False), ("hyperliquid", "USDC", True)],
+    [
+        *((venue, "USDT", perpetual) for venue in ("binance", "bybit", "okx") for perpetual in (False, True)),
+        ("kraken", "USDT", False),
+        ("hyperliquid", "USDC", True),
+    ],
 )
 async def test_the_best_are_found_without_reading_the_quiet_pairs(venue, quote, perpetual):
     async with market(venue, quote=quote, perpetual=perpetual) as (exchange, feed):

@@ -189,16 +189,8 @@ async def test_every_list_of_a_hundred_pairs_fits_a_phone(idle_chat):
     chat = await idle_chat.start(pairs="top100", timeframe="1d", history=market)
     await chat.tick()
     assert len(chat.desk.config.settings.pairs) == 100
-    for command in (
-        "pairs",
-        "pairs remove",
-        "pairs remove zzz",
-        "chart",
-        "analyze",
-        "trade",
-        "alert",
-        "status",
-    ):
+    choosing = ("chart", "analyze", "trade", "alert", "mute", "pairs remove")
+    for command in (*choosing, "pairs", "pairs remove zzz", "status", "why", "balance", "briefing"):
         await chat.send(f"/{command}")
     for message in chat.telegram.messages:
         assert len(message.text) < 1000 and message.text.count("\n") < 30 and len(message.buttons) <= 24
