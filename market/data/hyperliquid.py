@@ -38,6 +38,7 @@ class HyperliquidTransport(Transport):
             "Action already expired": errors.InvalidNonce,
         }
         self.rateLimit = 250  # the feed spaces its polls by this
+        self._last: dict[str, float] = {}
 
     async def initialize_client(self) -> bool:
         """Before its first order ccxt would name itself the account's builder, and its referrer."""
@@ -52,6 +53,10 @@ class HyperliquidTransport(Transport):
                 raise errors.BadResponse("not a list")
             self.pacer.charge(len(reply) // rows)
         return reply
+
+    def share_limits(self, other: Transport) -> None:
+        super().share_limits(other)
+        self.pacer.draw_on(other.pacer)
 
     def calculate_rate_limiter_cost(self, api: Any, method: str, path: str, params: Any, config: Any) -> int:
         """An order weighs 1. It is counted as nothing, so that it never waits, and the pacer leaves room."""
@@ -69,12 +74,12 @@ class HyperliquidTransport(Transport):
         """ccxt's weighs ten times as much, has no time, and gives the prices of an order of 6,000 USDC."""
         book = await self.fetch_order_book(symbol)
         bid, ask = (book[side][0][0] if book[side] else None for side in ("bids", "asks"))
-        return _ticker(symbol, book["timestamp"], bid, ask)
+        return self._ticker(symbol, book["timestamp"], bid, ask)
 
     async def watch_ticker(self, symbol: str) -> Any:
         await self.watch_bids_asks([symbol])
         best = self.bidsasks[symbol]  # the last of a burst
-        return _ticker(symbol, best["timestamp"], best["bid"], best["ask"])
+        return self._ticker(symbol, best["timestamp"], best["bid"], best["ask"])
 
     async def fetch_ohlcv(
         self, symbol: str, timeframe: str, since: int | None = None, limit: int | None = None
@@ -95,6 +100,10 @@ class HyperliquidTransport(Transport):
             min_part_value=_LEAST_VALUE,
         )
 
-
-def _ticker(symbol: str, at: int | None, bid: float | None, ask: float | None) -> dict[str, Any]:
-    return {"symbol": symbol, "timestamp": at, "bid": bid, "ask": ask, "last": None, "info": {}}
+    def _ticker(self, symbol: str, at: int | None, bid: float | None, ask: float | None) -> dict[str, Any]:
+        """No last trade comes with it to outvote one wrong side. A price that the book pushes stands in."""
+        last = self._last.get(symbol) if bid and ask else None
+        if bid and ask and bid <= ask:
+            last = last and min(max(last, bid), ask)
+            self._last[symbol] = last or (bid + ask) / 2
+        return {"symbol": symbol, "timestamp": at, "bid": bid, "ask": ask, "last": last, "info": {}}

@@ -131,6 +131,10 @@ class Pacer:
         seconds = min(max(PAUSE, int(asked) if asked.isdecimal() else 0), _LONGEST_PAUSE)
         self.pauses[limit] = max(self.pauses.get(limit, 0), _now() + seconds)
 
+    def draw_on(self, other: "Pacer") -> None:
+        """Both count against one allowance from now on. Each keeps its own queue and reserve."""
+        self._allowance = other._allowance
+
     def charge(self, cost: float) -> None:
         """For a reply that costs more by its length."""
         self._allowance.spend(cost)

@@ -117,6 +117,10 @@ class Transport(ccxt.pro.Exchange):  # type: ignore[misc]
         if status < 400 and not isinstance(rest[0], dict | list):
             raise errors.BadResponse("not JSON")  # ccxt would read a web page as an empty account
 
+    def share_limits(self, other: "Transport") -> None:
+        """With the other client of the same desk."""
+        self.pacer.pauses = other.pacer.pauses
+
     def own_rules(self, rules: Instrument) -> Instrument:
         """With those of the exchange's rules that ccxt's description of a market cannot hold."""
         return rules
@@ -149,9 +153,8 @@ class Transport(ccxt.pro.Exchange):  # type: ignore[misc]
 def _pacer(exchange: str, limit: float, *, account: bool) -> Pacer:
     """`limit` is the cost allowed a second. Binance counts by the minute, and so allows longer bursts."""
     if exchange == "hyperliquid":
-        # In its own weights: at most 1,140 a minute for both clients, which leaves orders 60.
-        bucket = TokenBucket(rate=8, burst=180) if account else TokenBucket(rate=5, burst=180)
-        return Pacer(bucket, reserve=100 if account else 20, strict=True)
+        # 1,140 of its weights a minute, which leaves orders 60. Both clients share it, the account first.
+        return Pacer(TokenBucket(rate=13, burst=360), reserve=160 if account else 200, strict=True)
     binance = exchange == "binance"
     if not account:
         burst = max(limit * (5 if binance else 0.5), 5)

@@ -22,15 +22,15 @@ async def ended(rig):
     return position
 
 
-@pytest.mark.parametrize(("rests", "seconds"), [(False, 3), (True, 35)])
+@pytest.mark.parametrize("rests", [False, True])
 @pytest.mark.parametrize(
     ("idea", "gap"), [("sol long stop 95 target 110", 80), ("sol short stop 105 target 90", 120)]
 )
-async def test_a_stop_that_a_gap_leaves_unfilled_is_finished_by_the_desk(rig, idea, gap, rests, seconds):
+async def test_a_stop_that_a_gap_leaves_unfilled_is_finished_by_the_desk(rig, idea, gap, rests):
     await rig.buy(idea)
     rig.exchange.own.stops_rest, rig.stops[0].ioc = rests, not rests
     [stop] = rig.stops
-    await rig.move(gap, seconds)
+    await rig.move(gap, 3)
     assert (stop.triggered, stop.filled, (await ended(rig)).close_reason) == (True, 0, "stop")
     assert len(rig.said("Stop hit")) == 1
 

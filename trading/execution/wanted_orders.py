@@ -18,6 +18,7 @@ _TARGET_SLACK = Decimal("0.002"), Decimal("0.01")  # the least and the most, as 
 _FLAPPING = timedelta(minutes=5)  # stops that the exchange drops within this span count as one run
 _TRAIL_REST = timedelta(minutes=5)  # after a refused move
 _SALE_BOUND = Decimal("0.01")  # how far past the quote a target's sale may fill
+_STOP_REACH = Decimal("0.1")  # how far past its trigger a stop may fill, on a venue that bounds it
 # Seconds before the next attempt, by the number of failures in a row.
 _STOP_BACKOFF = (0, 0, 2, 10, 20, 40, 60)
 _SALE_BACKOFF = (2, 5, 10, 20, 40, 80, 160, 300)
@@ -208,8 +209,16 @@ def _stop_breached(position: Position, quote: Quote | None, now: datetime) -> Po
         return replace(position, breached_at=None) if position.breached_at else position
     if position.breached_at is None:
         return replace(position, breached_at=now)
-    overdue = now - position.breached_at >= PATIENCE
+    overdue = now - position.breached_at >= PATIENCE or _out_of_reach(position, stops[-1], quote)
     return position.selling(position.exits.stop_reason) if overdue else position
+
+
+def _out_of_reach(position: Position, stop: Order, quote: Quote | None) -> bool:
+    """It has triggered, and price is past any limit that it has. A perpetual cannot be sold twice."""
+    limit = stop.price * (1 - position.side.sign * _STOP_REACH)
+    return (
+        position.pair.perpetual and stop.status is OrderStatus.TRIGGERED and crossed(position, quote, limit)
+    )
 
 
 def _stop_hopeless(position: Position, quote: Quote | None, now: datetime) -> Position:

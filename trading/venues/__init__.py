@@ -59,5 +59,5 @@ def open_venue(
     client = connect(exchange, pairs, url=url, testnet=testnet, credentials=credentials)
     client.milliseconds = lambda: to_ms(clock.now())
     if markets:
-        client.pacer.pauses = markets.pacer.pauses
+        client.share_limits(markets)
     return ExchangeBroker(venue(client, testnet), feed, clock, markets or client)

@@ -245,6 +245,16 @@ async def test_the_exits_of_an_unfilled_entry_are_not_taken_for_stops(live):
     assert (listed.exchange_id, listed.quantity, listed.trigger, listed.manageable) == ("7", 0, 95, False)
 
 
+@pytest.mark.parametrize(
+    "wrong", [{"ask": "101.5"}, {"bid": "98.5"}, {"ask": 1000}, {"bid": 1000}, {"ask": 1}]
+)
+async def test_one_wrong_side_of_the_book_does_not_move_the_price(live, wrong):
+    await live.feed.quote(live.pair)
+    live.move(100)
+    live.market.shown = wrong
+    assert (await live.feed.quote(live.pair)).mark == 100
+
+
 async def test_market_data_is_light_and_the_list_has_turnover(live):
     live.market.spread = D("0.02")
     quote = await live.feed.quote(live.pair)
