@@ -50,6 +50,11 @@ def _whole(given: object) -> object:
     return given if number is None else number.sizes[-1] * (number.sign or 1)
 
 
+def _leverage(given: object) -> object:
+    """As traders write it: 3x."""
+    return _whole(given.lower().removesuffix("x") if isinstance(given, str) else given)
+
+
 def _number(given: object, unit: str) -> Number | None:
     number = read_number(given) if isinstance(given, str) else None
     if number and not number.is_in(unit):
@@ -187,6 +192,7 @@ def _concealed(secret: SecretStr) -> SecretStr:
 
 AnyCase = BeforeValidator(str.lower)
 Whole = Annotated[int, BeforeValidator(_whole)]
+Leverage = Annotated[int, BeforeValidator(_leverage)]
 Ratio = Annotated[Decimal, BeforeValidator(amount)]
 Confidence = Annotated[float, BeforeValidator(amount)]
 Dollars = Annotated[Decimal, BeforeValidator(partial(amount, unit="USD"))]

@@ -12,6 +12,7 @@ from market.analysis.study import Study
 from market.candles import Bar
 from market.clock import MINUTE, from_ms, to_ms
 from market.data.quotes import JumpFilter, quote_from
+from market.derivatives import Derivatives
 from market.errors import Unavailable
 from market.pairs import Instrument
 from tests.fakes.exchange import SECRET
@@ -88,6 +89,10 @@ class EngineFeed:
     async def order_book(self, pair):
         return None
 
+    @staticmethod
+    async def derivatives(pair):
+        return Derivatives()
+
 
 class EngineBroker:
     """Without ccxt and the wire, which cost most of a run's time."""
@@ -105,6 +110,8 @@ class EngineBroker:
 
     async def place(self, order, replacing=None):
         entry = order.role is Role.ENTRY
+        if entry and order.pair.perpetual and not self.engine.held(order.pair):
+            self.engine.markets[order.pair].leverage = order.leverage
         try:
             placed = self.engine.place(
                 *(order.pair, order.buys, order.quantity),

@@ -121,6 +121,8 @@ class Promises:
         stop = self._stop_of_addition(card) if card.addition else plan.exits.stop
         loss = order.quantity * ((order.limit - stop) * sign + (order.limit + stop) * fee)
         require(loss <= card.sizing.loss + ROUNDING, "the card's loss", f"{loss} > {card.sizing.loss}")
+        if card.pair.perpetual:
+            self._leverage(card, order, stop)
         if plan.wait:
             self._fired(card, order)
         if card.addition:
@@ -129,6 +131,16 @@ class Promises:
         if order.filled:
             self.tally["additions filled" if card.addition else "entries filled"] += 1
             self.tally["ladders filled"] += len(plan.exits.targets) > 1
+
+    def _leverage(self, card, order, stop):
+        """By the engine's own liquidation price."""
+        market, sign = self.engine.markets[card.pair], card.plan.side.sign
+        most = min(card.sizing.leverage, self.world.settings.max_leverage)
+        require(market.leverage <= most, "the card's leverage", f"{market.leverage}x for {order}")
+        if market.leverage > 1 and order.filled and market.position:
+            far = (market.entry - market.liquidation) * sign >= 3 * (market.entry - stop) * sign
+            require(far, "liquidation is far", f"at {market.liquidation} for a stop at {stop}")
+            self.tally["leveraged additions" if card.addition else f"entries at {market.leverage}x"] += 1
 
     def _stop_of_addition(self, card):
         """The position's own, if the card names none or that has since come nearer than the card's."""

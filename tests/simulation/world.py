@@ -108,7 +108,7 @@ class Host:
 
 
 class World:
-    def __init__(self, folder: Path, venue=None, stop_move=StopMove.REPLACE, **market):
+    def __init__(self, folder: Path, venue=None, stop_move=StopMove.REPLACE, leverage=1, **market):
         """With a `venue`, prices and requests go through ccxt, with production's addresses and options."""
         venue, perpetuals = WIRES[venue] if venue else (None, True)
         self.pairs = tuple(pair for pair in PAIRS if perpetuals or not pair.perpetual)
@@ -127,6 +127,7 @@ class World:
         if venue:
             prices = self.exchange.plug(connect(venue, self.pairs), paced=True)
             self.feed = ExchangeFeed(prices, self.clock)
+            self.feed.derivatives = EngineFeed.derivatives  # only a line on a card rests on them
             account = {"credentials": CREDENTIALS, "markets": prices}
             self.broker = open_venue(venue, self.pairs, self.feed, self.clock, **account)
             self.exchange.plug(self.broker.client, paced=True)
@@ -136,7 +137,12 @@ class World:
             self.broker = EngineBroker(self.engine, self.feed, stop_move)
         self.line = Line(self.engine, self.broker, self.time, self._served)
         self.settings = _baseline().settings.model_copy(
-            update={"data_dir": folder, "mode": "live", "pairs": PairList(self.pairs)}
+            update={
+                "data_dir": folder,
+                "mode": "live",
+                "pairs": PairList(self.pairs),
+                "max_leverage": leverage,
+            }
         )
         self.host, self.copy = Host(self, "desk"), Host(self, "copy")
         self.machine = self.host.machine

@@ -121,6 +121,13 @@ class Sizing:
     whole_loss: Decimal | None = None  # of the position that it adds to, with it
     merged_targets: tuple[Target, ...] | None = None  # if some parts of the plan's are too small to sell
     impact: Decimal | None = None  # how far it would move a thin book, as a share of the price
+    leverage: int = 1  # isolated
+    liquidation: Decimal | None = None  # of a perpetual, at the nearest
+
+    @property
+    def margin(self) -> Decimal:
+        """The cash that it takes, of its `cost`."""
+        return self.cost / self.leverage
 
     @property
     def reward_risk(self) -> Decimal | None:

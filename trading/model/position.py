@@ -123,6 +123,11 @@ class Position(PositionPnl):
         return self.entries[0].plan
 
     @property
+    def leverage(self) -> int:
+        """An exchange has one for a whole position, so the first entry's holds for every add."""
+        return self.entries[0].sizing.leverage
+
+    @property
     def active(self) -> bool:
         return self.stage in (Stage.OPENING, Stage.OPEN)
 
@@ -214,7 +219,8 @@ class Position(PositionPnl):
 
     def new_order(self, role: Role, quantity: Decimal, price: Decimal, at: datetime, key: str = "") -> Order:
         """Under the client id `key`, or a new one. `with_order` puts it in the books."""
-        return Order(key or new_client_id(), self.pair, self.side, role, quantity, price, at)
+        key, leverage = key or new_client_id(), self.leverage if role is Role.ENTRY else 1
+        return Order(key, self.pair, self.side, role, quantity, price, at, leverage=leverage)
 
     def order(self, client_id: str) -> Order:
         return next(order for order in reversed(self.orders) if order.client_id == client_id)

@@ -182,6 +182,7 @@ class Proposal:
     adoption: Adoption | None = None
     outage: bool = False  # its analysis failed because a model was not reached
     book_unknown: bool = False
+    funding: float | None = None  # a perpetual's rate for eight hours, when the card was last sized
     blocked_now: str = ""  # what last stood in its way, or what an adoption would block
     signal_at: datetime | None = None  # of a signal that is offered late, or again
     edited_at: datetime | None = None

@@ -63,7 +63,11 @@ class Hyperliquid(PerpetualVenue):
             choice = "Choose Unified Account or Manual in Hyperliquid's settings"
             raise Unfit(f"the account is on portfolio margin, which can borrow. {choice}")
 
-    async def margin(self, pair: Pair) -> None:
+    async def margin(self, pair: Pair) -> MarginSettings | None:
+        for row in (await self._about_us("clearinghouseState"))["assetPositions"]:
+            if row["position"]["coin"] == self._coin(pair) and exact(row["position"]["szi"]):
+                leverage = row["position"]["leverage"]
+                return MarginSettings(leverage["type"] == "isolated", exact(leverage["value"]))
         return None
 
     async def set_margin(self, pair: Pair, leverage: int, current: MarginSettings | None) -> None:

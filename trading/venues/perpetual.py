@@ -9,6 +9,7 @@ from datetime import datetime
 from decimal import Decimal
 
 from market.pairs import Pair
+from market.text import plain
 from trading.account import Holdings
 from trading.model.order import Order, Role, is_ours
 from trading.model.pnl import Funding
@@ -59,10 +60,13 @@ class PerpetualVenue(Venue):
             return
         _, holdings, margin = await asyncio.gather(self.vet(pair), self.positions([pair]), self.margin(pair))
         if holdings.coins.get(pair):
-            if any(is_ours(self.client_id(stop)) for stop in await self.stops([pair])):
-                return  # an add, which leaves the margin and the leverage as they are
-            # Ours would merge with it, and share its margin and its stop.
-            raise Unfit(f"the account already holds a position in {pair}, with no stop of the desk's")
+            if not any(is_ours(self.client_id(stop)) for stop in await self.stops([pair])):
+                # Ours would merge with it, and share its margin and its stop.
+                raise Unfit(f"the account already holds a position in {pair}, with no stop of the desk's")
+            if margin and margin.leverage > entry.leverage:  # liquidation would be nearer than the card said
+                theirs = f"{pair} is at {plain(margin.leverage)}x on the exchange"
+                raise Unfit(f"{theirs}. To add to it, lower that to {entry.leverage}x")
+            return  # an add leaves the margin and the leverage as they are
         if margin != MarginSettings(isolated=True, leverage=Decimal(entry.leverage)):
             await self.set_margin(pair, entry.leverage, margin)
 

@@ -6,7 +6,7 @@ from decimal import Decimal
 from bot.chat.replies import Mono, Vital
 from bot.desk.config import Config
 from bot.desk.levels import exit_levels
-from market.pairs import ONE, Side
+from market.pairs import ONE, Side, exact
 from market.text import duration, money, plain, rounded
 from trading.model.close_rule import CloseRule
 from trading.model.exits import Exits
@@ -118,6 +118,19 @@ def size_lines(plan: Plan, sizing: Sizing, *, adopted: bool = False) -> Iterator
     if sizing.impact:
         yield f"⚠️ Thin book: this size would move price {sizing.impact:.1%}, which is not counted"
         yield from [] if adopted else ["It may fill only in part"]
+
+
+def margin_lines(plan: Plan, sizing: Sizing, funding: float | None) -> Iterator[str]:
+    """Of a perpetual. `funding` is the rate for eight hours, which longs pay."""
+    currency = plan.pair.quote
+    yield f"Margin {money(sizing.margin, currency)} · {sizing.leverage}x isolated"
+    if sizing.liquidation:
+        yield f"Liquidation not before {plain(sizing.liquidation)}"
+    if funding is None:
+        yield "Funding rate unknown"
+    else:
+        a_day = 3 * exact(funding) * sizing.cost * plan.side.sign
+        yield f"Funding {'earns' if a_day < 0 else 'costs'} about {money(abs(a_day), currency)} a day"
 
 
 def stakes(sizing: Sizing, plan: Plan) -> str:

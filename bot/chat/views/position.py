@@ -8,6 +8,7 @@ from bot.desk.desk import Desk
 from market.text import duration, money, plain, rounded
 from trading.model.notices import Button
 from trading.model.position import Position, Stage
+from trading.risk.margin import STOP_DISTANCES, liquidation, stop_near_liquidation, worst_entry
 
 
 def name(position: Position) -> str:
@@ -34,6 +35,7 @@ def position_lines(desk: Desk, position: Position) -> Iterator[str]:
     stop = position.resting_stop
     yield from level_lines(position.exits.with_stop(stop), price)
     yield from exit_terms(desk.config, position.exits)
+    yield from _leverage_lines(position)
     if position.pending_sale:
         yield "⏳ Closing" + ("" if position.selling_all else " part of it")
     if stop != position.exits.stop:
@@ -45,6 +47,16 @@ def position_lines(desk: Desk, position: Position) -> Iterator[str]:
     yield f"At stake, price to stop: {'unknown' if stake is None else money(stake, position.pair.quote)}"
     if position.hands_off:
         yield "✋ No target, trail or sale for now: /settle"
+
+
+def _leverage_lines(position: Position) -> Iterator[str]:
+    if position.leverage == 1:
+        return
+    entry = worst_entry(position.side, None, position)
+    nearest = liquidation(position.instrument, position.side, entry, position.leverage)
+    yield f"{position.leverage}x · liquidation not before {plain(nearest)}"
+    if stop_near_liquidation(position, position.resting_stop):  # as after a move in the exchange's app
+        yield f"⚠️ That is under {STOP_DISTANCES} stop distances away"
 
 
 def position_reply(desk: Desk, position: Position, *, replaces: bool, alone: bool, news: str = "") -> Reply:

@@ -43,6 +43,13 @@ def _btc_for(pair: Pair) -> Pair:
     return Pair("BTC", "USDT" if pair.quote == "BTC" else pair.quote, pair.perpetual)
 
 
+async def funding_of(feed: Feed, pair: Pair) -> float | None:
+    with suppress(Unavailable, TimeoutError):
+        async with asyncio.timeout(PATIENCE_SECONDS):
+            return (await feed.derivatives(pair)).funding
+    return None
+
+
 async def _if_prompt(request: Awaitable[T]) -> T | None:
     with suppress(Unavailable, TimeoutError):
         return await asyncio.wait_for(request, PATIENCE_SECONDS)

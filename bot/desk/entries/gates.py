@@ -7,6 +7,7 @@ from decimal import Decimal
 from functools import partial
 
 from bot.desk.config import Config
+from bot.desk.entries.evidence import funding_of
 from bot.desk.health.drills import Drills
 from bot.desk.health.outages import Dependency, Outages
 from bot.desk.positions.breakers import BreakerWatch
@@ -100,6 +101,8 @@ class Gates:
         book: OrderBook | Unavailable | None,
     ) -> Proposal | Denial:
         """The card with this plan and its size. It can outlast a blackout, and any gate if it waits."""
+        if card.pair.perpetual:
+            card = replace(card, funding=await funding_of(self._feed, card.pair))
         blocked = await self.card_denial(card)
         if blocked and not plan.wait and blocked.rule not in (BLACKOUT, RESTRICTION):
             return blocked

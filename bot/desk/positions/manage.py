@@ -22,6 +22,7 @@ from trading.model.exits import CloseReason, Exits, Trail, trailed
 from trading.model.plan import Denial
 from trading.model.position import Position, Stage
 from trading.model.terms import Terms
+from trading.risk.margin import stop_near_liquidation
 from trading.risk.portfolio import Exposure, Portfolio
 from trading.risk.sizing import (
     FARTHEST_STOP,
@@ -177,6 +178,8 @@ class Positions:
     ) -> str | None:
         if ((entry := position.price_at_entry) - stop) * position.side.sign > entry * FARTHEST_STOP:
             return f"A stop may be at most {FARTHEST_STOP:.0%} from the entry"
+        if denial := stop_near_liquidation(position, stop):
+            return denial.reason
         if not position.instrument.can_exit(position.sellable_qty, stop):
             return "At that stop the position would be under the exchange's minimum"
         risk = position.loss_at(stop)

@@ -53,7 +53,7 @@ class AccountCache:
         if (free := self.holdings.free_cash.get(pair)) is None:
             return None
         spent = sum(
-            entry.sizing.cost * (1 + position.instrument.fee)
+            entry.sizing.margin + entry.sizing.cost * position.instrument.fee
             for position in active
             for index, entry in enumerate(position.entries)
             if (position.id, index) not in self.paid_for and not entry.adopted
