@@ -19,6 +19,7 @@ STREAK_HALT = timedelta(days=1)
 _STOPS = *OUR_STOPS, CloseReason.OWNER_STOP, CloseReason.LIQUIDATION
 CORRELATION = 0.7
 CORRELATION_DAYS, FEWEST_DAYS = 60, 20
+_NEVER = 10**9
 
 
 class Breaker(StrEnum):
@@ -39,6 +40,15 @@ class Thresholds:
     cooldown: timedelta
     zone: tzinfo
     currency: str
+
+    def switched_off(self) -> "Thresholds":
+        """For a backtest of a bare rule: nothing trips, and no pair rests."""
+        never = Decimal(_NEVER)
+        return replace(self, daily_loss=never, drawdown=never, stop_streak=_NEVER, cooldown=timedelta())
+
+    @property
+    def off(self) -> bool:
+        return self.drawdown == _NEVER
 
 
 @dataclass(frozen=True)
@@ -172,7 +182,7 @@ class Breakers:
 
 def correlated(pair: Pair, others: Iterable[Pair], daily: Mapping[Pair, Candles], now: datetime) -> set[Pair]:
     """Those of `others` that move with `pair`. One with too little history to tell is among them."""
-    start = now - (CORRELATION_DAYS + 2) * DAY.span
+    start = DAY.floor(now) - (CORRELATION_DAYS + 1) * DAY.span
 
     def recent(of: Pair) -> Candles | None:
         return daily[of].since(start).closed_by(now) if of in daily else None

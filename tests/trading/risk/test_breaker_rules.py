@@ -68,3 +68,16 @@ def test_correlation_that_cannot_be_told_counts_as_high():
     for doubtful in (ours, theirs[-20:], theirs[:50], still):
         assert correlated(SOL, [ETH], {SOL: ours, ETH: doubtful}, NOW) == {ETH}
     assert correlated(SOL, [ETH], {SOL: ours, ETH: theirs}, ours.start + timedelta(days=10)) == {ETH}
+
+
+@pytest.mark.parametrize("late", [timedelta(), timedelta(seconds=2), timedelta(hours=20)])
+def test_correlation_looks_at_the_same_sixty_days_from_midnight_on(late):
+    midnight = DAY.floor(NOW)
+    ours, theirs = (simulate(seed, DAY, midnight, 100, 100) for seed in (1, 2))
+
+    def alike_after_a_joint_crash(days_ago):
+        factor = [1] * (100 - days_ago) + [0.1] * days_ago
+        daily = {pair: replace(c, close=c.close * factor) for pair, c in ((SOL, ours), (ETH, theirs))}
+        return bool(correlated(SOL, [ETH], daily, midnight + late))
+
+    assert (alike_after_a_joint_crash(60), alike_after_a_joint_crash(61)) == (True, False)
