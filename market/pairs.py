@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Decimal
 from enum import StrEnum
+from functools import cached_property
 from typing import Self
 
 from market.errors import Unavailable
@@ -14,6 +15,7 @@ ZERO, ONE = Decimal(0), Decimal(1)
 QUOTE_LIFE = timedelta(seconds=30)
 COIN, CURRENCY = r"[^\W_]{1,20}", "[A-Z0-9]{2,10}"  # a coin may be named in any script
 _SYMBOL = re.compile(rf"({COIN})/({CURRENCY})(:\2)?")
+_ROUNDING = {1: ROUND_CEILING, 0: ROUND_HALF_EVEN, -1: ROUND_FLOOR}
 
 
 def exact(value: float | str) -> Decimal:
@@ -25,11 +27,11 @@ class Side(StrEnum):
     LONG = "long"
     SHORT = "short"
 
-    @property
+    @cached_property
     def sign(self) -> int:
         return 1 if self is Side.LONG else -1
 
-    @property
+    @cached_property
     def opposite(self) -> "Side":
         return Side.SHORT if self is Side.LONG else Side.LONG
 
@@ -42,7 +44,7 @@ class Side(StrEnum):
         return self.opposite.losing_way
 
     def is_stopped(self, price: Decimal, stop: Decimal) -> bool:
-        return price <= stop if self is Side.LONG else price >= stop
+        return price <= stop if self.sign > 0 else price >= stop
 
     def has_reached(self, price: Decimal, target: Decimal) -> bool:
         return self.opposite.is_stopped(price, target)
@@ -123,8 +125,7 @@ class Instrument:
 
     def price(self, wanted: Decimal, toward: int = 0) -> Decimal:
         """The nearest valid price, or the next one up (1) or down (-1)."""
-        rounding = {1: ROUND_CEILING, 0: ROUND_HALF_EVEN, -1: ROUND_FLOOR}[toward]
-        return _snap(wanted, self.tick_at(wanted), rounding)
+        return _snap(wanted, self.tick_at(wanted), _ROUNDING[toward])
 
     def tick_at(self, price: Decimal) -> Decimal:
         if self.figures is None:

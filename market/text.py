@@ -53,6 +53,8 @@ def first_few(names: Sequence[str], most: int = 3) -> str:
 
 def sanitize(text: str, limit: int) -> str:
     """Text that we did not write: one short printable line with no secret, command or mention."""
+    if not text:
+        return ""
     words = " ".join(redact(text)[: limit * 4].split())
     line = _COMMAND.sub("", "".join(filter(str.isprintable, words)))
     return line if len(line) <= limit else line[: limit - 1].rstrip() + "…"

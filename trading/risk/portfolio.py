@@ -74,9 +74,10 @@ class Portfolio:
         realized: Decimal,
         positions: Sequence[Position],
         unrealized: Callable[[Position], Decimal],
+        exposure: Callable[[Position], Exposure] = Exposure.of,
     ) -> "Portfolio":
         """Realized profits add nothing to the cash, and realized losses come out of it."""
-        exposures = tuple(map(Exposure.of, positions))
+        exposures = tuple(map(exposure, positions))
         committed = sum(exposure.cost for exposure in exposures) + sum(p.fees for p in positions)
         equity = capital + realized + sum(unrealized(position) - position.carried for position in positions)
         return Portfolio(equity, capital + min(ZERO, realized) - committed, exposures)

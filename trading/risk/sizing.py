@@ -18,7 +18,7 @@ from trading.risk.portfolio import Limits, Portfolio
 
 MINIMUM_ORDER = "minimum order"
 ASKED, SLOT, RISK_OFFICER, THIN_BOOK = "your size", "position size", "the Risk Officer", "a thin book"
-SHOWN = "the card"
+SHOWN, CORRELATED_RISK = "the card", "correlated risk"
 THIN_BOOK_REACH = Decimal("0.01")  # no size is offered that the book cannot take within this of the price
 FARTHEST_STOP = Decimal("0.5")  # of the price; also well inside liquidation without leverage
 _FEWEST_TICKS = 5
@@ -91,7 +91,7 @@ def risk_allowances(
     }
     alike = [other.risk for other in portfolio.exposures if other.side is side and other.pair in correlated]
     if alike:
-        allowances["correlated risk"] = basis * limits.correlated_risk - sum(alike)
+        allowances[CORRELATED_RISK] = basis * limits.correlated_risk - sum(alike)
     return allowances
 
 

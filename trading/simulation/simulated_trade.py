@@ -58,6 +58,7 @@ def changes(
         bar, before = candles.bar(index), position
         if bar.opened_at > position.opened_at:
             position = _at_price(position, bar.open, bar, bar.opened_at)
+            first = ruling
             while ruling and ruling.at <= bar.opened_at and position.active:
                 position = _at_price(
                     position.reacting(position.exits.after(ruling)), bar.open, bar, bar.opened_at
@@ -66,6 +67,8 @@ def changes(
             if position is not before:
                 yield SimulatedTrade(position, bar.opened_at)
                 before = position
+            if ruling is not first:  # the rest of the candle may reach nothing, and then needs no look
+                continue
         middle = bar.opened_at + candles.timeframe.span / 2
         if position.active and (position := through_candle(position, bar, middle)) is not before:
             yield SimulatedTrade(position, middle)
