@@ -82,6 +82,10 @@ class PositionPnl:
         bought = total_quantity(fill for fill in self.entry_fills if fill.at < moment)
         return bought - total_quantity(fill for fill in self.exit_fills if fill.at < moment)
 
+    def funding_due(self, at: datetime, rate: Decimal, price: Decimal) -> Funding:
+        """At a positive rate, a long pays that share of its value."""
+        return Funding(at.isoformat(), at, -self.side.sign * self.open_qty_at(at) * price * rate)
+
     @property
     def entry(self) -> Decimal:
         """The average price paid, or until then the first order's limit."""

@@ -113,11 +113,7 @@ class PaperBroker:
             rates = await self._feed.funding_rates(position.pair, position.funded_until)
         except Unavailable as error:
             raise OutcomeUnknown(str(error)) from error
-        payments = []
-        for paid in rates:
-            value = position.open_qty_at(paid.at) * (paid.price or position.entry)
-            payments.append(Funding(paid.at.isoformat(), paid.at, -position.side.sign * value * paid.rate))
-        return payments
+        return [position.funding_due(paid.at, paid.rate, paid.price or position.entry) for paid in rates]
 
     async def _settle(self, order: Order, unwatched: timedelta) -> ExecutionReport | None:
         if order.client_id in self._done or order.role is not Role.STOP:
