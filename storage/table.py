@@ -3,7 +3,8 @@
 import json
 from collections.abc import Collection, Mapping
 from dataclasses import fields
-from typing import Any, Generic, TypeVar
+from functools import cache
+from typing import Any, Generic, TypeVar, cast
 
 from pydantic import TypeAdapter
 from pydantic_core import to_json
@@ -14,6 +15,12 @@ from storage.db import Database, Row
 from storage.errors import decoding
 
 T = TypeVar("T")
+
+
+@cache
+def _adapter(kind: type) -> TypeAdapter[Any]:
+    """Building them is most of what it costs to open a store."""
+    return TypeAdapter(kind)
 
 
 class Table:
@@ -35,7 +42,8 @@ class Codec(Generic[T]):
     ) -> None:
         """The `nested` columns hold JSON. The fields that are kept `apart` have rows of their own."""
         self._table, self._key, self.columns, self._nested = table, key, tuple(columns), nested
-        self._kind, self._adapter = kind, TypeAdapter(kind)
+        self._kind = kind
+        self._adapter: TypeAdapter[T] = _adapter(cast("type", kind))
         self._not_in_body: dict[str, Any] = dict.fromkeys((*columns, *apart), True)
 
     def values(self, value: T) -> dict[str, object]:

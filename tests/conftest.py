@@ -1,8 +1,10 @@
 import socket
+import ssl
 
 import pytest
 from hypothesis import settings
 
+from tests import thrift
 from tests.fakes.models import FakeModels
 from tests.fakes.server import Pages
 from tests.fakes.telegram import FakeTelegram
@@ -33,6 +35,21 @@ def pytest_collection_modifyitems(config, items):
         items[:] = [item for item in items if not repeats(item)]
 
 
+def pytest_configure():
+    thrift.collect_less()
+
+
+def pytest_collection_finish():
+    thrift.collect_less()
+
+
+@pytest.fixture(autouse=True)
+def thrifty(monkeypatch):
+    monkeypatch.setattr(ssl, "create_default_context", thrift.tls_context)
+    # Many containers set it, and each process that a test starts would compile the whole source again.
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+
+
 @pytest.fixture(autouse=True)
 def isolated(monkeypatch, tmp_path):
     """No key from the developer's environment, no real data folder and no outside connection."""
@@ -58,6 +75,12 @@ def isolated(monkeypatch, tmp_path):
 
     monkeypatch.setattr(socket.socket, "connect", guarded_connect)
     monkeypatch.setattr(socket, "getaddrinfo", guarded_resolve)
+
+
+@pytest.fixture
+def sqlite_in_place(monkeypatch):
+    """For a long test of one thing after another, where handing each query to a thread is a third of it."""
+    monkeypatch.setattr("aiosqlite.connect", thrift.connect_in_place)
 
 
 @pytest.fixture

@@ -27,6 +27,7 @@ from tests.fakes.models import KEY
 from tests.fakes.server import until
 from tests.fakes.telegram import OWNER, TOKEN, Message
 from tests.markets import NOW, trending
+from tests.thrift import empty_books
 
 BTC, ETH, SOL = (Pair(base, "USDT") for base in ("BTC", "ETH", "SOL"))
 PRICES = {"BTC": 60_000.0, "ETH": 3_000.0}  # every other coin is at 100
@@ -99,6 +100,9 @@ class Chat:
             self.configure(ANTHROPIC_API_KEY=KEY, ANTHROPIC_BASE_URL=self.models.url)
         self.configure(**settings)
         loaded = load_settings()
+        if not loaded.database.parent.exists():
+            loaded.database.parent.mkdir(parents=True, mode=0o700)
+            loaded.database.write_bytes(empty_books())
         if self.feed is None:
             usual = {
                 pair: trending(PRICES.get(pair.base, 100.0), end=self.clock.now(), timeframe=loaded.timeframe)

@@ -43,7 +43,7 @@ async def trade_for_a_year(chat, engine):
     assert await ledger.active() == []
 
 
-async def test_the_reports_equal_the_exchanges_books_to_the_cent(idle_chat):
+async def test_the_reports_equal_the_exchanges_books_to_the_cent(sqlite_in_place, idle_chat):
     chat, exchange = idle_chat, FakeExchange(clock=idle_chat.clock)
     engine = exchange.engine
     for pair in PAIRS:

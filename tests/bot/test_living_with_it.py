@@ -21,7 +21,9 @@ DAYS = 20
 TRAILED = "SOL long stop 95 target 150 trail 5"
 
 
-async def test_weeks_of_outages_leave_the_books_whole_and_nothing_piled_up(idle_chat, pages, monkeypatch):
+async def test_weeks_of_outages_leave_the_books_whole_and_nothing_piled_up(
+    sqlite_in_place, idle_chat, pages, monkeypatch
+):
     monkeypatch.setattr(sender, "RETRY_SECONDS", 0.01)
     start, entries, held = NOW - timedelta(days=DAYS), [], {}
     history = {pair: [simulate(n, Timeframe(60), NOW, 2400, 100)] for n, pair in enumerate((BTC, ETH, SOL))}

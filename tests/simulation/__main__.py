@@ -2,7 +2,6 @@
 
 import argparse
 import asyncio
-import gc
 import sys
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
@@ -12,6 +11,7 @@ from tempfile import TemporaryDirectory
 
 from tests.simulation.story import run_seed
 from tests.simulation.world import WIRES
+from tests.thrift import collect_less
 
 
 def run(seed, venue, trace=lambda line: None, tally=None):
@@ -33,8 +33,7 @@ def main(options):
     if options.seed is not None:
         return run(options.seed, options.venue, print)
     failed, total, seeds = 0, Counter(), range(options.first, options.first + options.seeds)
-    gc.freeze()  # so that no collection walks the libraries
-    gc.set_threshold(50_000)
+    collect_less()
     with ProcessPoolExecutor(options.processes) as pool:
         outcomes = pool.map(partial(outcome, venue=options.venue), seeds, chunksize=10)
         for done, (violation, tally) in enumerate(outcomes, 1):

@@ -2,19 +2,12 @@
 
 import sqlite3
 from contextlib import asynccontextmanager
-from functools import cache
 
-from storage.migrations import migrate
+from tests.thrift import empty_books
 
 
 class Killed(BaseException):
     """Nothing in the desk catches it, and nothing reaches the disk or the exchange after it."""
-
-
-@cache
-def _empty_books():
-    migrate(connection := sqlite3.connect(":memory:", isolation_level=None))
-    return connection.serialize()
 
 
 async def scan(database, fold, sql, *values):
@@ -27,7 +20,7 @@ class Machine:
 
     def __init__(self):
         self.disk = sqlite3.connect(":memory:", isolation_level=None)
-        self.disk.deserialize(_empty_books())
+        self.disk.deserialize(empty_books())
         self.disk.row_factory = sqlite3.Row
         self.steps = []  # every point so far at which it could have died
         self.dies_at = None  # an index into those

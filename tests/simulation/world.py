@@ -12,8 +12,6 @@ from itertools import count
 from pathlib import Path
 from unittest.mock import patch
 
-from pydantic import TypeAdapter
-
 from bot.settings import Settings
 from bot.settings.baseline import Baseline
 from bot.settings.pair_list import PairList
@@ -45,7 +43,6 @@ _EXPECTED = Killed | UserError | Unavailable | sqlite3.OperationalError  # no vi
 # Plain "bybit" is its spot market alone, as the seeds that draw it have always had it.
 WIRES = {name: (name, venue.perpetuals and name != "bybit") for name, venue in VENUES.items()}
 WIRES["bybit-linear"] = "bybit", True
-_adapter = cache(TypeAdapter)  # built afresh, they take most of the time that a restart costs
 
 
 @cache
@@ -184,7 +181,6 @@ class World:
         self._stack.enter_context(
             patch.object(Baseline, "of", lambda given: replace(baseline, settings=given))
         )
-        self._stack.enter_context(patch("storage.table.TypeAdapter", _adapter))
         self._stack.enter_context(patch("storage.db.Database.scan", scan))
         # So that a seed replays, to the order in which sets of ids are walked.
         self._stack.enter_context(patch("secrets.token_hex", lambda size: f"{next(ids):0{2 * size}x}"))

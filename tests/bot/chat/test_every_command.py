@@ -15,7 +15,7 @@ def test_every_command_that_takes_arguments_has_an_example():
     ("trades", "positions", "absent"),
     [(0, 0, {"lift", "halve", "reduce", "cancel", "again", "apply_look", "trade_chart"}), (30, 7, set())],
 )
-async def test_everything_answers(idle_chat, trades, positions, absent):
+async def test_everything_answers(sqlite_in_place, idle_chat, trades, positions, absent):
     async with FakeEdgar() as edgar:
         walk = Walk(idle_chat, edgar)
         await walk.build(trades, positions)

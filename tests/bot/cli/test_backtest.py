@@ -70,6 +70,7 @@ async def agrees_with_the_desk(test, **options):
     assert owner.lifts == test.owner.lifts
 
 
+@pytest.mark.usefixtures("sqlite_in_place")
 async def test_the_desk_and_the_backtest_agree_through_breakers_shorts_gaps_and_an_early_end():
     history = markets("BTC/USDT:USDT ETH/USDT:USDT SOL/USDT XRP/USDT:USDT", seed=4)
     first, *_ = history
@@ -84,6 +85,7 @@ async def test_the_desk_and_the_backtest_agree_through_breakers_shorts_gaps_and_
     await agrees_with_the_desk(test, **TIGHT)
 
 
+@pytest.mark.usefixtures("sqlite_in_place")
 async def test_they_agree_when_exits_are_judged_on_finer_candles():
     test = backtested(archive_of(markets("BTC/USDT:USDT SOL/USDT:USDT", 2200, 1, HOUR)))
     assert any(trade.closed_at.hour % 4 != 2 for trade in test.trades)
@@ -91,6 +93,7 @@ async def test_they_agree_when_exits_are_judged_on_finer_candles():
 
 
 @needs_shared
+@pytest.mark.usefixtures("sqlite_in_place")
 async def test_they_agree_on_real_candles():
     archive = Archive.read(sorted(REAL.glob("*-4h.csv.gz")), datetime(2024, 12, 31, tzinfo=UTC))
     test = backtested(archive, datetime(2024, 7, 1, tzinfo=UTC))
@@ -231,6 +234,7 @@ async def test_a_mistake_names_its_cause(vetodesk, two, tmp_path, options, cause
     assert cause in ran.text
 
 
+@pytest.mark.usefixtures("sqlite_in_place")
 async def test_they_agree_on_two_strategies_in_one_account():
     strategies = "trend,swing"
     test = backtested(

@@ -63,8 +63,9 @@ class Market:
 
     def book(self, levels):
         """Bids and asks as (price, contracts). Set `depth` to make the book thin, for orders too."""
-        deep = [(self.tick * level, (10**7 / self.bid).quantize(self.step)) for level in range(1000)]
-        rungs = [(exact(away), exact(coins) / self.contract) for away, coins in self.depth or deep]
+        plenty = (10**7 / self.bid).quantize(self.step) / self.contract
+        rungs = [(exact(away), exact(coins) / self.contract) for away, coins in self.depth or ()]
+        rungs = rungs or [(self.tick * level, plenty) for level in range(min(int(levels), 1000))]
         bids = [(self.bid - away, size) for away, size in rungs if away < self.bid]
         return bids[: int(levels)], [(self.ask + away, size) for away, size in rungs[: int(levels)]]
 

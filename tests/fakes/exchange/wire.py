@@ -46,7 +46,7 @@ class Routes(dict):
 
 
 def text(number):
-    return format(Decimal(str(number or 0)), "f")
+    return format(number if number and isinstance(number, Decimal) else Decimal(str(number or 0)), "f")
 
 
 def book_sides(market, levels, names=("bids", "asks"), more=()):

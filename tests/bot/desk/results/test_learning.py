@@ -123,7 +123,9 @@ async def test_the_scorecard_says_that_shadows_pay_no_funding(idle_chat):
     assert "counts funding" in (await chat.send("/scorecard")).text
 
 
-async def test_an_agent_with_hindsight_scores_as_helpful_through_the_whole_desk(idle_chat, models):
+async def test_an_agent_with_hindsight_scores_as_helpful_through_the_whole_desk(
+    sqlite_in_place, idle_chat, models
+):
     history = {pair: simulate(seed, FOUR_HOURS, NOW, 3000, 100) for seed, pair in enumerate((BTC, ETH, SOL))}
     chat = idle_chat
     chat.clock.time = history[SOL].start + WARM_UP * FOUR_HOURS.span
