@@ -14,14 +14,15 @@ CREATE TABLE scans (
     strategy TEXT NOT NULL,
     PRIMARY KEY (account, pair, strategy)
 );
+-- The key's columns come first, or the integrity check of SQLite 3.40 reports NULLs that are not there.
 CREATE TABLE past_scans (
     account TEXT NOT NULL,
-    pair TEXT NOT NULL,
-    candle INTEGER NOT NULL,
     at INTEGER NOT NULL,
+    pair TEXT NOT NULL,
+    strategy TEXT NOT NULL,
+    candle INTEGER NOT NULL,
     gate TEXT NOT NULL,
     reason TEXT NOT NULL,
-    strategy TEXT NOT NULL,
     PRIMARY KEY (account, at, pair, strategy)
 ) WITHOUT ROWID;
 CREATE TABLE deferred_signals (
@@ -33,7 +34,7 @@ CREATE TABLE deferred_signals (
 );
 
 INSERT INTO scans SELECT *, 'swing' FROM scans_before;
-INSERT INTO past_scans SELECT *, 'swing' FROM past_scans_before;
+INSERT INTO past_scans SELECT account, at, pair, 'swing', candle, gate, reason FROM past_scans_before;
 INSERT INTO deferred_signals SELECT account, pair, 'swing', candle FROM deferred_signals_before;
 DROP TABLE scans_before;
 DROP TABLE past_scans_before;
@@ -46,7 +47,7 @@ WHEN NOT EXISTS (
 )
 BEGIN
     INSERT OR REPLACE INTO past_scans
-    VALUES (new.account, new.pair, new.candle, new.at, new.gate, new.reason, new.strategy);
+    VALUES (new.account, new.at, new.pair, new.strategy, new.candle, new.gate, new.reason);
     DELETE FROM past_scans WHERE account = new.account AND at < new.at - 30 * 86400000;
 END;
 
