@@ -41,7 +41,7 @@ async def read_price(monkeypatch, tmp_path):
             client.enableRateLimit = False
             stack.push_async_callback(client.close)
             assert (await client.fetch_ticker(str(SOL)))["bid"] == 100
-            assert (await client.watch_ticker(str(SOL)))["bid"] == 100
+            assert (await client.watch_ticker(str(SOL)))["last"] == 100
             return proxy
 
         yield read
