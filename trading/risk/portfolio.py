@@ -19,6 +19,7 @@ class Limits:
     correlated_risk: Decimal = Decimal("0.04")
     positions: int = 3
     min_reward_risk: Decimal = ONE
+    leverage: int = 1  # the most, on a perpetual
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class Exposure:
             if not order.settled:  # until the exchange says otherwise, all of it was bought
                 unbooked = 1 - order.filled / order.quantity
                 cost, risk = cost + entry.sizing.cost * unbooked, risk + entry.sizing.loss * unbooked
-        return Exposure(position.pair, position.side, cost, risk)
+        return Exposure(position.pair, position.side, cost / position.leverage, risk)
 
 
 def at_stake(position: Position, price: Decimal) -> Decimal:

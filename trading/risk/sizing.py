@@ -14,6 +14,7 @@ from trading.model.plan import Denial, Plan, SizeRequest, SizeUnit, Sizing, Wait
 from trading.model.pnl import ENTRY_BOUND, SLIPPAGE, entry_limit, exit_price, net_pnl
 from trading.model.position import Position
 from trading.risk.gates import no_room
+from trading.risk.margin import exit_fee_reserve, leverages, liquidation, outlay, worst_entry
 from trading.risk.portfolio import Limits, Portfolio
 
 MINIMUM_ORDER = "minimum order"
@@ -110,7 +111,8 @@ def size(
 ) -> Sizing | Denial:
     """`share` scales the size down. With `held`, the plan adds to that position, and the two count as one.
 
-    `shown` is the sizing that the owner saw: neither quantity nor loss will exceed `share` of it.
+    `shown` is the sizing that the owner saw: neither quantity nor loss will exceed `share` of it, and the
+    leverage will be no higher. A size is found at the most that is safe, and takes the least that it needs.
     A plan that waits is sized as if no other position were open, as it holds no slot or money until it fires.
     """
     others = portfolio.without(plan.pair) if held else portfolio
@@ -121,17 +123,23 @@ def size(
     if denial := _poor_reward(per_coin, limits):
         return denial
 
-    loss, outlay = per_coin.loss, max(per_coin.limit_price, plan.entry) * (1 + instrument.fee)
+    highest = min(limits.leverage, shown.leverage) if shown and not held else limits.leverage
+    safe = leverages(instrument, plan.side, per_coin.limit_price, plan.exits.stop, highest, held)
+    if isinstance(safe, Denial):
+        return safe
+
+    loss, price = per_coin.loss, max(per_coin.limit_price, plan.entry)
     held_qty, held_loss = (held.sellable_qty, held.loss_at(plan.exits.stop)) if held else (ZERO, ZERO)
-    slot = basis / limits.positions - (held_qty * held.price_at_entry if held else ZERO)
+    slot = basis / limits.positions - (held_qty * held.price_at_entry / held.leverage if held else ZERO)
     allowances = risk_allowances(plan.side, room, limits, correlated)
     caps = {rule: (allowed - max(ZERO, held_loss)) / loss for rule, allowed in allowances.items()}
-    caps |= {SLOT: slot / outlay, "free cash": room.cash / outlay}
+    paid_for = {leverage: _paid_for(instrument, price, leverage, slot, room.cash) for leverage in safe}
+    caps |= paid_for[safe[-1]]
     if instrument.max_quantity:
         caps["exchange maximum"] = instrument.max_quantity - held_qty
     if book and (depth := book.depth(THIN_BOOK_REACH)) is not None:
         caps[THIN_BOOK] = depth - held_qty
-    wanted = {ASKED: _asked_quantity(asked, basis, loss, outlay)} if asked else {}
+    wanted = {ASKED: _asked_quantity(asked, basis, loss, outlay(instrument, price, 1))} if asked else {}
     if shown:
         most = shown.loss if shown.whole_loss is None else min(shown.loss, shown.whole_loss - held_loss)
         caps[SHOWN] = min(shown.quantity, most / loss) * min(share, ONE)
@@ -143,6 +151,10 @@ def size(
         return denial
 
     sizing = with_merged_targets(plan, instrument, sized(plan, instrument, quantity), quantity + held_qty)
+    if plan.pair.perpetual:
+        least = next(leverage for leverage in safe if quantity <= min(paid_for[leverage].values()))
+        entry = worst_entry(plan.side, sizing.limit_price, held)
+        sizing = replace(sizing, leverage=least, liquidation=liquidation(instrument, plan.side, entry, least))
     return _poor_reward(sizing, limits) or replace(
         sizing,
         bound_by=rule,
@@ -151,6 +163,14 @@ def size(
         whole_loss=sizing.loss + held_loss if held else None,
         impact=telling_impact(book, quantity + held_qty) if book else None,
     )
+
+
+def _paid_for(
+    instrument: Instrument, price: Decimal, leverage: int, slot: Decimal, cash: Decimal
+) -> dict[str, Decimal]:
+    """The quantity that the slot pays for, and that the cash does."""
+    each = outlay(instrument, price, leverage)
+    return {SLOT: slot / each, "free cash": cash / (each + exit_fee_reserve(instrument, price))}
 
 
 def telling_impact(book: OrderBook, quantity: Decimal) -> Decimal | None:
@@ -197,8 +217,8 @@ def _poor_reward(sizing: Sizing, limits: Limits) -> Denial | None:
     return Denial("reward to risk", f"{found}; the least is {plain(limits.min_reward_risk)}")
 
 
-def _asked_quantity(asked: SizeRequest, basis: Decimal, loss: Decimal, outlay: Decimal) -> Decimal:
-    per_coin = {SizeUnit.RISK_SHARE: loss / basis, SizeUnit.RISK: loss, SizeUnit.COST: outlay}
+def _asked_quantity(asked: SizeRequest, basis: Decimal, loss: Decimal, cost: Decimal) -> Decimal:
+    per_coin = {SizeUnit.RISK_SHARE: loss / basis, SizeUnit.RISK: loss, SizeUnit.COST: cost}
     return asked.amount / per_coin.get(asked.unit, ONE)
 
 
