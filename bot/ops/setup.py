@@ -61,7 +61,32 @@ def setup(*, keychain: bool) -> None:
     interview.exchange_key(interview.venue())
     _heading("5/5 Where signals come from")
     _retry_until_valid(interview.strategies)
-    _save(interview, bot if keychain else None)
+    _save(interview, bot if keychain or _wants_keychain(interview) else None)
+
+
+def _wants_keychain(interview: "_Interview") -> bool:
+    if not (_plain_secrets(interview.answers) and sources.has_keychain()):
+        return False
+    print(
+        "\nThis system has a keychain. It must be unlocked at each start, which suits a desktop, not a server."
+    )
+    if not _unless_unattended(partial(typer.confirm, "Keep the secrets there instead of in .env?"), False):
+        return False
+    try:
+        sources.require_keychain()
+    except UserError:
+        _failed("The keychain is locked, so they stay in .env. vetodesk setup --keyring moves them later.")
+        return False
+    return True
+
+
+def _plain_secrets(answers: dict[str, str]) -> dict[str, str]:
+    names, given = set(filter(is_secret, setting_names())), sources.from_file() | answers
+    return {
+        name: text
+        for name, text in given.items()
+        if name in names and text and not text.startswith(sources.IN_KEYCHAIN)
+    }
 
 
 class _Interview:
@@ -247,10 +272,9 @@ def _save(interview: _Interview, keychain: str | None) -> None:
     """With `keychain`, the bot's name, secrets go to the system's keychain under that name."""
     values, settings = interview.answers, interview.settings()
     if keychain:
-        secret_names = set(filter(is_secret, setting_names()))
-        for name, text in (sources.from_file() | values).items():
-            if name in secret_names and text and not text.startswith(sources.IN_KEYCHAIN):
-                values[name] = sources.to_keychain(name, text, keychain)
+        values |= {
+            name: sources.to_keychain(name, text, keychain) for name, text in _plain_secrets(values).items()
+        }
     sources.to_file(values)
     print()
     _passed(f"Saved {sources.ENV_FILE.resolve()}, readable by you alone")

@@ -56,6 +56,14 @@ def from_keychain(name: str, pointer: str) -> str:
     return secret
 
 
+def has_keychain() -> bool:
+    """It opens nothing, so no dialog appears before the owner has asked for one."""
+    import keyring
+    from keyring.backends import fail, null
+
+    return not isinstance(keyring.get_keyring(), fail.Keyring | null.Keyring)
+
+
 def require_keychain() -> None:
     with _keychain("This system has no unlocked keychain. Run setup without --keyring.") as keyring:
         keyring.get_password("vetodesk", "probe")

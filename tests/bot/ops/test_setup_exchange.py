@@ -98,3 +98,13 @@ async def test_it_offers_each_strategy_in_a_line_and_enter_keeps_the_choice(veto
     assert "no edge since 2022" in ran.text and "none since 2025" in ran.text and "cannot be read" in ran.text
     await vetodesk("setup", typed=[*EARLIER, "", "n", ""])
     assert Path(".env").read_text() == f"{SAVED}VETODESK_STRATEGIES=trend\n"
+
+
+@pytest.mark.parametrize(
+    ("answer", "locked", "kept"), [("y", False, True), ("", False, False), ("y", True, False)]
+)
+async def test_it_offers_the_keychain_where_there_is_one(vetodesk, exchanges, keychain, answer, locked, kept):
+    keychain.locked = locked
+    ran = await vetodesk("setup", typed=[*EARLIER, "", "n", "", answer])
+    assert ran.status == 0 and (TOKEN not in Path(".env").read_text()) == bool(keychain.secrets) == kept
+    assert load_settings().telegram()[0] == TOKEN
