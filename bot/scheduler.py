@@ -20,7 +20,7 @@ class Scheduler:
         self._stuck: set[asyncio.Task[object]] = set()
 
     def start(self, jobs: Iterable[Job]) -> None:
-        self._loops = [asyncio.create_task(self._repeat(job), name=job.name) for job in jobs]
+        self._loops += [asyncio.create_task(self._repeat(job), name=job.name) for job in jobs]
 
     async def wait_for(self, *names: str, seconds: float) -> None:
         """Until the turns of these jobs that are under way have ended."""

@@ -7,6 +7,7 @@ from functools import partial
 from agents.runtime.pipeline import Pipeline
 from agents.runtime.runner import Runner
 from bot.desk.agents import Agents
+from bot.desk.charts import Charts
 from bot.desk.config import Config
 from bot.desk.desk import Desk
 from bot.desk.entries.adoption import Adoptions
@@ -35,6 +36,7 @@ from bot.desk.previews import Previews
 from bot.desk.price_watch import PriceWatch
 from bot.desk.results.assistant import Assistant
 from bot.desk.results.books import Books
+from bot.desk.results.digest import Digest
 from bot.desk.results.learning import Learning
 from bot.desk.results.post_mortems import PostMortems
 from bot.desk.results.records import Records
@@ -105,6 +107,7 @@ def assemble(
     outages, liveness = Outages(clock, store.told_outages.all()), PollLiveness()
 
     agents = Agents(store, runner, pipeline, config)
+    charts = Charts(clock, feed, renderer, config)
     watch = PriceWatch(store, clock, feed)
     valuation = Valuation(store, feed, config)
     breakers = BreakerWatch(store, clock, feed, reconciler, config, valuation)
@@ -120,26 +123,26 @@ def assemble(
     filings = FilingReader(runner, edgar, config)
     companies = WatchList(store, clock, edgar, config, filings)
     # fmt: off
-    review = Review(store, clock, feed, runner, pipeline, calendar, news, renderer,
+    review = Review(store, clock, feed, runner, pipeline, calendar, news, charts,
                     config, agents, valuation, gates, cards, learning, companies, shadows, sources, previews,
                     strategies, mutes)
     analysis = Analysis(clock, feed, broker, config, gates, review, strategies)
     scanner = Scanner(store, clock, calendar, config, valuation, gates, shadows, analysis,
                       strategies, strategy_exits, mutes)
-    adoptions = Adoptions(clock, feed, broker, executor, reconciler, renderer,
+    adoptions = Adoptions(clock, feed, broker, executor, reconciler, charts,
                           config, valuation, gates, cards)
     approvals = Approvals(clock, feed, broker, executor, reconciler,
                           config, watch, breakers, gates, cards, adoptions)
     armed = ArmedPlans(clock, broker, store.ledger, cards, approvals)
     watch.watchers.append(armed)
     briefing = Briefing(store, clock, feed, runner, pipeline, calendar, news,
-                        config, agents, valuation, books)
+                        config, agents, valuation, books, strategies)
     uptime = Uptime(store, clock, feed, executor, config, gates, review)
     monitor = Monitor(store, clock, feed, reconciler, runner, calendar, news, outages, liveness,
                       config, reconciliation, companies, uptime, watch, strategies)
     positions = Positions(store, feed, executor, config, valuation, breakers, gates, cards)
     warnings = EventWarnings(store, clock, calendar, news, config)
-    second_looks = SecondLooks(store, clock, feed, runner, executor, calendar, news, renderer,
+    second_looks = SecondLooks(store, clock, feed, runner, executor, calendar, news, charts,
                                config, agents, valuation, gates, positions, warnings)
     # fmt: on
     price_alerts = PriceAlerts(store, clock, feed, config, watch)
@@ -153,6 +156,7 @@ def assemble(
         calendar=calendar,
         news=news,
         renderer=renderer,
+        charts=charts,
         strategies=strategies,
         mutes=mutes,
         market_scan=MarketScan(feed, config, strategies),
@@ -162,7 +166,7 @@ def assemble(
         analysis=analysis,
         cards=cards,
         approvals=approvals,
-        edits=Edits(store, clock, feed, broker, renderer, config, gates, cards, adoptions),
+        edits=Edits(store, clock, feed, broker, charts, config, gates, cards, adoptions),
         adoptions=adoptions,
         autonomy=Autonomy(store, clock, calendar, liveness, config, cards, approvals),
         liveness=liveness,
@@ -173,6 +177,7 @@ def assemble(
         breakers=breakers,
         reconciliation=reconciliation,
         books=books,
+        digest=Digest(store, clock, config, books, sources),
         scorecard=Scorecard(store, clock, feed, broker, config, books, strategies),
         post_mortems=PostMortems(store, clock, feed, renderer, config),
         sources=sources,

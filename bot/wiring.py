@@ -150,6 +150,7 @@ def _exchange_jobs(service: Service, feed: "ExchangeFeed", clock: SystemClock) -
         *core_jobs(service),
         Job("heartbeat", 60, Heartbeat(config.settings.heartbeat_url, desk.monitor).beat, at_start=False),
         Job("briefing", 30, desk.briefing.send_daily, at_start=False, limit=SLOW),
+        Job("digest", 60, desk.digest.send_weekly, at_start=False, limit=SLOW),
         Job("filings", 60, service.companies.poll, at_start=False, limit=SLOW),
         # Worked out ahead, since a long shadow book takes a third of a second.
         Job("scores", 60, desk.scorecard.scores, at_start=False),

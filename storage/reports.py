@@ -31,6 +31,21 @@ EXPORTED = (
     *("best", "best_r", "worst", "worst_r", "followed_until", "after_best", "after_best_r", "after_worst"),
     *("after_worst_r", "target_at", "wicked"),
 )
+EXPORTED_FILLS = (
+    *("time", "position", "pair", "side", "role", "reason", "quantity", "price", "fee_paid", "fee_currency"),
+    *("fee_value", "trade_id", "kind"),
+)
+TRADED = "trade"  # the kind of a fill that is no adoption and no guess
+_QUOTE = "substr(fills.pair, 1 + max(instr(fills.pair, '/'), instr(fills.pair, ':')))"
+_FILLS = f"""SELECT {_ISO.format("fills.at")} AS time, orders.position, fills.pair,
+    iif((json_extract(positions.body, '$.side') = 'long') = (role = 'entry'), 'buy', 'sell') AS side,
+    role, orders.reason, fills.quantity, fills.price, iif(fee_currency IS NULL, fee, fee_paid) AS fee_paid,
+    coalesce(fee_currency, {_QUOTE}) AS fee_currency, fee AS fee_value, trade_id,
+    CASE WHEN trade_id LIKE 'guess-%' THEN 'estimate'
+        WHEN trade_id = fills.client_id AND fee_currency IS NULL AND fee = '0' THEN 'adoption'
+        ELSE '{TRADED}' END AS kind {{}}
+    FROM fills JOIN orders USING (client_id) JOIN positions ON positions.id = orders.position
+    WHERE fills.account = ?1 AND fills.at >= ?2 AND fills.at < ?3"""
 
 
 class Totals(NamedTuple):
@@ -133,12 +148,28 @@ class Reports(Table):
             currency,
         )
 
-    async def export(self, write: Callable[[Iterable[Row]], T]) -> T:
-        """Hands `write` every closed trade in the columns of `EXPORTED`, off the event loop."""
+    async def export(self, write: Callable[[Iterable[Row]], T], since: datetime, until: datetime) -> T:
+        """Hands `write` the closed trades in the columns of `EXPORTED`, off the event loop."""
         columns = (_ISO.format(name) if name.endswith(("_at", "_until")) else name for name in EXPORTED)
         sql = f"""SELECT {", ".join(columns)} FROM trades LEFT JOIN post_mortems USING (id)
-            WHERE account = ? ORDER BY closed_at, id"""
-        return await self._db.scan(write, sql, self._account)
+            WHERE account = ? AND closed_at >= ? AND closed_at < ? ORDER BY closed_at, id"""
+        return await self._db.scan(write, sql, self._account, since, until)
+
+    async def export_fills(self, write: Callable[[Iterable[Row]], T], since: datetime, until: datetime) -> T:
+        """The same for the fills, those of open positions too, in the columns of `EXPORTED_FILLS`."""
+        sql = f"{_FILLS.format('')} ORDER BY fills.at, fills.id"
+        return await self._db.scan(write, sql, self._account, since, until)
+
+    async def export_for_tax(
+        self, write: Callable[[Iterable[Row]], T], since: datetime, until: datetime
+    ) -> T:
+        """The spot fills, and a row with a `result` for each closed perpetual."""
+        sql = f"""{_FILLS.format(", NULL AS result")} AND fills.pair NOT LIKE '%:%'
+            UNION ALL SELECT {_ISO.format("closed_at")}, id, pair, {"NULL, " * 9}
+                iif(estimated, 'estimate', '{TRADED}'), result
+            FROM trades WHERE account = ?1 AND closed_at >= ?2 AND closed_at < ?3 AND pair LIKE '%:%'
+            ORDER BY time, side"""
+        return await self._db.scan(write, sql, self._account, since, until)
 
     async def began(self, currency: str) -> datetime | None:
         """When these books had their first proposal."""

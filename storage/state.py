@@ -59,6 +59,13 @@ class ChatMove:
 
 
 @dataclass(frozen=True)
+class PinnedMessage:
+    chat: int
+    message: int
+    edited_at: datetime
+
+
+@dataclass(frozen=True)
 class DisabledAgent:
     name: str
 

@@ -25,6 +25,7 @@ from storage.state import (
     MutedPair,
     Override,
     PassedDrill,
+    PinnedMessage,
     Playbook,
     Ranking,
     Records,
@@ -64,6 +65,7 @@ class Store:
         self.unfinished_drills = Records(db, account, "unfinished_drills", UnfinishedDrill)
         # These are the owner's, whichever account is in use.
         self.sent_to_owner = SentNotices(db, "")
+        self.pinned_messages = Records(db, "", "pinned_messages", PinnedMessage)
         self.disabled_agents = Records(db, "", "disabled_agents", DisabledAgent)
         self.companies = Records(db, "", "companies", Company)
         self.playbooks = Records(db, "", "playbooks", Playbook)

@@ -52,7 +52,7 @@ def _dot():
 
 
 class QuickRenderer(Renderer):
-    async def chart(self, view, marks, zone):
+    async def chart(self, *_):
         return _dot()
 
     async def trade(self, trade, zone):

@@ -84,6 +84,7 @@ class World:
             "ANTHROPIC_BASE_URL": self.models.url,
             "PYTHONPATH": ROOT,
             "owner_ids": OWNER,
+            "pinned_status": "false",  # it would repeat the words that tests wait for
             "telegram_url": self.telegram.url,
             "exchange": self.exchange.venue,
             "exchange_url": self.exchange.url,

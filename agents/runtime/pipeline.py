@@ -35,6 +35,9 @@ class Onlooker(Protocol):
     def chart(self, plan: Plan | None) -> Awaitable[bytes | None]:
         """It starts to draw at once, whether or not it is awaited."""
 
+    def chart_for_agents(self) -> Awaitable[bytes | None]:
+        """Of the market with the first idea."""
+
     def show(self, advice: "Advice") -> None: ...
 
 
@@ -181,7 +184,7 @@ class Pipeline:
         if (last := self._observed.get(case.pair)) and last.holds_for(case):
             return replace(last.report, cost=ZERO)
         sees = case.policy.vision and self._runner.sees("analyst")
-        image = await onlooker.chart(case.idea) if sees else None
+        image = await onlooker.chart_for_agents() if sees else None
         report = await self._runner.ask(ANALYST, case, card=case.card, image=image)
         if isinstance(report, Answered):
             self._observed[case.pair] = _LastReport(_subject(case), case.price, case.now, report)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from html import escape
 
-from bot.chat.replies import Bold, Link, Mono
+from bot.chat.replies import Bold, Link, Mono, Timed
 from market.runtime.secrets import redact
 
 TEXT_LIMIT, CAPTION_LIMIT = 4096, 1024
@@ -25,7 +25,7 @@ def parts(lines: Sequence[str], first_limit: int = TEXT_LIMIT) -> list[list[str]
             used = styled = 0
         messages[-1].append(line)
         used += length + 1
-        styled += isinstance(line, Bold | Mono | Link) + ("/" in line)
+        styled += isinstance(line, Bold | Mono | Link | Timed) + ("/" in line)
     written = [message for message in messages[1:] if "".join(message).strip()]
     if first_limit == TEXT_LIMIT and not "".join(messages[0]).strip():  # only a caption may be blank
         return written or [["…"]]
@@ -44,6 +44,9 @@ def _tagged(line: str) -> str:
     text = escape(line, quote=False)
     if isinstance(line, Link):
         return f'<a href="{escape(redact(line.url))}">{text}</a>'
+    if isinstance(line, Timed):
+        before, form = text.removesuffix(line.shown), "r" if line.age else "wdt"
+        return f'{before}<tg-time unix="{int(line.at.timestamp())}" format="{form}">{line.shown}</tg-time>'
     if isinstance(line, Bold):
         return f"<b>{text}</b>"
     return f"<code>{text}</code>" if isinstance(line, Mono) else text
@@ -57,6 +60,8 @@ def _safe(lines: Sequence[str]) -> Iterator[str]:
         for piece in _pieces(text):
             if isinstance(line, Link):
                 yield Link(piece, line.url)
+            elif isinstance(line, Timed) and piece.endswith(line.shown):
+                yield Timed(piece.removesuffix(line.shown), line.at, line.shown, age=line.age)
             else:
                 yield type(line)(piece) if isinstance(line, Bold | Mono) else piece
 

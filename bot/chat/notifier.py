@@ -2,7 +2,7 @@
 
 import logging
 from collections import deque
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -78,12 +78,16 @@ async def deliver(
     channel: Channel,
     pace: Pace | None = None,
     divert: Callable[[Reply], Awaitable[bool]] | None = None,
+    untold: Collection[str] = (),
 ) -> float | None:
     """Empties the outbox, or gives the seconds after which there is more to send.
 
-    `divert` takes an urgent notice elsewhere when the channel would keep it waiting.
+    `divert` takes an urgent notice elsewhere when the channel would keep it waiting. The `untold` kinds are dropped.
     """
     while message := await desk.notices.next():
+        if message.notice.kind in untold:
+            await desk.notices.delivered(message)
+            continue
         if pace and (wait := pace.take(desk.clock.now(), message.urgent)):
             return wait
         try:

@@ -5,6 +5,7 @@ A reply is lines of plain text. Markup is added last, by the carrier, so nothing
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from inspect import signature
 from typing import Self
 
@@ -35,6 +36,19 @@ class Link(str):
     def __new__(cls, text: str, url: str) -> Self:
         line = super().__new__(cls, text)
         line.url = url
+        return line
+
+
+class Timed(str):
+    """A line that ends in a time, which Telegram shows in the reader's own zone, or as its `age`."""
+
+    shown: str  # in the desk's zone, for the terminal and older apps
+    at: datetime
+    age: bool
+
+    def __new__(cls, before: str, at: datetime, shown: str, *, age: bool = False) -> Self:
+        line = super().__new__(cls, before + shown)
+        line.shown, line.at, line.age = shown, at, age
         return line
 
 

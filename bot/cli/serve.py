@@ -13,7 +13,7 @@ from bot.chat.notifier import Pace, Undelivered, deliver
 from bot.chat.replies import Reply, headed
 from bot.chat.telegram import Telegram
 from bot.desk.health.uptime import Absence
-from bot.jobs import Job
+from bot.jobs import SLOW, Job
 from bot.ops.failed_start import forget_failure, tell_failure
 from bot.scheduler import Scheduler
 from bot.service import Service
@@ -106,6 +106,8 @@ class Host:
         await self._scheduler.wait_for(*_CHECKS, seconds=_GREETING_SECONDS)
         await self._desk.uptime.greet(absence)
         forget_failure(self._desk.config.settings)
+        if self._desk.config.settings.pinned_status:
+            self._scheduler.start([Job("pinned status", 2, self._telegram.pinned.refresh, limit=SLOW)])
 
     async def _warm_up(self) -> None:
         await self._scheduler.wait_for("scan", seconds=5)  # it goes first

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from bot.desk.agents import Agents
+from bot.desk.charts import Charts
 from bot.desk.config import Config
 from bot.desk.entries.adoption import Adoptions
 from bot.desk.entries.alerts import Alerts
@@ -25,6 +26,7 @@ from bot.desk.positions.second_look import SecondLooks
 from bot.desk.positions.valuation import Valuation
 from bot.desk.results.assistant import Assistant
 from bot.desk.results.books import Books
+from bot.desk.results.digest import Digest
 from bot.desk.results.learning import Learning
 from bot.desk.results.post_mortems import PostMortems
 from bot.desk.results.records import Records
@@ -55,6 +57,7 @@ class Desk:
     calendar: Calendar
     news: News
     renderer: Renderer
+    charts: Charts
     # Entries
     strategies: Strategies
     mutes: Mutes
@@ -78,6 +81,7 @@ class Desk:
     reconciliation: Reconciliation
     # Results
     books: Books
+    digest: Digest
     post_mortems: PostMortems
     scorecard: Scorecard
     sources: Sources

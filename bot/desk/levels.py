@@ -2,7 +2,7 @@
 
 from decimal import Decimal
 
-from market.text import plain
+from market.text import plain, rounded
 from trading.model.exits import Exits
 from trading.model.plan import Plan
 from trading.model.position import Position
@@ -18,13 +18,18 @@ def exit_levels(exits: Exits) -> dict[str, Decimal]:
 def plan_levels(plan: Plan | None) -> dict[str, Decimal]:
     if plan is None:
         return {}
-    return {"Entry": plan.entry} | exit_levels(plan.exits) | ({"Now": plan.wait.price} if plan.wait else {})
+    return {"Entry": plan.entry} | _marks(plan.exits) | ({"Now": plan.wait.price} if plan.wait else {})
 
 
 def position_levels(position: Position) -> dict[str, Decimal]:
     """The entry as it was filled, and the exits as they are now."""
     exits = position.exits.with_stop(position.resting_stop)
-    return {"Entry": position.instrument.price(position.entry)} | exit_levels(exits)
+    return {"Entry": position.instrument.price(position.entry)} | _marks(exits)
+
+
+def _marks(exits: Exits) -> dict[str, Decimal]:
+    line = exits.rule.latest.line if exits.rule else None
+    return exit_levels(exits) | ({"Exit line": Decimal(rounded(line))} if line else {})
 
 
 def stop_text(position: Position) -> str:

@@ -7,7 +7,7 @@ from datetime import timedelta
 from bot.desk.entries.autonomy import PollLiveness
 from bot.desk.previews import Previews
 from market.clock import Clock
-from storage.state import ChatMove
+from storage.state import ChatMove, PinnedMessage
 from storage.store import Store
 from trading.model.notices import Notice, OutboxMessage, Urgency
 from trading.model.proposal import Proposal
@@ -67,6 +67,13 @@ class Notices:
         async with self._store.transaction():
             if card := await self._store.proposals.get(card_id):
                 await self._store.proposals.save(replace(card, stop_message=(message_id, self._clock.now())))
+
+    def pinned(self, chat: int) -> PinnedMessage | None:
+        """A chat has one, whichever account is in use, so that no stale one stays pinned."""
+        return self._store.pinned_messages.get(chat)
+
+    async def note_pinned(self, chat: int, message_id: int) -> None:
+        await self._store.pinned_messages.put(PinnedMessage(chat, message_id, self._clock.now()))
 
     def moved_to(self, chat: int) -> int | None:
         """The new id of a group that Telegram has upgraded."""

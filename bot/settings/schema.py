@@ -61,6 +61,7 @@ class Settings(SettingsGroup):
     telegram_bot_token: f.Secret | None = Field(None, validation_alias="TELEGRAM_BOT_TOKEN")
     owner_ids: f.Owners = typed("")
     chat_id: f.ChatId = None
+    pinned_status: bool = True
     telegram_url: f.Url = "https://api.telegram.org"
 
     mode: Literal["paper", "live"] = "paper"

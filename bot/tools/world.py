@@ -6,7 +6,6 @@ from pydantic import Field
 
 from bot.chat.reading.arguments import pair_listed
 from bot.desk.desk import Desk
-from bot.desk.levels import position_levels
 from bot.tools.account import OnePair
 from bot.tools.arguments import when
 from bot.tools.tool import Arguments, Result, quoted
@@ -33,9 +32,7 @@ async def chart(desk: Desk, asked: Market) -> Result:
     """The readings, with a chart for the owner to see."""
     view = await _view(desk, asked)
     held = next((each for each in await desk.positions.active() if each.pair == view.pair), None)
-    picture = await desk.renderer.chart(
-        view, position_levels(held) if held else {}, desk.config.settings.timezone
-    )
+    picture = await desk.charts.of_market(view, held)
     note = "The chart is attached" if picture else "The chart could not be drawn"
     return Result([*await _described(desk, view), note], picture)
 

@@ -8,9 +8,11 @@ from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from decimal import Decimal
 from importlib import import_module
+from types import ModuleType
 
 from market.analysis.study import View
 from market.candles import Candles
+from market.charts.scene import Scene
 from market.pairs import Side
 from market.runtime.worker import Worker
 
@@ -48,12 +50,19 @@ class Renderer:
     def __init__(self, limit: int | None = None) -> None:
         self._left, self._turn, self._has_drawn = limit, asyncio.Lock(), False
 
-    async def chart(self, view: View, marks: Mapping[str, Decimal], zone: tzinfo) -> bytes | None:
-        if self._left == 0:
+    @property
+    def draws(self) -> bool:
+        return self._left != 0
+
+    async def chart(
+        self, view: View, marks: Mapping[str, Decimal], zone: tzinfo, scene: Scene | None = None
+    ) -> bytes | None:
+        """With a `scene` it is the owner's, and without one the agents'."""
+        if not self.draws:
             return None
         if self._left:
             self._left -= 1
-        return await self._render("candlesticks", view, marks, zone)
+        return await self._render("candlesticks", view, marks, zone, scene)
 
     async def curves(
         self, title: str, named: Mapping[str, Curve], zone: tzinfo, note: str = ""
@@ -83,10 +92,15 @@ class Renderer:
 
 
 def _load(module: str) -> None:
-    import_module(f"market.charts.{module}")
+    """Gives nothing back, as a module cannot be pickled."""
+    _module(module)
+
+
+def _module(name: str) -> ModuleType:
+    """It goes by its name, so that only the worker loads matplotlib."""
+    return import_module(f"market.charts.{name}")
 
 
 def _draw(module: str, arguments: tuple[object, ...]) -> bytes:
-    """The module goes by its name, so that only the worker loads matplotlib."""
-    picture: bytes = import_module(f"market.charts.{module}").draw(*arguments)
+    picture: bytes = _module(module).draw(*arguments)
     return picture

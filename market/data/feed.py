@@ -60,6 +60,9 @@ class Feed(Protocol):
     async def view(self, pair: Pair, timeframe: Timeframe, warm_up: int = ...) -> "View":
         """As of the latest close, with at least `warm_up` candles."""
 
+    async def forming(self, pair: Pair, timeframe: Timeframe) -> Bar | None:
+        """The candle that still runs, which is only for the eye. None where the source has none."""
+
     async def history(self, pair: Pair, since: datetime) -> Candles:
         """The finest candles to be had that opened at or after `since`."""
 

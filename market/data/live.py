@@ -137,6 +137,9 @@ class ExchangeFeed:
     async def view(self, pair: Pair, timeframe: Timeframe, warm_up: int = WARM_UP) -> View:
         return await self._candles.view(pair, timeframe, warm_up)
 
+    async def forming(self, pair: Pair, timeframe: Timeframe) -> Bar | None:
+        return await self._candles.forming(pair, timeframe)
+
     async def history(self, pair: Pair, since: datetime) -> Candles:
         return await self._candles.history(pair, since)
 

@@ -48,6 +48,8 @@ class _Series:
     study: Study | None = None
     fault: str | None = None
     refetched_at: datetime | None = None
+    forming: Bar | None = None
+    forming_at: datetime | None = None
     fetching: asyncio.Lock = field(default_factory=asyncio.Lock)
 
 
@@ -91,6 +93,16 @@ class ExchangeCandles:
             raise
         series.fault = ""
         return view
+
+    async def forming(self, pair: Pair, timeframe: Timeframe) -> Bar | None:
+        """It is kept for a moment, so that a card's charts share one request."""
+        series, now = self._use(pair, timeframe), self._clock.now()
+        if timeframe in self._offered() and (
+            series.forming_at is None or abs(now - series.forming_at) > REFETCH
+        ):
+            latest = Candles.salvaged(timeframe, await self._page(pair, timeframe, None, 2))
+            series.forming, series.forming_at = latest.bar(-1) if latest else None, now
+        return series.forming if series.forming and series.forming.opened_at == timeframe.floor(now) else None
 
     async def history(self, pair: Pair, since: datetime) -> Candles:
         gap, offered = self._clock.now() - since, self._offered() or [MINUTE]

@@ -12,7 +12,7 @@ from market.derivatives import Derivatives
 from market.errors import Unavailable
 from market.history.archive import Archive
 from market.order_book import OrderBook
-from market.pairs import Instrument, Pair, Quote
+from market.pairs import Instrument, Pair, Quote, exact
 
 
 class ReplayFeed:
@@ -70,6 +70,14 @@ class ReplayFeed:
         if pair in self.halted:
             raise Unavailable(f"the history of {pair} has no candle for this time")
         return self.archive.study(pair, timeframe).view(self._clock.now(), warm_up)
+
+    async def forming(self, pair: Pair, timeframe: Timeframe) -> Bar | None:
+        opened_at, quote = timeframe.floor(now := self._clock.now()), self.last_quote(pair)
+        if not (so_far := self.archive.finest(pair).since(opened_at).closed_by(now)):
+            last = self.archive.finest(pair).closed_by(now)
+            return Bar(opened_at, *[last.bar(-1).close] * 4) if quote and last else None
+        prices = so_far.open[0], so_far.high.max(), so_far.low.min(), so_far.close[-1]
+        return Bar(opened_at, *map(exact, prices))
 
     async def history(self, pair: Pair, since: datetime) -> Candles:
         found = [run.since(since).closed_by(self._clock.now()) for run in reversed(self.archive.runs(pair))]

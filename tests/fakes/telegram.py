@@ -18,7 +18,7 @@ from tests.shared import SHARED
 TOKEN = "123456:FAKE-telegram-token"
 OWNER, STRANGER = 111, 222
 BOT = {"id": 123456, "is_bot": True, "first_name": "Desk", "username": "desk_bot"}
-_TAGS = {"b", "i", "u", "s", "a", "code", "pre", "blockquote"}
+_TAGS = {"b", "i", "u", "s", "a", "code", "pre", "blockquote", "tg-time"}
 _SCALARS = {"Integer": int, "Float": (int, float), "Boolean": bool, "String": str, "InputFile": web.FileField}
 _PROSE = {"text", "caption", "callback_query_id", "file_id"}
 
@@ -38,6 +38,7 @@ class Message:
     text: str = ""
     html: str = ""
     buttons: dict = field(default_factory=dict)
+    styles: dict = field(default_factory=dict)
     photo: bytes | None = None
     document: tuple[str, bytes] | None = None
     arrived: float = field(default_factory=time.perf_counter)
@@ -62,7 +63,7 @@ class FakeTelegram(Server):
     def __init__(self, now=lambda: datetime.now(UTC)):
         self.now = now
         self.messages, self.calls, self.commands, self.violations = [], [], [], []
-        self.answers, self.faults, self.files = {}, {}, {}
+        self.answers, self.faults, self.files, self.pinned = {}, {}, {}, {}
         self.down = False
         self.privacy_mode, self.membership = True, {"status": "member"}
         self.floods = None  # set it to 0 to enforce the rate limits; it then counts the sends refused
@@ -168,6 +169,8 @@ class FakeTelegram(Server):
                 return self._send(fields)
             case "editMessageText" | "editMessageCaption" | "editMessageMedia":
                 return self._edit(method, fields)
+            case "pinChatMessage":
+                self.pinned[fields["chat_id"]] = self.messages[fields["message_id"] - 1]
             case "deleteMessage":
                 self.messages[fields["message_id"] - 1] = Message(0, fields["chat_id"], {})
             case _:
@@ -237,6 +240,11 @@ class FakeTelegram(Server):
             sound = tree is not None and {node.tag for node in tree.iter()} <= _TAGS
             self._require(sound, "can't parse entities")
             self._require(len(list(tree.iter())) <= 101, "too many entities")
+            for node in tree.iter("tg-time"):
+                timed = node.get("unix", "").isdigit() and re.fullmatch(
+                    "r|w?[dD]?[tT]?", node.get("format", "")
+                )
+                self._require(timed, "can't parse entities")
             text = "".join(tree.itertext())
         limit = 1024 if message.photo or message.document else 4096
         self._require(len(text.encode("utf-16-le")) // 2 <= limit, "message is too long")
@@ -245,6 +253,12 @@ class FakeTelegram(Server):
         self._require(all(len(row) <= 8 for row in rows) and sum(map(len, rows)) <= 100, "too many buttons")
         buttons = {button["text"]: button["callback_data"] for row in rows for button in row}
         self._require(all(0 < len(data.encode()) <= 64 for data in buttons.values()), "BUTTON_DATA_INVALID")
+        message.styles = {
+            button["text"]: button["style"] for row in rows for button in row if "style" in button
+        }
+        self._require(
+            set(message.styles.values()) <= {"success", "danger", "primary"}, "invalid button style"
+        )
         message.html, message.text, message.buttons = html, text, buttons
 
     def _require(self, holds, description):

@@ -51,9 +51,7 @@ async def test_a_move_that_waits_is_shown_beside_the_stop_that_rests(rig, status
     assert len(screens) == 3 and screens[0].startswith("⏳")
     for screen in screens:
         assert "Stop    95" in screen and "is waiting" in screen
-        assert screen.endswith(
-            (f"-{risk:.2f} if hit", "Stop not confirmed")
-        )  # a replacement may have arrived
+        assert f"-{risk:.2f} if hit" in screen or "Stop not confirmed" in screen  # a replacement may be there
     assert (await rig.desk.valuation.portfolio()).open_risk == risk
     assert "stays at 95 (a move to" in (await rig.type("/sl sol 51")).text
 

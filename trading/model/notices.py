@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 from enum import IntEnum
+from typing import Literal
 
 
 class Urgency(IntEnum):
@@ -19,6 +20,7 @@ class Button:
 
     label: str
     command: str
+    colour: Literal["green", "red"] | None = None
 
 
 @dataclass(frozen=True)

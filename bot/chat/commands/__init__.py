@@ -14,7 +14,7 @@ from bot.chat.commands.trading import (
     settle,
 )
 from bot.chat.commands.world import alerts, briefing, filing, news, scan
-from bot.chat.replies import Bold, Command, Reply, Request
+from bot.chat.replies import Bold, Command, Reply, Request, in_place, in_rows
 from bot.desk.desk import Desk
 
 _PROMISES = (
@@ -24,12 +24,45 @@ _PROMISES = (
 )
 
 
-async def help_() -> Reply:
-    lines: list[str] = [Bold("vetodesk"), *_PROMISES]
-    for title, commands in SECTIONS.items():
-        lines += ["", Bold(title)]
-        lines += [f"{command.synopsis} · {command.summary}" for command in commands if command.summary]
-    return Reply(lines)
+_EVERYDAY = {
+    "status": "/status · how the desk stands",
+    "trade": "/trade sol long at 140 stop 134 targets 148 154 · your own plan",
+    "positions": "/positions · what is open, with its stops",
+    "orders": "/orders · plans that wait for their price",
+    "scan": "/scan · which pairs are near a signal",
+    "chart": "/chart btc · candles and levels",
+    "alert": "/alert eth -5% · ring at a price",
+    "close": "/close sol 50% · sell some or all",
+    "profit": "/profit · what you have made or lost",
+    "panic": "/panic · close everything and pause",
+}
+
+
+async def help_(request: Request) -> Reply:
+    """The ten everyday commands, with a button for each section of the rest."""
+    wanted = request.text.strip().lower().removeprefix("/")
+    keys = {title: title.lower().removeprefix("the ") for title in SECTIONS}
+    shown = [
+        title
+        for title, commands in SECTIONS.items()
+        if wanted in ("all", keys[title]) or any(wanted == c.name for c in commands)
+    ]
+    lines: list[str] = []
+    for title in shown:
+        lines += ["", Bold(title), *(f"{c.synopsis} · {c.summary}" for c in SECTIONS[title] if c.summary)]
+    if not shown:
+        lines = [
+            "",
+            Bold("vetodesk"),
+            "Forward or paste any call, and it becomes a card.",
+            "",
+            *_EVERYDAY.values(),
+            "",
+            *_PROMISES,
+        ]
+    buttons = [in_place(title, f"help {key}") for title, key in keys.items() if [title] != shown]
+    buttons += [in_place("‹ Everyday", "help")] if shown else []
+    return Reply(lines[1:], in_rows(buttons), replaces=request.redraws)
 
 
 async def start(desk: Desk, request: Request) -> Reply:
@@ -39,7 +72,11 @@ async def start(desk: Desk, request: Request) -> Reply:
 
 
 SECTIONS = {
-    "The desk": (*status.COMMANDS, Command("start", start, "Say hello"), Command("help", help_, "This list")),
+    "The desk": (
+        *status.COMMANDS,
+        Command("start", start, "Say hello"),
+        Command("help", help_, "Every command", "[TOPIC|all]"),
+    ),
     "Trading": (
         *scan.COMMANDS,
         *ideas.COMMANDS,
@@ -66,3 +103,5 @@ SECTIONS = {
     "Upkeep": (*strategies.COMMANDS, *pairs.COMMANDS, *settings.COMMANDS, *logs.COMMANDS),
 }
 COMMANDS = {command.name: command for commands in SECTIONS.values() for command in commands}
+# Telegram's menu leads with the everyday ones. The rest stay in it, so that typing a slash completes them.
+MENU = [COMMANDS[name] for name in dict.fromkeys((*_EVERYDAY, "help", *COMMANDS)) if COMMANDS[name].summary]

@@ -8,12 +8,13 @@ from telegram import BotCommand, LinkPreviewOptions, Update
 from telegram.error import BadRequest, ChatMigrated, InvalidToken, RetryAfter, TelegramError
 from telegram.ext import Application, Defaults, TypeHandler
 
-from bot.chat.commands import COMMANDS
+from bot.chat.commands import MENU
 from bot.chat.notifier import MessageRejected, Undelivered, Unreachable
 from bot.chat.replies import Reply
 from bot.chat.telegram.connection import connection
 from bot.chat.telegram.gate import OwnerGate
 from bot.chat.telegram.home import Home
+from bot.chat.telegram.pinned import Pinned
 from bot.chat.telegram.poller import Poller
 from bot.chat.telegram.sender import Sender, is_final, is_shut_out, retry_delay
 from bot.desk.desk import Desk
@@ -43,6 +44,7 @@ class Telegram:
         )
         self._self_hosted = "telegram_url" in desk.config.settings.model_fields_set
         self._home, self._sender = Home(desk.config, desk.notices, chat), Sender(self._app.bot)
+        self.pinned = Pinned(desk, self._app.bot, self._home, self._sender)
         self._poller = Poller(desk, self._app.bot, self._app.process_update)
         gate = OwnerGate(desk, self._app.bot, self._home, self._sender)
         self._app.add_handler(TypeHandler(Update, gate.admit))
@@ -69,7 +71,7 @@ class Telegram:
 
     async def _list_commands(self) -> None:
         """A flood wait on the menu can last many minutes, and no alert may wait for that."""
-        menu = [BotCommand(command.name, command.summary) for command in COMMANDS.values() if command.summary]
+        menu = [BotCommand(command.name, command.summary) for command in MENU]
         try:
             await self._app.bot.set_my_commands(menu)
         except TelegramError as error:

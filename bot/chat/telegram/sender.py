@@ -18,10 +18,11 @@ from telegram import (
     Message,
     ReplyParameters,
 )
+from telegram.constants import KeyboardButtonStyle
 from telegram.error import BadRequest, Forbidden, NetworkError, RetryAfter
 
 from bot.chat.markup import CAPTION_LIMIT, TEXT_LIMIT, html, parts, unstyled
-from bot.chat.replies import BUTTON_BYTES, Reply
+from bot.chat.replies import BUTTON_BYTES, Button, Reply
 from bot.settings.fields import Chat
 from market.runtime.secrets import redact
 
@@ -34,6 +35,7 @@ T = TypeVar("T")
 RETRY_SECONDS = 2.0
 _TRIES, _LONGEST_WAIT = 3, 60
 _MOST_BUTTONS = 100
+_STYLES = {"green": KeyboardButtonStyle.SUCCESS, "red": KeyboardButtonStyle.DANGER}
 _SHUT_OUT = ("chat not found", "thread not found", "topic_closed", "topic_deleted", "rights to send text")
 
 
@@ -138,6 +140,11 @@ async def _edited(call: Callable[..., Awaitable[object]], lines: list[str]) -> N
             raise
 
 
+def _key(button: Button) -> InlineKeyboardButton:
+    style = _STYLES[button.colour] if button.colour else None
+    return InlineKeyboardButton(redact(button.label), callback_data=button.command, style=style)
+
+
 def _keyboard(reply: Reply) -> InlineKeyboardMarkup | None:
     """Without the buttons that Telegram would refuse the whole message for."""
     rows, room = [], _MOST_BUTTONS
@@ -146,6 +153,6 @@ def _keyboard(reply: Reply) -> InlineKeyboardMarkup | None:
         if len(kept) < len(row):
             log.warning("some buttons do not fit under %r", reply.text[:40])
         if kept:
-            rows.append([InlineKeyboardButton(redact(b.label), callback_data=b.command) for b in kept])
+            rows.append(list(map(_key, kept)))
             room -= len(kept)
     return InlineKeyboardMarkup(rows) if rows else None

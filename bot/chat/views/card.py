@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from textwrap import shorten
+from typing import Literal
 
 from agents.runtime.opinions import objection
 from agents.runtime.pipeline import PANEL
 from agents.runtime.policy import AGENTS
 from bot.chat.markup import CAPTION_LIMIT, parts
-from bot.chat.replies import Bold, Mono, Reply, Vital
+from bot.chat.replies import Bold, Mono, Reply, Timed, Vital
 from bot.chat.views.estimates import in_words
 from bot.chat.views.plan_lines import entry_words, exit_terms, level_lines, size_lines, waiting_terms
 from bot.desk.config import Config
@@ -22,6 +23,7 @@ from trading.model.notices import Button
 from trading.model.plan import Denial, Plan, Sizing, WaitKind
 from trading.model.position import Position, Source
 from trading.model.proposal import AUTONOMY, Adoption, Opinion, Proposal, ProposalState, Stance
+from trading.strategies.base import SWING
 
 _TITLES = {
     ProposalState.VETOED: "❌ VETOED",
@@ -61,7 +63,7 @@ def _fitted(lines: Sequence[str]) -> Sequence[str]:
 
     if fits(lines):
         return lines
-    kept = Bold | Mono | Vital
+    kept = Bold | Mono | Vital | Timed
     *body, footer = (line if isinstance(line, kept) else sanitize(line, _CUT_TO) for line in lines)
     spare = [index for index, line in enumerate(body) if not isinstance(line, kept)]
     for index in sorted(spare, key=lambda each: (body[each].startswith(("⚠️", "👎")), -each)):
@@ -164,6 +166,8 @@ def _title(card: Proposal) -> str:
 def _subtitle(config: Config, card: Proposal) -> Iterator[str]:
     if card.sender:
         yield f'From "{card.sender.name}"'
+    elif card.strategy not in (None, SWING):
+        yield f"{card.strategy}: {card.headline}"
     else:
         yield "The agents' own idea, with no signal" if card.plan and not card.idea else card.headline
     if card.record:
@@ -303,11 +307,10 @@ def _footer(config: Config, card: Proposal, unfilled: bool) -> str:
     parts = [f"#{card.id}"]
     if not card.signals_only:
         parts.append(f"cost {dollars(card.cost)}")
-    if card.pending:
-        parts.append(f"expires {config.local(card.expires_at)}")
-    elif card.armed:
-        parts.append(f"waits until {config.local(card.expires_at)}")
-    elif card.state is ProposalState.APPROVED and card.decided_at:
+    if card.is_open:
+        before = " · ".join((*parts, "expires " if card.pending else "waits until "))
+        return Timed(before, card.expires_at, config.local(card.expires_at))
+    if card.state is ProposalState.APPROVED and card.decided_at:
         parts.append(f"{'fired' if card.armed_at else 'approved'} {config.local(card.decided_at)}")
     if unfilled:
         parts.append("not filled")
@@ -315,19 +318,19 @@ def _footer(config: Config, card: Proposal, unfilled: bool) -> str:
 
 
 def _buttons(card: Proposal, pair: str, unfilled: bool) -> list[list[Button]]:
-    def button(label: str, command: str) -> Button:
-        return Button(label, f"{command} {card.id} {card.token}")
+    def button(label: str, command: str, colour: Literal["green", "red"] | None = None) -> Button:
+        return Button(label, f"{command} {card.id} {card.token}", colour)
 
     details, edit = [] if card.adoption else [button("Details", "details")], button("✏️ Edit", "edit")
-    half, veto = [] if card.adoption else [button("½ Half size", "half")], button("❌ Veto", "veto")
+    half, veto = [] if card.adoption else [button("½ Half size", "half")], button("❌ Veto", "veto", "red")
     level = doubter.watch_price if (doubter := _doubter(card)) else None
     alert = [[Button(f"🔔 Alert at {plain(level)}", f"alert {pair} {unmistakable(level)}")]] if level else []
     if card.pending and card.objection:
         return [[button("⚠️ Take it anyway", "approve"), veto], [*half, edit, *details], *alert]
     if card.pending:
-        return [[button("✅ Approve", "approve"), *half, veto], [edit, *details]]
+        return [[button("✅ Approve", "approve", "green"), *half, veto], [edit, *details]]
     if card.armed:
-        return [[button("❌ Cancel", "veto"), edit, *details]]
+        return [[button("❌ Cancel", "veto", "red"), edit, *details]]
     if card.state is ProposalState.APPROVED and not unfilled:
         return [[Button("Manage", f"position {card.position_id}"), *details]]
     if card.adoption:

@@ -5,13 +5,12 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal
 
+from bot.desk.charts import Charts
 from bot.desk.config import Config
 from bot.desk.entries.cards import Cards
 from bot.desk.entries.gates import Gates
-from bot.desk.levels import plan_levels
 from bot.desk.positions.manage import widens
 from bot.desk.positions.valuation import Valuation
-from market.charts.renderer import Renderer
 from market.clock import Clock
 from market.data.feed import Feed
 from market.data.pacing import Priority, hurry
@@ -40,7 +39,7 @@ class Adoptions:
     _broker: Broker
     _executor: Executor
     _reconciler: Reconciler
-    _renderer: Renderer
+    _charts: Charts
     _config: Config
     _valuation: Valuation
     _gates: Gates
@@ -89,7 +88,7 @@ class Adoptions:
         )
         if isinstance(card := await self.priced(draft, plan, instrument), Denial):
             return card
-        picture = await self._renderer.chart(view, plan_levels(plan), settings.timezone) if view else None
+        picture = await self._charts.of_plan(view, plan) if view else None
         return await self._cards.post(card, picture)
 
     async def priced(self, card: Proposal, plan: Plan, instrument: Instrument) -> Proposal | Denial:

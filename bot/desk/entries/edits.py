@@ -2,12 +2,11 @@
 
 from dataclasses import dataclass, replace
 
+from bot.desk.charts import Charts
 from bot.desk.config import Config
 from bot.desk.entries.adoption import Adoptions
 from bot.desk.entries.cards import Cards
 from bot.desk.entries.gates import Gates
-from bot.desk.levels import plan_levels
-from market.charts.renderer import Renderer
 from market.clock import Clock, Timeframe
 from market.data.feed import Feed
 from market.data.pacing import Priority, hurry
@@ -29,7 +28,7 @@ class Edits:
     _clock: Clock
     _feed: Feed
     _broker: Broker
-    _renderer: Renderer
+    _charts: Charts
     _config: Config
     _gates: Gates
     _cards: Cards
@@ -48,8 +47,8 @@ class Edits:
         seen = await self.begin(seen)
         if isinstance(edited := await self._edited(seen, terms), Denial):
             raise UserError(f"🚫 {edited.reason}.\nCard #{seen.id} is unchanged.")
-        view = await self._feed.view(seen.pair, timeframe := Timeframe.parse(seen.timeframe))
-        picture = await self._renderer.chart(view, plan_levels(edited.plan), self._config.settings.timezone)
+        view = await self._feed.view(seen.pair, timeframe := Timeframe.parse(seen.timeframe), 1)
+        picture = await self._charts.of_plan(view, edited.plan)
         async with self._store.transaction():
             card, now = await self._cards.find(seen.id, seen.token), self._clock.now()
             if card is None or card.state is not seen.state or card.has_expired(now):

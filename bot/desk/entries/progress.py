@@ -2,15 +2,16 @@
 
 import asyncio
 from dataclasses import dataclass, field, replace
-from datetime import tzinfo
 
 from agents.runtime.pipeline import Advice
+from bot.desk.charts import Charts
 from bot.desk.levels import plan_levels
 from bot.desk.previews import Previews
 from market.analysis.study import View
-from market.charts.renderer import Renderer
 from trading.model.plan import Plan
 from trading.model.proposal import Proposal
+
+_AGENTS = "agents"
 
 
 @dataclass
@@ -19,20 +20,23 @@ class Progress:
 
     _card: Proposal
     _view: View
-    _renderer: Renderer
-    _zone: tzinfo
+    _charts: Charts
     _previews: Previews | None
-    _charts: dict[object, asyncio.Task[bytes | None]] = field(default_factory=dict)
+    _drawn: dict[object, asyncio.Task[bytes | None]] = field(default_factory=dict)
 
     def begin(self) -> None:
         if self._previews:
             self.chart(self._card.idea).add_done_callback(lambda _: self._post())
 
     def chart(self, plan: Plan | None) -> asyncio.Task[bytes | None]:
-        levels = plan_levels(plan)
-        if (key := tuple(levels.items())) not in self._charts:
-            self._charts[key] = asyncio.create_task(self._renderer.chart(self._view, levels, self._zone))
-        return self._charts[key]
+        if (key := tuple(plan_levels(plan).items())) not in self._drawn:
+            self._drawn[key] = asyncio.create_task(self._charts.of_plan(self._view, plan))
+        return self._drawn[key]
+
+    def chart_for_agents(self) -> asyncio.Task[bytes | None]:
+        if _AGENTS not in self._drawn:
+            self._drawn[_AGENTS] = asyncio.create_task(self._charts.for_agents(self._view, self._card.idea))
+        return self._drawn[_AGENTS]
 
     def show(self, advice: Advice) -> None:
         self._card = replace(self._card, plan=advice.plan, opinions=tuple(advice.opinions))

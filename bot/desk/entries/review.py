@@ -13,6 +13,7 @@ from agents.runtime.pipeline import PANEL, Advice, Pipeline
 from agents.runtime.policy import AGENTS
 from agents.runtime.runner import Runner
 from bot.desk.agents import Agents
+from bot.desk.charts import Charts
 from bot.desk.config import Config
 from bot.desk.entries.cards import Cards
 from bot.desk.entries.evidence import evidence_on
@@ -28,7 +29,6 @@ from bot.desk.strategies.roster import Strategies
 from bot.desk.world.companies import WatchList
 from market.analysis.evidence import Evidence
 from market.analysis.study import View
-from market.charts.renderer import Renderer
 from market.clock import Clock
 from market.data.feed import Feed
 from market.errors import Unavailable
@@ -96,7 +96,7 @@ class Review:
     _pipeline: Pipeline
     _calendar: Calendar
     _news: News
-    _renderer: Renderer
+    _charts: Charts
     _config: Config
     _agents: Agents
     _valuation: Valuation
@@ -141,16 +141,13 @@ class Review:
     async def _advise_and_post(self, card: Proposal, subject: Subject) -> Proposal:
         asked = not all(map(self._agents.off, PANEL))
         previews = self._previews if asked and card.origin.awaited else None
-        progress = Progress(
-            replace(card, plan=card.idea),
-            subject.view,
-            self._renderer,
-            self._config.settings.timezone,
-            previews,
-        )
+        progress = Progress(replace(card, plan=card.idea), subject.view, self._charts, previews)
+        # Both are drawn while the evidence is gathered. The verdict waits for the agents', so it goes first.
+        if self._runner.policy.vision and not self._agents.off("analyst") and self._runner.sees("analyst"):
+            progress.chart_for_agents()
+        if card.idea:
+            progress.chart(card.idea)
         progress.begin()
-        if card.idea or self._runner.policy.vision:
-            progress.chart(card.idea)  # it is drawn while the evidence is gathered
         book = asyncio.create_task(self._gates.order_book(card.pair))
         try:
             case = await self._case(card, subject, book, asked=asked)

@@ -12,16 +12,15 @@ from agents.case.case import Case
 from agents.roles.second_look import SECOND_LOOK, Brief, opinion
 from agents.runtime.runner import Answered, Failed, Runner
 from bot.desk.agents import Agents
+from bot.desk.charts import Charts
 from bot.desk.config import Config
 from bot.desk.entries.evidence import evidence_on
 from bot.desk.entries.gates import Gates
-from bot.desk.levels import position_levels
 from bot.desk.positions import second_look_wording as wording
 from bot.desk.positions.manage import Positions, hands_off_text
 from bot.desk.positions.valuation import Valuation
 from bot.desk.world.event_warnings import EventWarnings
 from market.analysis.study import View
-from market.charts.renderer import Renderer
 from market.clock import DAY, Clock, Timeframe
 from market.data.feed import Feed
 from market.errors import Unavailable, UserError
@@ -60,7 +59,7 @@ class SecondLooks:
     _executor: Executor
     _calendar: Calendar
     _news: News
-    _renderer: Renderer
+    _charts: Charts
     _config: Config
     _agents: Agents
     _valuation: Valuation
@@ -194,7 +193,7 @@ class SecondLooks:
         return view, await self._positions.price_of(position)
 
     def _chart(self, position: Position, view: View) -> Awaitable[bytes | None]:
-        return self._renderer.chart(view, position_levels(position), self._config.settings.timezone)
+        return self._charts.of_market(view, position)
 
     async def _consult(
         self, position: Position, view: View, price: Decimal

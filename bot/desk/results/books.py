@@ -1,8 +1,6 @@
 """What the desk made over a period, what holding would have made, and the trades behind it."""
 
 import asyncio
-import csv
-import io
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
@@ -15,6 +13,7 @@ import numpy as np
 
 from bot.desk.config import Config
 from bot.desk.positions.valuation import Valuation
+from bot.desk.results.exports import Sheet, fills_sheet, koinly_sheet, trades_sheet
 from market.analysis.study import WINDOW
 from market.clock import DAY, Clock, from_ms, to_ms
 from market.currencies import is_dollar
@@ -22,14 +21,13 @@ from market.data.feed import Feed
 from market.errors import Unavailable
 from market.pairs import ZERO, Pair
 from market.runtime.worker import in_background
-from storage.db import Row
-from storage.reports import EXPORTED, JournalEntry, Totals
+from storage.reports import JournalEntry, Totals
 from storage.store import Store
 from trading.analytics.performance import ClosedTrade, Drawdown, Performance, drawdown
 from trading.model.caller import ADOPTIONS
 
 HELD_PAIRS = 3  # each costs a request to the exchange
-_TEXT_COLUMNS = [EXPORTED.index(name) for name in ("pair", "setup", "reason", "currency")]
+EXPORTS = "trades", "fills", "koinly"
 
 
 @dataclass(frozen=True)
@@ -163,21 +161,12 @@ class Books:
     async def journal(self, card_id: int) -> list[JournalEntry]:
         return await self._store.reports.journal(card_id)
 
-    async def export(self) -> tuple[bytes, int]:
-        """Every closed trade as CSV, and how many there are."""
-        return await self._store.reports.export(_csv)
-
-
-def _csv(rows: Iterable[Row]) -> tuple[bytes, int]:
-    content, count = io.BytesIO(), 0
-    sheet = io.TextIOWrapper(content, "utf-8-sig", newline="", write_through=True)  # Excel needs the mark
-    writer = csv.writer(sheet)
-    writer.writerow(EXPORTED)
-    for cells in map(list, rows):
-        for column in _TEXT_COLUMNS:
-            # A spreadsheet runs a cell that begins with = + - or @. Numbers keep their sign and still add up.
-            if cells[column] and not cells[column][0].isalnum():
-                cells[column] = "'" + cells[column]
-        writer.writerow(cells)
-        count += 1
-    return content.getvalue(), count
+    async def export(self, kind: str, since: datetime, until: datetime) -> Sheet:
+        """`kind` is one of `EXPORTS`."""
+        reports = self._store.reports
+        read, write = {
+            "trades": (reports.export, trades_sheet),
+            "fills": (reports.export_fills, fills_sheet),
+            "koinly": (reports.export_for_tax, koinly_sheet),
+        }[kind]
+        return await read(write, since, until)

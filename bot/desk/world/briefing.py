@@ -1,10 +1,11 @@
 """The daily briefing. Its figures come from code and arrive whether or not the agent does."""
 
 import asyncio
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from math import inf
 
 from agents.roles.briefing import BRIEFING, Brief, checked
 from agents.runtime.budget import allowances
@@ -15,16 +16,18 @@ from bot.desk.agents import Agents
 from bot.desk.config import Config
 from bot.desk.levels import stop_text
 from bot.desk.positions.valuation import Valuation
-from bot.desk.results.books import Books
+from bot.desk.results.books import Books, Statement
+from bot.desk.strategies.roster import Look, Strategies
 from market.analysis.study import Trend, View
 from market.clock import DAY, Clock
 from market.data.feed import Feed
 from market.errors import Unavailable
 from market.news.calendar import Calendar
 from market.news.feeds import FEAR_GREED, News
-from market.pairs import Pair, Side
-from market.text import counted, dollars, money, plain
+from market.pairs import Pair, Quote, Side
+from market.text import counted, dollars, money, plain, rounded
 from storage.store import Store
+from trading.analytics.performance import ClosedTrade
 from trading.model.notices import Button, Notice
 from trading.model.plan import Denial
 from trading.model.position import Position
@@ -46,6 +49,7 @@ class Briefing:
     _agents: Agents
     _valuation: Valuation
     _books: Books
+    _strategies: Strategies
 
     async def send_daily(self) -> None:
         """By the date on the owner's wall, so that no restart or change of the clocks repeats or skips it."""
@@ -74,12 +78,16 @@ class Briefing:
         pairs = dict.fromkeys([*(position.pair for position in positions), *self._config.settings.pairs])
         views = dict(zip(pairs, await asyncio.gather(*(self._view(pair) for pair in pairs)), strict=True))
         missed, settings = await self._missed(now), self._config.settings
-        open_cards = list(self._store.proposals.open.values())
+        open_cards, day = (
+            list(self._store.proposals.open.values()),
+            await self._books.statement(now - DAY.span),
+        )
         facts = [
             f"☀️ Briefing · {now.astimezone(settings.timezone):%a %d %b} · {settings.label}",
-            *await self._results(now),
+            *await self._results(day),
+            *_section("🏁 Closed", [_trade_line(trade, day.currency) for trade in day.trades]),
             *_section("📌 Open", [self._position_line(position) for position in positions]),
-            *_section("📈 Markets", [_market_line(pair, view) for pair, view in views.items()]),
+            *_section("📈 Markets", await self._market_lines(views)),
             *_section("📅 Next 24 hours", list(self._events(now))),
             *_section("📰 News", await self._news_lines(positions)),
             *_section("📨 Waiting for you", [self._card_line(card) for card in open_cards if card.pending]),
@@ -114,8 +122,8 @@ class Briefing:
             return await self._feed.view(pair, self._config.settings.timeframe)
         return None
 
-    async def _results(self, now: datetime) -> list[str]:
-        portfolio, day = await self._valuation.portfolio(), await self._books.statement(now - DAY.span)
+    async def _results(self, day: Statement) -> list[str]:
+        portfolio = await self._valuation.portfolio()
         at_risk = portfolio.share_at_risk(self._config.settings.limits)
         pnl, trades = money(day.totals.pnl, day.currency, signed=True), day.totals.trades
         closed = f"{pnl} on {counted(trades, 'trade')}" if trades else "nothing closed"
@@ -124,6 +132,12 @@ class Briefing:
             f"Past 24 hours: {closed}",
             f"Open risk {at_risk:.1%} of {plain(self._config.settings.max_open_risk_pct)}%",
         ]
+
+    async def _market_lines(self, views: Mapping[Pair, View | None]) -> list[str]:
+        """Where the list will be cut, those nearest to a signal come first."""
+        looks = dict(zip(views, await asyncio.gather(*map(self._strategies.looks, views)), strict=True))
+        markets = [_market(pair, views[pair], self._feed.last_quote(pair), looks[pair]) for pair in views]
+        return [text for _, text in (sorted(markets) if len(markets) > _LISTED else markets)]
 
     def _position_line(self, position: Position) -> str:
         pnl = "no price"
@@ -168,19 +182,36 @@ class Briefing:
         return f"#{card.id} {plan} · {self._config.local(card.created_at)}"
 
 
-def _market_line(pair: Pair, view: View | None) -> str:
+def _trade_line(trade: ClosedTrade, currency: str) -> str:
+    pnl = "about " * trade.estimated + money(trade.pnl, currency, signed=True)
+    name = f"#{trade.id} {trade.side} {Pair.parse(trade.pair).base}"
+    return f"{name} {pnl} ({trade.r_multiple:+.1f}R) · {trade.reason}"
+
+
+def _market(pair: Pair, view: View | None, quote: Quote | None, looks: list[Look]) -> tuple[float, str]:
+    """How far it is from a signal, as a share of its price, and its lines."""
     if view is None:
-        return f"{pair.base}: no data"
-    day_ago = max(0, view.index - DAY.minutes // view.timeframe.minutes)
-    whole_day = view.index * view.timeframe.span >= DAY.span
-    change = f" {view.close / view.study.candles.close[day_ago] - 1:+.1%}" if whole_day else ""
-    return f"{pair.base}{change} · {view.timeframe} {view.regime} · daily {view.daily_trend}"
+        return inf, f"{pair.base}: no data"
+    price, candles = float(quote.bid) if quote else view.close, view.candles
+    day_ago = candles.closed_by((quote.at if quote else view.closed_at) - DAY.span)
+    change = f" ({price / day_ago.close[-1] - 1:+.1%})" if day_ago else ""
+    line = f"{pair.base} {rounded(price)}{change} · daily {view.daily_trend}"
+    if signal := next((look for look in looks if look.signal), None):
+        return 0, f"{line}\n   {signal.strategy.name} has a signal"
+    triggers = [
+        (look, each) for look in looks for each in (look.near_miss.triggers if look.near_miss else ())
+    ]
+    if not triggers:
+        return inf, f"{line} · no trigger"
+    look, nearest = min(triggers, key=lambda each: abs(each[1].level - price))
+    away, way = nearest.level / price - 1, "above" if nearest.rising else "down to"
+    return abs(away), f"{line}\n   {look.strategy.name} trigger: {way} {rounded(nearest.level)} ({away:+.1%})"
 
 
 def _against_trend(position: Position, view: View | None) -> bool:
-    """Signals only ever enter with the daily trend, so one against it has lost its reason."""
+    """A trade against the daily trend has lost its reason, unless its strategy has its own exit rule."""
     contrary = Trend.DOWN if position.side is Side.LONG else Trend.UP
-    return view is not None and view.daily_trend is contrary
+    return view is not None and position.exits.rule is None and view.daily_trend is contrary
 
 
 def _section(title: str, lines: Sequence[str]) -> list[str]:

@@ -123,7 +123,7 @@ async def test_a_chart_marks_the_open_position(idle_chat):
     drawn = []
 
     class Noting(QuickRenderer):
-        async def chart(self, view, marks, zone):
+        async def chart(self, view, marks, zone, *_):
             drawn.append(marks)
             return await super().chart(view, marks, zone)
 

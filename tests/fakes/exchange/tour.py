@@ -53,6 +53,7 @@ async def _market_data(live):
     for timeframe in TIMEFRAMES:
         await live.feed.candles(live.pair, timeframe)
     await live.feed.view(live.pair, DAY)
+    await live.feed.forming(live.pair, DAY)
     await live.feed.history(live.pair, NOW - timedelta(days=2))
     await live.feed.bars_since(live.pair, NOW - timedelta(hours=2))
     await live.feed.candles_between(live.pair, NOW - timedelta(days=400), NOW - timedelta(days=390), 100)

@@ -1,6 +1,8 @@
 """The books: closed trades, balances, and a copy for a spreadsheet."""
 
+import re
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 
 from bot.chat.commands.results.profit import figure
 from bot.chat.paging import Page
@@ -9,9 +11,17 @@ from bot.chat.replies import Bold, Command, File, Reply, Request, in_rows
 from bot.desk.config import Config
 from bot.desk.desk import Desk
 from bot.desk.positions.reconciliation import Reconciliation
+from bot.desk.results.books import EXPORTS
+from market.errors import UserError
 from market.pairs import ZERO
 from market.text import counted, money, plain
 from trading.model.notices import Button
+
+_SHEETS = {
+    "trades": ("closed trade", "results are after fees and funding"),
+    "fills": ("fill", "open positions are included"),
+    "koinly": ("row", "each spot fill is a row, and each closed perpetual one result after fees and funding"),
+}
 
 
 async def trades(desk: Desk, request: Request) -> Reply:
@@ -87,17 +97,44 @@ def _section(title: str, lines: Sequence[str]) -> Iterator[str]:
         yield from ("", Bold(title), *lines)
 
 
-async def export(desk: Desk) -> Reply:
-    content, count = await desk.books.export()
-    if not count:
-        return Reply(["No closed trades to export yet."])
-    day = desk.config.in_zone(desk.clock.now()).date()
-    caption = f"{counted(count, 'closed trade')}. Times are UTC; results are after fees and funding."
-    return Reply([caption], file=File(f"vetodesk-{desk.config.settings.label.lower()}-{day}.csv", content))
+async def export(desk: Desk, request: Request) -> Reply:
+    kind, year = _export_asked(request.words)
+    zone, label = desk.config.settings.timezone, desk.config.settings.label
+    since, until = (
+        datetime(each, 1, 1, tzinfo=zone) for each in ((year, year + 1) if year else (1971, 3000))
+    )
+    sheet, (noun, about) = await desk.books.export(kind, since, until), _SHEETS[kind]
+    if not sheet.rows:
+        return Reply([f"No {noun}s to export {f'from {year}' if year else 'yet'}."])
+    lines = [f"{counted(sheet.rows, noun)}{f' from {year}' if year else ''}. Times are UTC; {about}."]
+    if sheet.left_out:
+        lines.append(
+            f"⚠️ Left out: {sheet.left_out:,} adopted or at an unknown price. /export fills has them."
+        )
+    if kind == "koinly" and label != "LIVE":
+        lines.append(f"⚠️ These are {label.lower()} trades, and belong in no tax return.")
+    parts = (
+        "vetodesk",
+        label.lower(),
+        kind != "trades" and kind,
+        year or desk.config.in_zone(desk.clock.now()).date(),
+    )
+    others = [
+        Button(name.capitalize(), f"export {name} {year or ''}".strip()) for name in EXPORTS if name != kind
+    ]
+    return Reply(lines, [others], file=File(f"{'-'.join(map(str, filter(None, parts)))}.csv", sheet.content))
+
+
+def _export_asked(words: list[str]) -> tuple[str, int | None]:
+    kinds = [word.lower() for word in words if word.lower() in EXPORTS]
+    years = [int(word) for word in words if re.fullmatch("20[0-9]{2}", word)]
+    if len(kinds) > 1 or len(years) > 1 or len(kinds) + len(years) < len(words):
+        raise UserError("Write /export, /export fills or /export koinly, with a year if you want only that.")
+    return next(iter(kinds), EXPORTS[0]), next(iter(years), None)
 
 
 COMMANDS = (
     Command("trades", trades, "Closed trades, newest first", "[PAIR]"),
     Command("balance", balance, "Equity, cash and coins"),
-    Command("export", export, "Every closed trade as CSV"),
+    Command("export", export, "Closed trades or fills as CSV", "[fills|koinly] [YEAR]"),
 )

@@ -5,7 +5,7 @@ from functools import partial
 
 from bot.chat.paging import Page
 from bot.chat.reading.arguments import id_typed
-from bot.chat.replies import Bold, Command, Reply, Request, in_place, in_rows, toast
+from bot.chat.replies import Bold, Command, Reply, Request, Timed, in_place, in_rows, toast
 from bot.chat.views.card_details import details_reply
 from bot.chat.views.plan_lines import entry_words
 from bot.desk.desk import Desk
@@ -71,7 +71,7 @@ async def cancel(desk: Desk, request: Request) -> Reply:
 def _order_lines(desk: Desk, card: Proposal) -> list[str]:
     assert card.plan
     assert card.sizing
-    plan, quote = card.plan, desk.feed.last_quote(card.pair)
+    plan, quote, until = card.plan, desk.feed.last_quote(card.pair), card.expires_at
     adds = f" · adds to #{card.position_id}" if card.addition else ""
     price = quote.entry(plan.side) if quote else None
     targets = ", ".join(plain(target.price) for target in plan.exits.targets) or "none"
@@ -80,7 +80,7 @@ def _order_lines(desk: Desk, card: Proposal) -> list[str]:
         entry_words(plan),
         f"Now {plain(price)}, {abs(plan.entry / price - 1):.1%} away" if price else "⚠️ No fresh price",
         f"Stop {plain(plan.exits.stop)} · target{'s' * (len(plan.exits.targets) > 1)} {targets}",
-        f"Risks {money(card.sizing.loss, card.pair.quote)} · until {desk.config.local(card.expires_at)}",
+        Timed(f"Risks {money(card.sizing.loss, card.pair.quote)} · until ", until, desk.config.local(until)),
         *([f"⏸ Last held back: {card.blocked_now}"] if card.told else []),
     ]
 

@@ -7,7 +7,6 @@ from bot.chat.paging import refreshable
 from bot.chat.reading.arguments import choose_pair, pair_listed
 from bot.chat.replies import Bold, Button, Command, Reply, Request, in_place
 from bot.desk.desk import Desk
-from bot.desk.levels import position_levels
 from market.clock import DAY, TIMEFRAMES, Timeframe
 from market.errors import Unavailable, UserError
 from market.symbols import names_in
@@ -24,13 +23,12 @@ async def chart(desk: Desk, request: Request) -> Reply:
     timeframe = _timeframe("".join(span)) if span else desk.config.settings.timeframe
     view = await desk.feed.view(pair, timeframe)
     position = next((each for each in await desk.positions.active() if each.pair == pair), None)
-    levels = position_levels(position) if position else {}
     # Read once, so that the caption and the picture agree however long the drawing takes.
     try:
         label, price = "Now", (await desk.feed.quote(pair)).bid.normalize()
     except Unavailable:
         label, price = "Close", Decimal(rounded(view.close, 8))
-    picture = await desk.renderer.chart(view, levels | {label: price}, desk.config.settings.timezone)
+    picture = await desk.charts.of_market(view, position, **{label: price})
 
     lines = [
         Bold(f"{pair} · {timeframe} · {'' if label == 'Now' else 'closed at '}{plain(price)}"),

@@ -19,7 +19,7 @@ from bot.chat.views.position import name, position_lines, position_reply
 from bot.chat.views.stake import Stake
 from bot.desk.desk import Desk
 from bot.desk.entries.cards import Cards
-from bot.desk.levels import position_levels, stop_text
+from bot.desk.levels import stop_text
 from bot.desk.positions import manage
 from bot.desk.positions.manage import Positions
 from market.data.feed import Feed
@@ -66,8 +66,7 @@ async def show(desk: Desk, request: Request) -> Reply:
 
 async def chart(desk: Desk, request: Request) -> Reply:
     position = await _named(desk.feed, desk.positions, request)
-    view = await desk.feed.view(position.pair, desk.config.settings.timeframe)
-    picture = await desk.renderer.chart(view, position_levels(position), desk.config.settings.timezone)
+    picture = await desk.charts.of_market(await desk.charts.view(position), position)
     return Reply([*position_lines(desk, position)], [[Button("Manage", f"position {position.id}")]], picture)
 
 
