@@ -82,7 +82,8 @@ async def deliver(
 ) -> float | None:
     """Empties the outbox, or gives the seconds after which there is more to send.
 
-    `divert` takes an urgent notice elsewhere when the channel would keep it waiting. The `untold` kinds are dropped.
+    `divert` takes an urgent notice elsewhere when the channel would keep it waiting.
+    Notices of the `untold` kinds are dropped.
     """
     while message := await desk.notices.next():
         if message.notice.kind in untold:

@@ -67,9 +67,7 @@ def setup(*, keychain: bool) -> None:
 def _wants_keychain(interview: "_Interview") -> bool:
     if not (_plain_secrets(interview.answers) and sources.has_keychain()):
         return False
-    print(
-        "\nThis system has a keychain. It must be unlocked at each start, which suits a desktop, not a server."
-    )
+    print("\nThis system has a keychain. It must be unlocked at each start, which suits a desktop.")
     if not _unless_unattended(partial(typer.confirm, "Keep the secrets there instead of in .env?"), False):
         return False
     try:
