@@ -323,7 +323,7 @@ async def test_a_sale_in_the_app_is_booked_although_a_fast_clock_dated_the_entry
 async def test_a_release_before_the_first_price_is_booked_at_the_market(world):
     card = await world.tap(await offer(world, stop=97))
     await world.restart()
-    world.feed._quotes.clear()
+    world.prices._quotes.clear()
     await world.desk.positions.write_off(card.id)
     [position] = await world.positions()
     assert not position.estimated

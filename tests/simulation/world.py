@@ -262,16 +262,22 @@ class World:
         if self.exchange:
             self.exchange.mend()
 
+    @property
+    def prices(self):
+        """The part of the feed that holds the quotes."""
+        return self.feed._prices if self.exchange else self.feed
+
     async def show(self, pair):
         """One ticker on the stream, and the poll that a jump calls for."""
         with suppress(Unavailable):
             if self.exchange:
-                self.feed._accept(pair, await self.feed._ask(self.feed._client.fetch_ticker, str(pair)))
+                ticker = await self.feed._connection.ask(self.feed._client.fetch_ticker, str(pair))
+                self.prices._accept(pair, ticker)
             else:
                 self.feed.hear(pair)
         self.engine.markets[pair].shown.clear()
         acting = self._announce(pair)
-        if self.feed._filters[pair].in_doubt:
+        if self.prices._filters[pair].in_doubt:
             await asyncio.sleep(self.line.latency)
             with suppress(Unavailable):
                 await self.feed.quote(pair)

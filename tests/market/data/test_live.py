@@ -11,7 +11,7 @@ import pytest
 
 from market.analysis.study import WINDOW
 from market.clock import MINUTE, ManualClock, SystemClock, Timeframe, to_ms
-from market.data import live, pacing
+from market.data import live, live_prices, pacing
 from market.data.exchange import connect
 from market.data.live import ExchangeFeed
 from market.errors import Unavailable, UserError
@@ -52,15 +52,15 @@ class Market:
 
 @pytest.fixture
 async def market(monkeypatch):
-    monkeypatch.setattr(live, "POLL_SECONDS", 0.01)
-    monkeypatch.setattr(live, "RECONNECT_SECONDS", (0.01,))
+    monkeypatch.setattr(live_prices, "POLL_SECONDS", 0.01)
+    monkeypatch.setattr(live_prices, "RECONNECT_SECONDS", (0.01,))
     async with AsyncExitStack() as stack:
         yield Market(stack)
 
 
 @pytest.fixture
 def no_polling(market, monkeypatch):
-    monkeypatch.setattr(live, "POLL_SECONDS", 600)
+    monkeypatch.setattr(live_prices, "POLL_SECONDS", 600)
 
 
 @pytest.mark.parametrize("venue", VENUES)
@@ -182,7 +182,7 @@ async def test_reconnecting_pairs_stay_within_binances_limit(market, monkeypatch
         raise ConnectionError
 
     monkeypatch.setattr(pacing, "_now", lambda: market.clock.time.timestamp())
-    monkeypatch.setattr(live, "POLL_SECONDS", 600)
+    monkeypatch.setattr(live_prices, "POLL_SECONDS", 600)
     feed = ExchangeFeed(market.client, market.clock)  # with its allowances on that clock
     market.client.watch_ticker = market.client.watch_ohlcv = refused  # each has a connection of its own
     await feed.refresh()
@@ -312,7 +312,7 @@ async def test_prices_are_polled_when_there_is_no_stream(market, venue):
 async def test_a_stream_that_fails_quietly_is_polled_around_and_reconnected(
     market, monkeypatch, trouble, venue
 ):
-    monkeypatch.setattr(live, "SILENT_SECONDS", 0.2)
+    monkeypatch.setattr(live_prices, "SILENT_SECONDS", 0.2)
     feed = await market.open(venue)
     feed.watch([SOL], HOUR, market.hear)
     await until(lambda: feed.health == "streaming")
@@ -328,12 +328,12 @@ async def test_a_stream_that_fails_quietly_is_polled_around_and_reconnected(
 
 
 async def test_a_quiet_pair_does_not_break_a_connection_that_it_shares(market, no_polling, monkeypatch):
-    monkeypatch.setattr(live, "SILENT_SECONDS", 0.3)
+    monkeypatch.setattr(live_prices, "SILENT_SECONDS", 0.3)
     feed = await market.open("bybit", (SOL, ETH))
     feed.watch([SOL, ETH], HOUR, market.hear)
     await market.reaches(SOL, 101)
     await market.reaches(ETH, 101)
-    monkeypatch.setattr(live, "RECONNECT_SECONDS", (600,))
+    monkeypatch.setattr(live_prices, "RECONNECT_SECONDS", (600,))
     quiet = market.engine.markets.pop(ETH)
     await asyncio.sleep(0.4)
     await market.reaches(SOL, 102)

@@ -9,7 +9,8 @@ import pytest
 
 from market.clock import MINUTE, ManualClock, to_ms
 from market.data.exchange import connect
-from market.data.live import FORGET, ExchangeFeed
+from market.data.live import ExchangeFeed
+from market.data.live_prices import FORGET
 from market.errors import Unavailable
 from market.pairs import Pair
 from tests.fakes.exchange import FakeExchange
@@ -148,4 +149,4 @@ async def test_pairs_that_were_only_looked_at_are_forgotten(market, monkeypatch)
         assert await feed.candles(pair, FOUR_HOURS)
     with pytest.raises(Unavailable):
         await feed.candles(glanced[0], FOUR_HOURS)
-    assert list(feed._quotes) == list(feed._filters) == [SOL]
+    assert list(feed._prices._quotes) == list(feed._prices._filters) == [SOL]

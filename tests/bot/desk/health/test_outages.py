@@ -18,7 +18,7 @@ from bot.desk.positions import reconciliation
 from bot.jobs import Job
 from bot.settings import load_settings
 from market.clock import to_ms
-from market.data import live
+from market.data import live_prices
 from market.errors import UserError
 from tests.fakes.exchange import KEY, SECRET, FakeExchange
 from tests.fakes.server import until
@@ -94,8 +94,8 @@ async def running(idle_chat, monkeypatch):
         (serve.Host, "_warm_up", lambda self: asyncio.sleep(0)),
         (serve.Pace, "take", lambda *given: 0),
         (wiring, "Renderer", QuickRenderer),
-        (live, "POLL_SECONDS", 0.01),
-        (live, "QUIET", timedelta(seconds=0.1)),
+        (live_prices, "POLL_SECONDS", 0.01),
+        (live_prices, "QUIET", timedelta(seconds=0.1)),
         (scanner, "RETRY", timedelta(seconds=0.05)),
     ):
         monkeypatch.setattr(module, name, value)
