@@ -5,6 +5,7 @@ from typing import Any
 
 from market.data.exchange import Client
 from market.data.threaded import on_thread
+from market.data.transport import OKX_SITES
 from market.pairs import Pair
 from market.symbols import listed_in
 
@@ -25,12 +26,14 @@ async def day_turnovers(client: Client, quote: str, *, perpetual: bool) -> dict[
         return await other.fetch_tickers(None, kind)
 
     tickers = await on_thread(client, fetch) if trading and client.has.get("fetchTickers") else {}
-    return {pair: _turnover(tickers.get(str(pair), {}), market) for pair, market in trading.items()}
+    return {pair: _turnover(client, tickers.get(str(pair), {}), market) for pair, market in trading.items()}
 
 
-def _turnover(ticker: dict[str, Any], market: dict[str, Any]) -> float | None:
+def _turnover(client: Client, ticker: dict[str, Any], market: dict[str, Any]) -> float | None:
     turnover = ticker.get("quoteVolume")
     if turnover is None and ticker.get("baseVolume") is not None and ticker.get("last"):
-        # A perpetual's volume may be in coins or in contracts. Too much is the safe error.
-        turnover = ticker["baseVolume"] * ticker["last"] * max(1, market["contractSize"] or 1)
+        # OKX counts contracts. Where we do not know the unit, too much is the safe error.
+        contract = market["contractSize"] or 1
+        coins = ticker["baseVolume"] * (contract if client.id in OKX_SITES else max(1, contract))
+        turnover = coins * ticker["last"]
     return float(turnover) if turnover is not None and 0 <= turnover < math.inf else None

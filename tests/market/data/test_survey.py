@@ -3,6 +3,7 @@
 import re
 from contextlib import asynccontextmanager
 from datetime import timedelta
+from decimal import Decimal
 
 import pytest
 
@@ -55,6 +56,15 @@ async def test_the_best_are_found_without_reading_the_quiet_pairs(venue, quote, 
         assert await best(feed, 3, survey=Survey(quote, perpetual, ranked_at(NOW))) == ["BTC", "ETH", "SOL"]
         assert len(exchange.sent("ticker")) <= 1
         assert not re.search(r"Q\d", str(exchange.sent("candles")))
+
+
+@pytest.mark.parametrize("contract", ["0.01", "1", "1000"])
+async def test_an_okx_swaps_turnover_does_not_depend_on_the_size_of_its_contract(contract):
+    btc = Pair("BTC", "USDT", perpetual=True)
+    async with market("okx", perpetual=True) as (exchange, feed):
+        exchange.engine.add(btc, 60_000).contract = Decimal(contract)  # it trades 1,000 coins a day
+        await feed.load_pairs(perpetual=True)
+        assert (await feed.day_turnovers("USDT", perpetual=True))[btc] == pytest.approx(60e6, rel=0.001)
 
 
 @pytest.mark.parametrize("asked", [True, False])
