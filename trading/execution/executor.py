@@ -260,7 +260,7 @@ class Executor:
         await together(*(self._recheck(p, listed.get(p.pair)) for p in suspect[:ROUTINE_LOOK_UPS]))
 
     def _as_booked(self, position: Position, listed: Sequence[OpenOrder]) -> bool:
-        terms = {(order.exchange_id, order.trigger, order.quantity) for order in listed}
+        terms = {(order.exchange_id, order.trigger, order.quantity) for order in listed if not order.paused}
         ours = {(stop.exchange_id, stop.price, stop.remaining) for stop in position.live(Role.STOP)}
         theirs = position.owner_orders.listed if position.owner_orders else ()
         expected = ours | {(order.exchange_id, order.trigger, order.quantity) for order in theirs}

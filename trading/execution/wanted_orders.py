@@ -209,7 +209,8 @@ def _stop_breached(position: Position, quote: Quote | None, now: datetime) -> Po
         return replace(position, breached_at=None) if position.breached_at else position
     if position.breached_at is None:
         return replace(position, breached_at=now)
-    overdue = now - position.breached_at >= PATIENCE or _out_of_reach(position, stops[-1], quote)
+    cannot_fill = stops[-1].status is OrderStatus.PAUSED or _out_of_reach(position, stops[-1], quote)
+    overdue = cannot_fill or now - position.breached_at >= PATIENCE
     return position.selling(position.exits.stop_reason) if overdue else position
 
 

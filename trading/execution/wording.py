@@ -56,6 +56,8 @@ def unprotected(position: Position) -> Notice:
         state = "A change to its stop went unanswered, so the stop may be gone."
     elif any(stop.status is OrderStatus.TRIGGERED for stop in position.live(Role.STOP)):
         state = "Its stop has triggered and has not filled."
+    elif any(stop.status is OrderStatus.PAUSED for stop in position.live(Role.STOP)):
+        state = "The exchange has paused its stop. While the desk runs, it closes at that price itself."
     elif position.owner_orders:
         state = "Your own order holds its coins, and is not a stop that still waits."
     elif position.live(Role.EXIT):

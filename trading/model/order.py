@@ -40,6 +40,7 @@ class Role(StrEnum):
 class OrderStatus(StrEnum):
     UNKNOWN = "unknown"
     OPEN = "open"
+    PAUSED = "paused"  # of a stop that the exchange keeps, and for now would not trigger
     TRIGGERED = "triggered"
     FILLED = "filled"
     APPLIED = "applied"  # of an amendment
@@ -55,9 +56,11 @@ FINAL = {
     OrderStatus.EXPIRED,
     OrderStatus.REJECTED,
 }
+_WAITING = (OrderStatus.OPEN, OrderStatus.PAUSED)
 NEXT_STATUSES = {
-    OrderStatus.UNKNOWN: {OrderStatus.OPEN, OrderStatus.TRIGGERED, *FINAL},  # recorded, perhaps sent
-    OrderStatus.OPEN: {OrderStatus.TRIGGERED, *FINAL},
+    OrderStatus.UNKNOWN: {*_WAITING, OrderStatus.TRIGGERED, *FINAL},  # recorded, perhaps sent
+    OrderStatus.OPEN: {OrderStatus.PAUSED, OrderStatus.TRIGGERED, *FINAL},
+    OrderStatus.PAUSED: {OrderStatus.OPEN, OrderStatus.TRIGGERED, *FINAL},
     OrderStatus.TRIGGERED: FINAL,  # a triggered stop has sold nothing yet
     OrderStatus.CANCELED: {OrderStatus.FILLED},  # a fill can overtake our cancel
 }
@@ -116,6 +119,7 @@ class OpenOrder:
     created_at: datetime | None = None
     manageable: bool = True  # the desk's requests can change and cancel this kind of order
     trail: Decimal | None = None  # of a trailing stop that shows no trigger: its share of the price
+    paused: bool = False  # for now it would not trigger
 
 
 @dataclass(frozen=True)
@@ -278,8 +282,8 @@ class Order:
             ended_at=self.ended_at or (now if status in FINAL else None),
             missing_since=None,
             deferred=report.deferred,
-            rested=self.rested or report.status in (OrderStatus.OPEN, OrderStatus.CANCELED),
-            withdrawn=report.by_request or (self.withdrawn and not waiting),
+            rested=self.rested or report.status in (*_WAITING, OrderStatus.CANCELED),
+            withdrawn=report.by_request or (self.withdrawn and status not in _WAITING),
             cancelling=False,
             released=self.released or report.by_request,
         )

@@ -204,6 +204,7 @@ class ExchangeAccount:
             created_at=from_ms(order["timestamp"]) if order["timestamp"] else None,
             manageable=self._venue.manageable(order),
             trail=self._venue.trail(order),
+            paused=self._venue.paused(order),
         )
 
     async def _fills(self, pair: Pair, trades: list[Parsed], otherwise_at: int = 0) -> list[Fill]:

@@ -112,7 +112,8 @@ class ExchangeBroker(ExchangeAccount):
                 raise
             except RequestRejected as refusal:  # usually because it has just triggered or filled
                 ended, accepted = await self._cancel_fired(order)
-                if ended and ended["status"] == "open" and not isinstance(refusal, Missing):
+                waits = ended and (ended["status"] == "open" or self._venue.paused(ended))
+                if waits and not isinstance(refusal, Missing):
                     raise  # the owner must hear that the close is held up
             try:
                 report = await self._ask(self._report, order, ended) if ended else await self.look_up(order)
@@ -180,6 +181,8 @@ class ExchangeBroker(ExchangeAccount):
     async def _report(self, order: Order, found: Parsed) -> ExecutionReport:
         """A stop that has triggered may trade under other ids. Its `parts` are then those orders."""
         is_stop, contract = order.role is Role.STOP, self._venue.contract(order.pair)
+        if is_stop and self._venue.paused(found):
+            return ExecutionReport(OrderStatus.PAUSED, found["id"])
         made = self._venue.fired(found) if is_stop else None
         parts = [found]
         if made is not None and made != [found["id"]]:

@@ -55,6 +55,9 @@ class Okx(Venue):
     def manageable(self, order: Parsed) -> bool:
         return order["info"].get("ordType") == "conditional" and not order["info"].get("tpTriggerPx")
 
+    def paused(self, order: Parsed) -> bool:
+        return bool(order["info"].get("state") == "pause")
+
     async def key(self, pairs: Collection[Pair]) -> Key:
         (account,) = (await self.client.privateGetAccountConfig())["data"]
         if account["acctLv"] not in ("1", "2"):

@@ -115,6 +115,10 @@ class Venue(ABC):
         """Whether an order that the owner made is of the kind that our own requests reach."""
         return True
 
+    def paused(self, order: Parsed) -> bool:
+        """Whether the venue has suspended this stop. It guards nothing, and may yet come back."""
+        return False
+
     def trail(self, order: Parsed) -> Decimal | None:
         """The share of the price by which a stop trails, where that is all that the venue shows of it."""
         return None

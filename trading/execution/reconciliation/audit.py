@@ -181,7 +181,8 @@ def _with_our_stops(position: Position, seen: AccountView) -> Position:
         if not (is_ours(key) and trigger and reduces(position, listed) and _holds_coins(position)):
             continue
         quantity, stop = listed.quantity, known.get(key)
-        report = ExecutionReport(OrderStatus.OPEN, listed.exchange_id, trigger=trigger, quantity=quantity)
+        status = OrderStatus.PAUSED if listed.paused else OrderStatus.OPEN
+        report = ExecutionReport(status, listed.exchange_id, trigger=trigger, quantity=quantity)
         other_order = stop and stop.exchange_id not in (None, listed.exchange_id)  # under the same client id
         if stop is None or (other_order and stop.settled and not stop.fills):
             position = position.with_stop(trigger)

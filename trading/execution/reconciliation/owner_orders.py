@@ -97,6 +97,8 @@ def _guards_at(position: Position, order: OpenOrder, price: Decimal) -> Decimal 
 
     None once price is past its trigger: then it takes profit, or has fired and found no buyer.
     """
+    if order.paused:
+        return None
     known, trigger = position.owner_orders, order.trigger
     if order.trail and known and known.trigger and order.exchange_id in known.ids:
         return known.trigger

@@ -1,0 +1,63 @@
+"""OKX can show a stop as `pause`: still among its untriggered orders, but not in force."""
+
+import asyncio
+
+import pytest
+
+from tests.fakes.exchange import okx
+from tests.guard.rig import on
+from tests.guard.test_owners_coins import moved_in_the_app
+
+pytestmark = on("okx")
+
+
+@pytest.fixture
+def paused(rig, monkeypatch):
+    """The ids of the stops that the exchange has paused."""
+    ids, shown, crossed = set(), okx._algo, rig.engine._crossed
+    monkeypatch.setattr(
+        okx, "_algo", lambda o: shown(o) | ({"state": "pause"} if o.id in ids and o.working else {})
+    )
+    monkeypatch.setattr(rig.engine, "_crossed", lambda market, o: o.id not in ids and crossed(market, o))
+    return ids
+
+
+async def test_the_owner_is_alerted_and_no_second_stop_is_placed_beside_one_that_may_resume(rig, paused):
+    await rig.buy()
+    [stop] = rig.stops
+    paused.add(stop.id)
+    await asyncio.sleep(20)
+    assert "has paused its stop" in rig.said("Unprotected")[0].text
+    await rig.restart()
+    await asyncio.sleep(20)
+    assert rig.stops == [stop] and not rig.said("Protected again")
+    paused.clear()
+    await asyncio.sleep(10)
+    assert rig.stops == [stop] and rig.said("Protected again")
+
+
+async def test_past_its_price_the_desk_cancels_it_and_sells_at_once(rig, paused):
+    rig.engine.spot["SOL"] += 20
+    await rig.buy()
+    paused.add(rig.stops[0].id)
+    await rig.move(94, 10)
+    assert (rig.coins, rig.stops) == (20, [])
+    assert not await rig.desk.positions.active()
+
+
+async def test_a_move_that_had_to_wait_is_made_once_it_resumes(rig, paused):
+    await rig.buy()
+    paused.add(rig.stops[0].id)
+    await asyncio.sleep(10)
+    await rig.type("/sl sol 97")
+    paused.clear()
+    await asyncio.sleep(10)
+    assert rig.triggers == [97]
+
+
+async def test_the_owners_own_stop_is_no_guard_while_it_is_paused(rig, paused):
+    theirs, _ = await moved_in_the_app(rig, 0)
+    earlier = len(rig.said("Unprotected"))
+    paused.add(theirs.id)
+    await asyncio.sleep(30)
+    assert "is not a stop that still waits" in rig.said("Unprotected")[earlier].text
