@@ -345,8 +345,10 @@ def trades(exchange, asked):
     """Funding is listed among the trades, as a fee for the whole position."""
     week, market = _week(exchange, asked), _market(exchange, asked)
     rows = [
-        {key: _order(trade.order)[key] for key in ("symbol", "orderId", "side")}
-        | {
+        {
+            "symbol": asked["symbol"],
+            "orderId": str(trade.order.id),
+            "side": "Buy" if trade.order.buys else "Sell",
             "execId": str(trade.id),
             "execType": "BustTrade" if trade.order.client_id.startswith("autoclose") else "Trade",
             "execPrice": text(trade.price),

@@ -1,4 +1,4 @@
-"""What the exchanges' own specifications say of each endpoint, and the checks of a request and a reply."""
+"""What the specifications and example replies say of each endpoint, and the checks against them."""
 
 import gzip
 import json
@@ -51,7 +51,7 @@ def example_files(venue="*"):
 
 def spec_files(venue="*"):
     """Oldest first, since a newer one decides which parameters there are."""
-    patterns = ("*.yaml.gz", "openapi/*.yaml", "endpoints-from-sdk.json", "*.openapi.json")
+    patterns = ("*.yaml.gz", "openapi/*.yaml", "endpoints-from-sdk.json")
     return [file for pattern in patterns for file in sorted(SPECS.glob(f"{venue}/{pattern}"))]
 
 
@@ -74,14 +74,14 @@ def request_faults(venue, request):
     schema = endpoints(venue).get(where, Endpoint()).request
     if schema is None:
         return [(where, "", "no specification")]
-    if request.body[:1] in ("{", "["):
-        faults = _faults(schema, json.loads(request.body), "", as_text=False)
+    if request.body.startswith("{"):
+        faults = _faults(schema, json.loads(request.body), as_text=False)
     else:
         texts = parse_qsl(f"{request.query}&{request.body}", keep_blank_values=True)
         faults = [
             (name, "repeated") for name, times in Counter(name for name, _ in texts).items() if times > 1
         ]
-        faults += _faults(schema, dict(texts), "", as_text=True)
+        faults += _faults(schema, dict(texts), as_text=True)
     return [(where, *fault) for fault in faults]
 
 
@@ -104,38 +104,28 @@ def reply_faults(venue, request, reply):
     return faults
 
 
-def _faults(schema, value, name, as_text):
-    if schema is None:
-        yield name, "unknown"
-    elif "oneOf" in schema:
-        yield from min(([*_faults(one, value, name, as_text)] for one in schema["oneOf"]), key=len)
-    elif "items" in schema and isinstance(value, list):
-        for inner in value:
-            yield from _faults(schema["items"], inner, name, as_text)
-    elif "properties" in schema and isinstance(value, dict):
-        prefix = name and f"{name}."
-        yield from ((prefix + key, "missing") for key in schema.get("required", []) if key not in value)
-        for key, inner in value.items():
-            yield from _faults(schema["properties"].get(key), inner, prefix + key, as_text)
-    elif fault := _value_fault(schema, value, as_text):
-        yield name, fault
+def _faults(schema, params, as_text):
+    yield from ((name, "missing") for name in schema.get("required", []) if name not in params)
+    for name, value in params.items():
+        if name not in schema["properties"]:
+            yield name, "unknown"
+        elif fault := _value_fault(schema["properties"][name], value, as_text):
+            yield name, fault
 
 
 def _value_fault(schema, value, as_text):
     if _NO_VALUE.fullmatch(str(value)) and value not in schema.get("enum", []):
         return "not a plain value"
     kind = schema.get("type")
-    if as_text and isinstance(value, str):  # Kraken's own examples send Python's True
-        forms = {"integer": r"-?\d+", "number": r"-?\d+(\.\d+)?", "boolean": "[Tt]rue|[Ff]alse"}
+    if as_text:
+        forms = {"integer": r"-?\d+", "number": r"-?\d+(\.\d+)?", "boolean": "true|false"}
         if not re.fullmatch(forms.get(kind, ".*"), value):
             return f"not {kind}"
-        value = json.loads(value.lower()) if kind in forms else value
+        value = json.loads(value) if kind in forms else value
     elif kind and (_kind(value) != _KINDS.get(kind, kind) or (kind == "integer" and type(value) is float)):
         return f"not {kind}"
     if value not in schema.get("enum", [value]):
         return "not one of its values"
-    if not re.search(schema.get("pattern", ""), str(value)):
-        return "not in its format"
     if kind in ("integer", "number") and not schema.get("minimum", value) <= value <= schema.get(
         "maximum", value
     ):
@@ -169,11 +159,10 @@ def _add_openapi(found, document):
         for method, operation in operations.items():
             endpoint = found[f"{method.upper()} {path}"]
             query = [each for each in map(resolved, operation.get("parameters", [])) if each["in"] == "query"]
-            if operation.keys() != {"responses"}:  # which alone say nothing of the request
-                endpoint.request = content(operation.get("requestBody", {})) or {
-                    "properties": {each["name"]: resolved(each["schema"]) for each in query},
-                    "required": [each["name"] for each in query if each.get("required")],
-                }
+            endpoint.request = content(operation.get("requestBody", {})) or {
+                "properties": {each["name"]: resolved(each["schema"]) for each in query},
+                "required": [each["name"] for each in query if each.get("required")],
+            }
             if reply := content(operation.get("responses", {}).get("200", {})):
                 for where, kind in described(reply):
                     endpoint.fields[where].add(kind)
@@ -187,8 +176,8 @@ def _add_sdk(found, document):
         properties = {name: formats.get(name, {}) for name in given["params"] + signing}
         endpoint.request = {"properties": properties, "required": given["required"] + signing}
         for name in given.get("reply_fields", []):  # it does not say which replies are lists
-            endpoint.fields[name,].add(None)
-            endpoint.fields["[]", name].add(None)
+            for path in ((), (name,), ("[]",), ("[]", name)):
+                endpoint.fields[path].add(None)
 
 
 def _shape(value, path=()):

@@ -23,6 +23,7 @@ async def tour(kind):
             return talk[-1][1]
 
         live.exchange.respond = noting
+        live.move(100)  # off the hour, when the feed would wait for each last candle to settle
         await _market_data(live)
         await live.broker.check([live.pair])
         await live.broker.vet(live.pair)
