@@ -13,7 +13,6 @@ from pathlib import Path
 
 import numpy as np
 
-from bot.cli.backtest_report import standard_error
 from bot.cli.history import day
 from market.analysis.indicators import average
 from market.analysis.study import TREND_BARS, TRENDING_ADX, WARM_UP
@@ -26,6 +25,7 @@ from trading.model.plan import Plan
 from trading.model.position import Position
 from trading.risk.sizing import unsound_levels
 from trading.simulation.backtest_book import to_the_end
+from trading.simulation.backtest_result import standard_error
 from trading.simulation.simulated_trade import enter
 from trading.strategies import plans, swing
 from trading.strategies.setups import BREAKOUT_BARS, breakouts, pullbacks

@@ -57,7 +57,7 @@ def subcommands(group, prefix="vetodesk"):
 
 def test_the_reference_lists_exactly_the_command_line():
     rows = re.findall(r"^\| `(vetodesk(?: [a-z]+)+)([^`]*)`", REFERENCE, re.MULTILINE)
-    assert {name: set(re.findall("--[a-z]+", rest)) for name, rest in rows} == dict(
+    assert {name: set(re.findall("--[a-z-]+", rest)) for name, rest in rows} == dict(
         subcommands(get_command(app))
     )
 

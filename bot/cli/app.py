@@ -1,8 +1,11 @@
 """The command line. Each command imports what it needs, so that --help stays instant."""
 
+import atexit
+import gc
 import io
 import sys
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -67,24 +70,52 @@ Since = Annotated[str | None, Option("--from", metavar="DATE", help="The first d
 Until = Annotated[str | None, Option("--to", metavar="DATE", help="The last day.")]
 
 
+@contextmanager
+def _collecting_seldom() -> Iterator[None]:
+    """For a short job that makes many objects and few cycles. Looking for those took a sixth of its time."""
+    usual = gc.get_threshold()
+    gc.set_threshold(500_000)
+    atexit.register(gc.freeze)  # or the interpreter searches them all once more on its way out
+    try:
+        yield
+    finally:
+        gc.freeze()  # with the next line, ages them all unsearched, so that no collection falls due at once
+        gc.unfreeze()
+        gc.set_threshold(*usual)
+
+
 @app.command()
+@_collecting_seldom()
 def backtest(
     files: Annotated[list[Path], Argument(metavar="FILE...", show_default=False)],
     strategy: Annotated[
-        list[str] | None, Option(metavar="NAME", help="swing, trend or a file of your own. Repeatable.")
+        list[str] | None,
+        Option(metavar="NAME|FILE", help="swing, trend or your own .py file. Repeat it to compare several."),
     ] = None,
+    top: Annotated[
+        int | None, Option(metavar="N", min=1, help="Enter only each month's N most traded pairs.")
+    ] = None,
+    funding: Annotated[
+        list[Path] | None, Option(metavar="PATH", help="Charge the funding rates in this file or folder.")
+    ] = None,
+    no_breakers: Annotated[
+        bool, Option("--no-breakers", help="Trade on after losses, with no cooldown.")
+    ] = False,
     timeframe: Frame = None,
     since: Since = None,
     until: Until = None,
     as_json: Annotated[bool, Option("--json", help="Print the summary and trades as JSON.")] = False,
     plot: Annotated[Path | None, Option(metavar="PNG", help="Save the equity chart.")] = None,
 ) -> None:
-    """Run the signals, limits and exits over candle files. No model is asked."""
+    """Run strategies, limits and exits over candle files. No model is asked."""
     from bot.cli.backtest import backtest
 
     backtest(
         files,
         strategies=strategy or (),
+        top=top,
+        funding=funding or (),
+        breakers=not no_breakers,
         timeframe=timeframe,
         since=since,
         until=until,

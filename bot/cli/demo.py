@@ -26,6 +26,7 @@ from market.data.replay import ReplayFeed
 from market.data.simulated import simulate
 from market.errors import UserError
 from market.history.archive import Archive
+from market.history.notes import summed_up
 from market.pairs import Pair
 from trading.simulation.stand_in import StandIn
 from trading.strategies.look_ahead import checked_signals
@@ -81,8 +82,12 @@ async def demo(files: Sequence[Path], *, auto: bool, agents: bool) -> None:
                 lambda: f"{clock.now().astimezone(settings.timezone):%Y-%m-%d %H:%M}",
             )
             _introduce(screen, simulated=not files, auto=auto, agents=agents)
-            for note in (*remarks, *archive.notes()):
+            for note in (*remarks, *summed_up(archive.notes())):
                 screen.say(note)
+            if any(pair.perpetual for pair in archive.pairs):
+                screen.say(
+                    "Candle files hold no funding rates, so the perpetuals pay and earn no funding here."
+                )
             for pair in archive.pairs:
                 if (label := archive.labels[pair]) != str(pair):
                     screen.say(f"{label} until {archive.finest(pair).end:%Y-%m-%d} is traded here as {pair}.")

@@ -27,7 +27,10 @@ def strategies_on(archive: Archive, frame: Timeframe, sources: Sequence[str | Pa
     """`frame` is for those that have no timeframe of their own."""
     strategies = [loaded(source, frame) for source in sources]
     for strategy in strategies:
-        archive.timeframe(strategy.timeframe)  # raises if the files cannot make its candles
+        try:
+            archive.timeframe(strategy.timeframe)
+        except UserError as error:
+            raise UserError(f"{strategy.name} trades on {strategy.timeframe}. {error}") from error
         if sum(other.name == strategy.name for other in strategies) > 1:
             raise UserError(f"Two strategies are called {strategy.name}.")
     return strategies
@@ -35,4 +38,4 @@ def strategies_on(archive: Archive, frame: Timeframe, sources: Sequence[str | Pa
 
 def first_trade(archive: Archive, strategies: Sequence[LoadedStrategy]) -> datetime:
     """When all of them have warmed up."""
-    return max(archive.start(strategy.timeframe) for strategy in strategies)
+    return max(archive.start(strategy.timeframe, strategy.warm_up) for strategy in strategies)

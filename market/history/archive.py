@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from decimal import Decimal
+from functools import cached_property
 from pathlib import Path
 
 from market.analysis.study import TREND_BARS, WARM_UP, Study
@@ -12,6 +13,7 @@ from market.candles import Candles
 from market.clock import DAY, Timeframe
 from market.errors import Unavailable, UserError
 from market.history.files import describe_gaps, read_file
+from market.history.notes import Note, Topic
 from market.history.screening import tolerated
 from market.history.splicing import Jump, cut, joined, jumps, resampled
 from market.history.typical_rules import TypicalRules
@@ -33,7 +35,7 @@ class Archive:
         self,
         history: Mapping[Pair, Sequence[Candles]],
         labels: Mapping[Pair, str] | None = None,
-        remarks: Sequence[str] = (),
+        remarks: Sequence[Note] = (),
         since: datetime | None = None,
     ) -> None:
         self.history = {
@@ -55,14 +57,14 @@ class Archive:
     def read(
         files: Iterable[Path], until: datetime | None = None, since: datetime | None = None
     ) -> "Archive":
-        found, labels, remarks = defaultdict(list), dict[Pair, str](), list[str]()
+        found, labels, remarks = defaultdict(list), dict[Pair, str](), list[Note]()
         for path in files:
             file = read_file(path)
             pair, label = file.pair, file.label
             if labels.setdefault(pair, label) != label:
                 both = f"{label} and {labels[pair]}"
                 raise UserError(f"{both} are named too alike. Name each as in BTC_USDT-1h.csv.")
-            remarks += [f"{path.name}: {note}." for note in file.notes]
+            remarks += [Note(Topic.READING, path.name, note) for note in file.notes]
             if len(candles := file.candles.closed_by(until or file.candles.end)):
                 found[pair].append(candles)
         if not found:
@@ -73,7 +75,7 @@ class Archive:
         history: dict[Pair, list[Candles]] = {}
         for pair, parts in found.items():
             (*older, latest), notes = _stretches(labels[pair], parts)
-            remarks += [f"{labels[pair]}: {note}." for note in notes]
+            remarks += [Note(Topic.SPLICING, labels[pair], note) for note in notes]
             for runs in older:
                 former = replace(pair, base=f"{pair.base[:12]}OLD{len(history) + 1}")
                 history[former], labels[former] = runs, labels[pair]
@@ -117,37 +119,43 @@ class Archive:
                 raise UserError(f"{has}, which cannot make {timeframe} ones.")
         return timeframe
 
-    def start(self, timeframe: Timeframe) -> datetime:
+    def start(self, timeframe: Timeframe, warm_up: int = WARM_UP) -> datetime:
         """Where the finest files begin, or as soon after as the indicators have warmed up."""
         runs = self._all_runs()
         finest, first = min(run.timeframe for run in runs), min(run.start for run in runs)
-        if (warm := first + WARM_UP * timeframe.span) >= self.end:
+        if (warm := first + warm_up * timeframe.span) >= self.end:
             raise UserError(
-                f"Not enough data: the indicators need {WARM_UP} {timeframe} candles to warm up, "
+                f"Not enough data: the indicators need {warm_up} {timeframe} candles to warm up, "
                 f"and the files make {(self.end - first) // timeframe.span}."
             )
         return max(warm, min(run.start for run in runs if run.timeframe == finest))
 
-    @property
+    @cached_property
     def end(self) -> datetime:
         return max(self.finest(pair).end for pair in self.history)
 
-    def notes(self) -> Iterator[str]:
+    def delisted(self) -> list[Pair]:
+        """Those whose candles stop before the others'. A day's difference is only in the download."""
+        latest = {self.labels[pair]: pair for pair in self.history}  # an earlier stretch ends at a jump
+        ended = self.end - DAY.span
+        return [pair for pair in latest.values() if self.finest(pair).end < ended]
+
+    def notes(self) -> Iterator[Note]:
         """What the owner should know about these candles."""
         yield from self._remarks
         for label in self.markets:
             if self.currency == "USDT" and "USDT" not in label.upper():
-                yield f"{label}: taken to be in USDT. If it is not, name the file as in ETH_BTC-1h.csv."
+                otherwise = "If it is not, name the file as in ETH_BTC-1h.csv"
+                yield Note(Topic.CURRENCY, label, f"taken to be in USDT. {otherwise}")
         for pair, label in self.labels.items():
             if pair not in self.history:
-                yield f"{label}: no candles in those dates."
+                yield Note(Topic.EMPTY, label, "no candles in those dates")
                 continue
             if gaps := describe_gaps(self.finest(pair)):
-                yield f"{label}: {gaps}."
+                yield Note(Topic.GAPS, label, gaps)
             if (days := len(self.candles(pair, DAY))) < TREND_BARS:
-                yield f"{label}: {days} whole days give no signal; the daily trend needs {TREND_BARS}."
-        if any(pair.perpetual for pair in self.pairs):
-            yield "Candle files hold no funding rates, so the perpetuals pay and earn no funding here."
+                needed = f"the daily trend needs {TREND_BARS}"
+                yield Note(Topic.SHORT, label, f"{days} whole days give no signal; {needed}")
 
     def runs(self, pair: Pair) -> list[Candles]:
         """Coarsest first."""

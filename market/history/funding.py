@@ -17,6 +17,7 @@ from market.currencies import is_dollar
 from market.errors import UserError
 from market.history.cells import numbers
 from market.history.files import read_file, reading, title_of
+from market.history.notes import some_of
 from market.history.rows import data_rows, times_of
 from market.history.screening import BadRows
 from market.history.tables import Layout, read_table
@@ -99,8 +100,7 @@ def read_funding(paths: Iterable[Path], pairs: Sequence[Pair]) -> tuple[dict[Pai
             "The pair is taken from a symbol column, or else from a name like BTC_USDT-funding.csv."
         )
     if unused:
-        more = f" and {len(unused) - 3:,} more" if len(unused) > 3 else ""
-        notes.append(f"No candles were given for the funding in {', '.join(unused[:3])}{more}.")
+        notes.append(f"No candles were given for the funding in {some_of(unused, 3)}.")
     return {pair: _joined(pair, each) for pair, each in parts.items()}, notes
 
 

@@ -56,6 +56,11 @@ class EquityCurve:
         """As a share of its peak."""
         return float(np.max(1 - self.values / np.maximum.accumulate(self.values)))
 
+    @property
+    def largest_fall(self) -> float:
+        """In money. Profits that are not reinvested swell the peak, and so make `max_drawdown` look mild."""
+        return float(np.max(np.maximum.accumulate(self.values) - self.values))
+
     @cached_property
     def daily(self) -> "EquityCurve":
         """At the start, at each midnight and at the end. A day without candles changes nothing."""

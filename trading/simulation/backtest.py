@@ -1,7 +1,7 @@
 """Trades through an archive as the desk would. The rules are the desk's own; only their order is here."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from decimal import Decimal
@@ -13,16 +13,18 @@ import numpy as np
 from market.analysis.study import Study, View
 from market.clock import DAY, from_ms, to_ms
 from market.history.archive import Archive
+from market.history.funding import FundingRates
 from market.news.calendar import Outlook
 from market.pairs import Pair, exact
 from trading.model.plan import Denial, Plan, Sizing
 from trading.risk.breakers import Breaker, Breakers, Thresholds, correlated
 from trading.risk.gates import FREE_SLOT, MOVED_AWAY, ONE_PER_PAIR, drifted, halted
 from trading.risk.portfolio import Limits, Portfolio
-from trading.risk.sizing import size
-from trading.simulation.backtest_book import Book, Times, prices
+from trading.risk.sizing import CORRELATED_RISK, risk_allowances, size
+from trading.simulation.backtest_book import Book, Times
 from trading.simulation.simulated_trade import enter
 from trading.simulation.stand_in import StandIn
+from trading.simulation.top_pairs import TopPairs
 from trading.strategies.base import Signal
 from trading.strategies.loaded import LoadedStrategy, rulings
 from trading.strategies.look_ahead import checked_signals
@@ -48,20 +50,25 @@ class Backtest:
         start: datetime,
         limits: Limits,
         thresholds: Thresholds,
+        *,
+        top: TopPairs | None = None,
+        funding: Mapping[Pair, FundingRates] | None = None,
     ) -> None:
         self.archive, self.start, self.limits = archive, start, limits
         self.strategies = {strategy.name: strategy for strategy in strategies}
         self.timeframe = min(strategy.timeframe for strategy in strategies)
-        self.candles = {pair: archive.finest(pair).since(start) for pair in archive.pairs}
-        self.times: Times = reduce(_union, (candles.time for candles in self.candles.values()))
+        self.top, self.funding = top, funding or {}
+        runs = {pair: archive.finest(pair).since(start) for pair in archive.pairs}
+        listed = {pair for pairs in top.since(start).values() for pair in pairs} if top else runs
+        self.candles = {pair: run for pair, run in runs.items() if pair in listed}  # of those it may trade
+        self.times: Times = reduce(_union, (run.time for run in runs.values()))
         self.book, self.owner = Book(limits.capital, self.times), StandIn()
         self.trades = self.book.trades
         self.skipped: Counter[str] = Counter()
         self.tripped: Counter[Breaker] = Counter()
-        self._thresholds, self._outlook = thresholds, Outlook()
-        self._daily = {pair: archive.candles(pair, DAY) for pair in archive.pairs}
+        self.thresholds, self._outlook = thresholds, Outlook()
+        self._daily = {pair: archive.candles(pair, DAY) for pair in self.candles}
         self._breakers = Breakers.start(thresholds, limits.capital)
-        self._alike: dict[tuple[Pair, Pair], bool] = {}
 
     def run(self, progress: Callable[[range], Iterable[int]] = iter) -> "Backtest":
         signals, due = self._signals(), 0
@@ -72,7 +79,7 @@ class Backtest:
             self._settle(now)
             if step >= due:
                 equity = self.book.portfolio(step).equity
-                self._set_breakers(self._breakers.marked(equity, now, self._thresholds))
+                self._set_breakers(self._breakers.marked(equity, now, self.thresholds))
             entered = step in signals and self._scan(signals[step], step, now)
             if lock := self.owner.lock_to_lift(self._breakers, now):
                 self._breakers = self._breakers.lifted(lock)
@@ -84,12 +91,14 @@ class Backtest:
     def _next_look(self, step: int) -> int:
         """The desk marks the breakers at every candle. This finds the next at which that could matter."""
         state = self._breakers
+        if self.thresholds.off:
+            return len(self.times)
         if self.owner.waiting_since:
             return step
         last_of_day = int(self.times.searchsorted(to_ms(state.midnight))) - 1
         if not self.book.open:
             return max(step, last_of_day)
-        return self.book.calm_until(step, last_of_day, state.floor(self._thresholds), state.peak)
+        return self.book.calm_until(step, last_of_day, state.floor(self.thresholds), state.peak)
 
     def _signals(self) -> dict[int, list[Sighting]]:
         """By the step at which each is acted on, the first strategy's first, and each one's best first."""
@@ -112,11 +121,13 @@ class Backtest:
         timely = opens - closes < strategy.timeframe.ms
         steps = self.times.searchsorted(opens[timely])
         for index, step in zip(indexes[timely].tolist(), steps.tolist(), strict=True):
-            yield step, Sighting(strategy, View(study, index), signals[index])
+            view = View(study, index)
+            if not self.top or study.pair in self.top.at(view.closed_at):
+                yield step, Sighting(strategy, view, signals[index])
 
     def _settle(self, now: datetime) -> None:
         for position in self.book.settle(now):
-            self._set_breakers(self._breakers.exited(position, self._thresholds))
+            self._set_breakers(self._breakers.exited(position, self.thresholds))
 
     def _set_breakers(self, breakers: Breakers) -> None:
         for lock in breakers.locks:
@@ -138,13 +149,14 @@ class Backtest:
                 proposals.append(proposal)
         for shown, sizing, price in proposals:
             plan, portfolio = replace(shown, entry=price), self.book.portfolio(step)
-            breakers = self._breakers.marked(portfolio.equity, now, self._thresholds)
+            breakers = self._breakers.marked(portfolio.equity, now, self.thresholds)
             denial = drifted(shown, price) or halted(plan.pair, breakers, self._outlook, now)
-            if isinstance(sized := denial or self._size(plan, portfolio, now, sizing), Denial):
+            changed = plan.entry != shown.entry or len(self.book.open) > len(open_pairs)
+            sized = denial or (self._size(plan, portfolio, now, sizing) if changed else sizing)
+            if isinstance(sized, Denial):
                 self.skipped[sized.rule] += 1
             else:
                 self._enter(plan, sized, step, now)
-        self._alike.clear()
         return len(self.book.open) > len(open_pairs)
 
     def _enter(self, plan: Plan, sizing: Sizing, step: int, now: datetime) -> None:
@@ -152,13 +164,14 @@ class Backtest:
         strategy, rule = self.strategies[plan.strategy], plan.exits.rule
         study = self.archive.study(plan.pair, strategy.timeframe)
         ahead = rulings(strategy, study, rule, trade.position.entry, now) if rule else ()
-        self.book.enter(trade, self.candles[plan.pair], step, ahead)
+        self.book.enter(trade, self.candles[plan.pair], step, ahead, self.funding.get(plan.pair))
 
     def _propose(self, sighting: Sighting, step: int, now: datetime) -> Candidate | Denial:
         strategy, view, signal = sighting
         if denial := halted(view.pair, self._breakers, self._outlook, now):
             return denial
-        price = exact(prices(self.candles[view.pair], self.times[step : step + 1]).item())
+        candles = self.candles[view.pair]  # a sighting's step is one of its pair's opens
+        price = exact(candles.open.item(candles.time.searchsorted(self.times.item(step))))
         instrument = self.archive.instrument(view.pair, now)
         plan = plan_of(strategy, signal, view, instrument, price)
         if not plan.admits(price):
@@ -170,10 +183,10 @@ class Backtest:
         self, plan: Plan, portfolio: Portfolio, now: datetime, shown: Sizing | None = None
     ) -> Sizing | Denial:
         pair, others = plan.pair, [other.pair for other in portfolio.exposures if other.side is plan.side]
-        if new := [other for other in others if (pair, other) not in self._alike]:
-            found = correlated(pair, new, self._daily, now)
-            self._alike |= {(pair, other): other in found for other in new}
-        alike = [other for other in others if self._alike[pair, other]]
+        # Correlations are slow to find, and matter only if the limit could bind with all of them alike.
+        allowances = risk_allowances(plan.side, portfolio, self.limits, others)
+        binds = allowances.get(CORRELATED_RISK) == min(allowances.values())
+        alike = correlated(pair, others, self._daily, now) if binds else ()
         instrument = self.archive.instrument(pair, now)
         return size(plan, instrument, portfolio, self.limits, shown=shown, correlated=alike)
 

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from decimal import Decimal
 
@@ -10,12 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from market.candles import Candles, Floats
-from market.clock import to_ms
+from market.clock import from_ms, to_ms
+from market.history.funding import FundingRates
 from market.pairs import ZERO, Pair, exact
 from trading.model.close_rule import Ruling
 from trading.model.exits import CloseReason
+from trading.model.pnl import Funding
 from trading.model.position import Position
-from trading.risk.portfolio import Portfolio
+from trading.risk.portfolio import Exposure, Portfolio
 from trading.simulation.simulated_trade import SimulatedTrade, changes, sold
 
 Times = NDArray[np.int64]
@@ -39,16 +41,42 @@ def prices(candles: Candles, times: Times) -> Floats:
     return np.where(early, candles.open[index], candles.close[index])
 
 
+def _payments(position: Position, rates: FundingRates, candles: Candles) -> tuple[Funding, ...]:
+    due = rates.between(position.opened_at, position.ended_at)
+    marks = zip(
+        map(from_ms, due.time.tolist()), due.rate.tolist(), prices(candles, due.time).tolist(), strict=True
+    )
+    return tuple(position.funding_due(at, exact(rate), exact(price)) for at, rate, price in marks)
+
+
 @dataclass
 class _Course:
     ahead: deque[SimulatedTrade]  # the first is the trade as it is now
     prices: Floats  # at each step from `first` until `end`
+    funded: Floats  # received so far, likewise. Only the closed position lists its payments
     first: int
     end: int
+    _exposure: Exposure | None = None
 
     @property
     def position(self) -> Position:
         return self.ahead[0].position
+
+    def advance(self, now: datetime) -> None:
+        while len(self.ahead) > 1 and self.ahead[1].until <= now:
+            self.ahead.popleft()
+            self._exposure = None
+
+    def exposure(self) -> Exposure:
+        self._exposure = self._exposure or Exposure.of(self.position)
+        return self._exposure
+
+    def unrealized(self, step: int) -> Decimal:
+        pnl, funded = (
+            self.position.pnl_if_sold(exact(self.prices.item(step - self.first))),
+            self.funded.item(step - self.first),
+        )
+        return pnl + exact(funded) if funded else pnl
 
 
 class Book:
@@ -59,14 +87,29 @@ class Book:
         self.trades: list[Position] = []
         self.open: dict[Pair, _Course] = {}
         self._times = times
+        self._latest: tuple[int, Portfolio] | None = None
         self._floating, self._booked = np.zeros(len(times) + 1), np.zeros(len(times) + 1)
 
-    def enter(self, trade: SimulatedTrade, candles: Candles, step: int, rulings: Iterable[Ruling]) -> None:
-        course = to_the_end(trade, candles, rulings)
-        *stages, last = course
+    def enter(
+        self,
+        trade: SimulatedTrade,
+        candles: Candles,
+        step: int,
+        rulings: Iterable[Ruling],
+        rates: FundingRates | None,
+    ) -> None:
+        *stages, last = to_the_end(trade, candles, rulings)
         end = self._step(last.until)
-        marks = prices(candles, self._times[step:end])
-        self.open[trade.position.pair] = _Course(deque(course), marks, step, end)
+        marks, funded = prices(candles, self._times[step:end]), np.zeros(end - step)
+        if rates:
+            last = replace(
+                last, position=replace(last.position, payments=_payments(last.position, rates, candles))
+            )
+            due = [to_ms(paid.at) for paid in last.position.payments]
+            totals = np.cumsum([0, *(float(paid.amount) for paid in last.position.payments)])
+            funded = totals[np.searchsorted(due, self._times[step:end], "right")]
+        self.open[trade.position.pair] = _Course(deque([*stages, last]), marks, funded, step, end)
+        self._latest = None
         self._booked[end] += float(last.position.pnl)
 
         pnls, orders, far = np.empty(end - step), 0, trade.position.entry * 10**9
@@ -77,13 +120,13 @@ class Book:
                 base = stage.position.pnl_if_sold(ZERO)
                 slope = (stage.position.pnl_if_sold(far) - base) / far
                 pnls[since:] = float(base) + float(slope) * marks[since:]
-        self._floating[step:end] += pnls
+        self._floating[step:end] += pnls + funded
 
     def settle(self, now: datetime) -> list[Position]:
         """Brings the positions up to now, and gives those that have closed."""
+        self._latest = None
         for course in self.open.values():
-            while len(course.ahead) > 1 and course.ahead[1].until <= now:
-                course.ahead.popleft()
+            course.advance(now)
         ended = [course.ahead[0] for course in self.open.values() if not course.position.active]
         closed = [trade.position for trade in sorted(ended, key=lambda trade: trade.until)]
         for position in closed:
@@ -93,11 +136,17 @@ class Book:
         return closed
 
     def portfolio(self, step: int) -> Portfolio:
-        def unrealized(position: Position) -> Decimal:
-            course = self.open[position.pair]
-            return position.pnl_if_sold(exact(course.prices.item(step - course.first)))
-
-        return Portfolio.of(self.capital, self.realized, [c.position for c in self.open.values()], unrealized)
+        if not self._latest or self._latest[0] != step:
+            positions = [course.position for course in self.open.values()]
+            portfolio = Portfolio.of(
+                self.capital,
+                self.realized,
+                positions,
+                lambda position: self.open[position.pair].unrealized(step),
+                lambda position: self.open[position.pair].exposure(),
+            )
+            self._latest = step, portfolio
+        return self._latest[1]
 
     def calm_until(self, start: int, end: int, floor: Decimal, ceiling: Decimal) -> int:
         """The first step from `start` at which a trade closes or equity may be out of bounds, or `end`."""

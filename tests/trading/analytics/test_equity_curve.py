@@ -53,6 +53,11 @@ def test_a_flat_or_short_curve_has_no_sharpe(values):
     assert compounded([0.03, -0.01] * 20).exposure_to_match(curve(values)) is None
 
 
+def test_the_largest_fall_in_money_need_not_be_the_deepest():
+    falls = curve([100, 50, 400, 300, 350])
+    assert (falls.max_drawdown, falls.largest_fall) == (0.5, 100)
+
+
 def test_years_are_cut_at_midnight_and_add_up():
     years = curve([100, 120, 90, 110, 99, 130]).by_year()
     assert {year: part.pnl for year, part in years.items()} == {2023: 10, 2024: 20}
