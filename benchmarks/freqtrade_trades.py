@@ -30,7 +30,9 @@ from trading.model.ladder import Target
 from trading.model.plan import Plan
 from trading.model.position import Position
 from trading.simulation.backtest import Backtest
-from trading.strategies.swing import default_plan
+from trading.strategies.base import SWING
+from trading.strategies.loaded import loaded
+from trading.strategies.plans import plan_of
 
 STRATEGY = """
 import pandas
@@ -104,7 +106,7 @@ def comparable(archive: Archive) -> Callable[..., Plan]:
     steps = {pair: coarsest(archive.finest(pair)) for pair in archive.pairs}
 
     def plan(*given: object) -> Plan:
-        usual = default_plan(*given)
+        usual = plan_of(*given)
         stop, target = (
             level.quantize(steps[usual.pair]) for level in (usual.exits.stop, usual.exits.targets[0].price)
         )
@@ -121,10 +123,11 @@ def main() -> None:
     archive = Archive.read(given.files)
     settings = load_settings(timeframe=str(frame := archive.coarsest))
     with (
-        patch("trading.simulation.fills.SLIPPAGE", Decimal(0)),
-        patch("trading.simulation.backtest.default_plan", comparable(archive)),
+        patch("trading.model.pnl.SLIPPAGE", Decimal(0)),
+        patch("trading.simulation.backtest.plan_of", comparable(archive)),
     ):
-        test = Backtest(archive, frame, archive.start(frame), settings.limits, settings.thresholds).run()
+        swing = loaded(SWING, frame)
+        test = Backtest(archive, [swing], archive.start(frame), settings.limits, settings.thresholds).run()
         ours = {(str(trade.plan.pair), int(trade.opened_at.timestamp())): trade for trade in test.trades}
         plans = {
             key: tuple(map(float, (t.quantity, t.exits.stop, t.exits.targets[0].price)))
