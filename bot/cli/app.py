@@ -189,6 +189,17 @@ def doctor() -> None:
 
 
 @app.command()
+def drill(
+    pair: Annotated[str | None, Argument(help="Without it, the desk's cheapest.", show_default=False)] = None,
+    forget: Annotated[bool, Option("--forget", help="Give up an unfinished drill. Sends nothing.")] = False,
+) -> None:
+    """Prove your exchange account with the smallest real trade: buy, stop, move, sell."""
+    from bot.drill.command import drill
+
+    _run(drill(pair, forget=forget))
+
+
+@app.command()
 def filing(file: Path) -> None:
     """Analyse a saved SEC filing or earnings summary. Works while the bot runs."""
     from bot.cli.filing import analyse_file

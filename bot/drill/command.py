@@ -5,6 +5,7 @@ which last only until nothing of it is left at the exchange.
 """
 
 import asyncio
+import logging
 import shutil
 import signal
 from collections.abc import AsyncIterator, Iterator
@@ -43,6 +44,8 @@ from trading.broker import Broker, OutcomeUnknown
 from trading.execution.executor import Executor
 from trading.venues import ExchangeBroker
 
+log = logging.getLogger(__name__)
+
 _LEEWAY = Decimal("1.03")  # for the price to move while the owner reads
 _ABOUT_STOPS = Step.STOP, Step.FIND, Step.MOVE, Step.PART
 _BY_HAND = "Or close it in the exchange's app, cancel its stop, and run: vetodesk drill --forget"
@@ -74,7 +77,7 @@ async def drill(name: str | None, *, forget: bool = False) -> None:
             cause = f"{settings.exchange}: {str(error).rstrip('.')}."
             if desk.unfinished_drills.all():
                 raise UserError("\n".join([cause, *await _remains(settings, desk)])) from None
-            raise UserError(f"{cause} Nothing was bought.") from None
+            raise UserError(f"{cause} Nothing is left open.") from None
 
 
 @dataclass
@@ -103,7 +106,7 @@ class _Run:
                     await driver.executor.audit(POSITION, Priority.PATIENT)  # the owner may have sold since
                     await self._clean_up(driver)
                 self.screen.say("")
-                if driver.interrupted.is_set():
+                if driver.signalled:
                     raise UserError("Interrupted.")
         await _discard(self.settings, self.desk)
 
@@ -126,7 +129,7 @@ class _Run:
         if failure:
             raise UserError(failure)
         self.screen.say(f"The {market_of(pair)} drill has passed on {self._account}.", "")
-        if driver.interrupted.is_set():
+        if driver.signalled:
             raise UserError("Interrupted.")
 
     @property
@@ -179,15 +182,18 @@ class _Run:
             self.screen.say("Nothing was bought.")
             return
         if not driver.clean:
+            driver.cleaning = True
             driver.interrupted.clear()
             if position.active:  # said first, as a kill may follow a SIGTERM
                 closing = f"Closing: {'. '.join(leftovers.still_open(position))}"
                 self.screen.warn(Step.CLEAN_UP, f"{closing}. Ctrl-C would leave it open")
             try:
                 position = await driver.close(Step.CLEAN_UP)
-            except (Failed, Interrupted) as failure:
+            except Exception as failure:  # also a full disk, without which no order is sent
                 if isinstance(failure, Failed):
                     self.screen.failed(failure)
+                elif not isinstance(failure, Interrupted):
+                    log.exception("The clean-up broke off")
                 raise UserError(
                     "\n".join(_still_open(leftovers.still_open(await driver.position())))
                 ) from None
@@ -239,7 +245,7 @@ def _signals_to(driver: Driver) -> Iterator[None]:
     with suppress(RuntimeError):  # not the main thread, which alone gets signals
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             usual = signal.getsignal(number)
-            loop.add_signal_handler(number, driver.interrupted.set)
+            loop.add_signal_handler(number, driver.on_signal, number)
             caught[number] = usual
     try:
         yield

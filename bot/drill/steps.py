@@ -1,6 +1,7 @@
 """The drill's trade. It only states what it wants: the executor sends, and the exchange is the witness."""
 
 import asyncio
+import signal
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -41,6 +42,8 @@ class Driver:
     clock: Clock
     pair: Pair
     interrupted: asyncio.Event = field(default_factory=asyncio.Event)
+    signalled: bool = False
+    cleaning: bool = False
     clean: bool = False  # the position has ended, and the exchange lists no order of it
 
     async def position(self) -> Position:
@@ -100,6 +103,12 @@ class Driver:
     async def price(self) -> None:
         with suppress(Unavailable):  # an exit needs no quote
             await self.feed.quote(self.pair)
+
+    def on_signal(self, number: int) -> None:
+        """Only Ctrl-C ends a clean-up: a host or a closing terminal may send its signal more than once."""
+        self.signalled = True
+        if not self.cleaning or number == signal.SIGINT:
+            self.interrupted.set()
 
     def stop_if_asked(self) -> None:
         if self.interrupted.is_set():
