@@ -12,6 +12,7 @@ import numpy as np
 
 from market.analysis.study import WINDOW, Study, View
 from market.candles import Candles
+from market.clock import DAY
 from market.pairs import exact
 from trading.model.close_rule import CloseRule, Ruling
 from trading.strategies.base import Signal
@@ -47,8 +48,10 @@ def _check(strategy: LoadedStrategy, view: View, signal: Signal) -> None:
         strategy.name, str(view.timeframe), signal.side, Ruling(opened_at, exact(signal.stop), line)
     )
 
-    def decisions(history: Candles, until: datetime) -> Decisions:
-        study = Study(whole.pair, history, whole.daily)
+    days = whole.candles.resample(DAY) if whole.daily is None else whole.daily
+
+    def decisions(history: Candles, daily: Candles, until: datetime) -> Decisions:
+        study = Study(whole.pair, history, daily)
         made: Decisions = {}
         for index, s in strategy.signals(study).items():
             if (at := View(study, index).closed_at) <= until:
@@ -58,16 +61,17 @@ def _check(strategy: LoadedStrategy, view: View, signal: Signal) -> None:
                 made[r.at] = *made.get(r.at, ()), float(r.stop), r.line and float(r.line), bool(r.exit)
         return made
 
-    known = decisions(candles, horizon := opened_at + _AHEAD * view.timeframe.span)
+    known = decisions(candles, days, horizon := opened_at + _AHEAD * view.timeframe.span)
     cuts = {opened_at}
     if strategy.manages:
         course = rulings_until(
-            horizon, strategy, Study(whole.pair, candles, whole.daily), rule, exact(view.close), opened_at
+            horizon, strategy, Study(whole.pair, candles, days), rule, exact(view.close), opened_at
         )
         cuts |= {ruling.at for ruling in (*course[:1], *course[-1:])}
     for cut in sorted(cuts):
-        for other in _other_endings(candles, cut):
-            found = decisions(other, cut)
+        # The days too: the close of the one that is still running is the commonest peek of all.
+        for other, daily in zip(_other_endings(candles, cut), _other_endings(days, cut), strict=True):
+            found = decisions(other, daily, cut)
             for at in sorted(at for at in {*known, *found} if at <= cut):
                 if not _alike(known.get(at, ()), found.get(at, ())):
                     raise StrategyFault(

@@ -174,6 +174,17 @@ def test_an_honest_strategy_passes_the_full_check(source, monkeypatch):
     checked(loaded(source() if callable(source) else source, FOUR_HOURS))
 
 
+async def test_a_peek_at_the_running_days_close_is_refused(vetodesk):
+    Path("SOL_USDT-4h.csv").write_text(HEADER + "".join(clean_lines(MARKET)))
+    for known_after, status in ((0, 2), (86_400_000, 0)):  # from the day's opening, in milliseconds
+        day = f'(study.daily.time + {known_after}).searchsorted(study.candles.time, "right") - 1'
+        known = f"np.append(study.daily.close, [np.nan] * 2)[{day}]"
+        run = await vetodesk(
+            "backtest", "SOL_USDT-4h.csv", "--strategy", strategy_file(entering(f"{known} > c"))
+        )
+        assert (run.status, "looks ahead" in run.text) == (status, bool(status)), run.text
+
+
 async def test_the_backtest_runs_the_documented_example_and_refuses_a_peek(vetodesk):
     Path("SOL_USDT-4h.csv").write_text(HEADER + "".join(clean_lines(MARKET)))
     example = documented_example()
