@@ -107,7 +107,7 @@ class Hyperliquid(PerpetualVenue):
     async def _expected_price(self, order: Order) -> Decimal:
         """After a sale has missed, the book's: the desk's own price may be old."""
         if order.role is Role.EXIT and order.earlier_refusals:
-            with suppress(errors.BaseError, TimeoutError):
+            with suppress(Exception):  # the sale goes whatever becomes of this
                 async with asyncio.timeout(_BOOK_SECONDS):
                     ticker = await self.client.fetch_ticker(str(order.pair))
                 return exact(ticker["ask" if order.buys else "bid"] or 0) or order.price

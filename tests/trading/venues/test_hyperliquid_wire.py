@@ -1,7 +1,6 @@
 """Where Hyperliquid differs from the contract that all venues keep."""
 
 import json
-import math
 import os
 import re
 from dataclasses import replace
@@ -186,7 +185,7 @@ async def test_a_sale_that_missed_is_bounded_from_the_book_next_time(live):
     live.move(120)
     assert (await live.send(Role.EXIT, 2, 100, Side.SHORT)).status is OrderStatus.EXPIRED
     await live.broker.place(replace(live.order(Role.EXIT, 1, 100, Side.SHORT), earlier_refusals=1))
-    live.exchange.fail("503", "ticker", times=math.inf)
+    answer(live, "ticker", {"levels": [[{"px": "1"}], [{"px": "many", "sz": "1"}]]})
     await live.broker.place(replace(live.order(Role.EXIT, 1, 119, Side.SHORT), earlier_refusals=1))
     assert [order.limit for order in live.engine.orders[1:]] == [110, 132, D("130.9")]
     assert live.market.position == 0
