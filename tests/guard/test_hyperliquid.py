@@ -107,6 +107,8 @@ async def test_a_trail_keeps_to_five_figures_as_the_price_gains_a_digit(rig):
     for price in (98.13, 100.07, 101.51, 103.33, 105.21):
         await rig.move(price, 10)
     triggers = [order.trigger for order in rig.engine.orders if order.trigger]
+    [position] = await rig.desk.positions.active()
+    assert triggers == sorted(set(triggers)) and position.exits.stop == triggers[-1]
     assert triggers[1] < 100 < triggers[-1] and rig.said("refused") == [] and rig.gaps == []
 
 

@@ -156,6 +156,8 @@ class Story:
         # Another trade's fee can leave the coins short, and then a stop really is missing for a while.
         refused = self.engine.refusals or any(order.status == "rejected" for order in ours(world))
         require((refused and not self.exact) or not (self.calm and alarms), "no false alarms", alarms)
+        if world.exchange and world.exchange.venue == "hyperliquid":
+            require((weight := world.exchange.own.most_weight) <= 1200, "the rate limit", weight)
         require(len(world.told("outage")) == len(world.told("outage over")), "an outage has two ends", alarms)
 
     async def step(self, name):

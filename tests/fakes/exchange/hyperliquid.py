@@ -9,16 +9,25 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from unittest.mock import patch
 
-from market.clock import DAY, Timeframe
+from market.clock import DAY
 from tests.fakes.exchange.engine import Refused
-from tests.fakes.exchange.history import day_volume
+from tests.fakes.exchange.hyperliquid_market import (
+    coin_of,
+    decimals_of,
+    events,
+    markets_of,
+    routes,
+    subscribe,
+    within,
+)
 from tests.fakes.exchange.hyperliquid_signing import address_of, signed_by
-from tests.fakes.exchange.wire import KEY, SECRET, Routes, text
+from tests.fakes.exchange.wire import KEY, SECRET, text
+
+__all__ = ["events", "routes", "subscribe"]  # the server asks the dialect for them
 
 ACCOUNT, AGENT = KEY.lower(), address_of(SECRET)
 _LIGHT = ("l2Book", "clearinghouseState", "spotClearinghouseState", "orderStatus", "exchangeStatus")
 _ROWS_PER_WEIGHT = {"candleSnapshot": 60, "fundingHistory": 20, "userFillsByTime": 20, "userFunding": 20}
-_INTERVALS = ("1m", "3m", "5m", "15m", "30m", "1h", "2h", "4h", "8h", "12h", "1d", "3d", "1w")
 _OF_AN_ORDER = {
     "closed": "Trading is halted.",
     "step": "Order has invalid size.",
@@ -62,16 +71,6 @@ class State:
     most_weight: int = 0  # in any minute so far
     nonces: list = field(default_factory=list)
     weights: deque = field(default_factory=deque)
-
-
-class _ByType(Routes):
-    def of(self, request):
-        assert (request.method, request.headers["content-type"]) == ("POST", "application/json")
-        kind = request.params.get("action", request.params)["type"]
-        return self.get(f"{request.path} {kind}", ("unknown", None))
-
-
-routes = _ByType()
 
 
 def open_account(exchange):
@@ -145,122 +144,6 @@ def _statuses(status, kind="order"):
     return {"type": kind, "data": {"statuses": [status]}}
 
 
-def _listed(exchange, perpetual=True):
-    return [market for market in exchange.engine.markets.values() if market.pair.perpetual is perpetual]
-
-
-def _coin(exchange, pair):
-    """A contract for a thousand of a coin has a small k."""
-    if pair.perpetual:
-        return re.sub("^K(?=PEPE)", "k", pair.base)
-    return f"@{[market.pair for market in _listed(exchange, False)].index(pair)}"
-
-
-def _market(exchange, coin):
-    for pair, market in exchange.engine.markets.items():
-        if _coin(exchange, pair) == coin:
-            return market
-    raise Refused("symbol")
-
-
-def _decimals(market):
-    return -market.step.adjusted()
-
-
-# ---- the market
-
-
-@routes("time", "/info exchangeStatus")
-def time(exchange, asked):
-    return {"specialStatuses": None, "time": exchange.time}
-
-
-def _context(exchange, market):
-    coins = Decimal(day_volume(market, exchange.time))
-    prices = {"markPx": market.mark, "midPx": market.bid, "oraclePx": market.bid, "prevDayPx": market.bid}
-    day = {"dayBaseVlm": coins, "dayNtlVlm": coins * market.bid, "openInterest": 5000, "funding": 0}
-    impact = [text(market.bid * Decimal("0.998")), text(market.ask * Decimal("1.002"))]
-    return {name: text(value) for name, value in (prices | day).items()} | {"impactPxs": impact}
-
-
-@routes("markets", "/info metaAndAssetCtxs")
-def perpetuals(exchange, asked):
-    universe = [
-        {"name": _coin(exchange, m.pair), "szDecimals": _decimals(m), "maxLeverage": m.max_leverage}
-        | ({} if m.trading else {"isDelisted": True})
-        for m in _listed(exchange)
-    ]
-    return [{"universe": universe, "collateralToken": 0}, [_context(exchange, m) for m in _listed(exchange)]]
-
-
-@routes("markets", "/info spotMetaAndAssetCtxs")
-def spot_pairs(exchange, asked):
-    markets, tokens, universe = _listed(exchange, False), [], []
-    for index, market in enumerate(markets):
-        universe.append({"name": f"@{index}", "index": index, "tokens": [2 * index, 2 * index + 1]})
-        for name in (market.pair.base, market.pair.quote):
-            tokens.append({"name": name, "index": len(tokens), "szDecimals": _decimals(market)})
-    return [{"universe": universe, "tokens": tokens}, [_context(exchange, m) for m in markets]]
-
-
-def _levels(market, count):
-    """With any wrong price that the ticker is to show on top."""
-    sides = [[{"px": text(px), "sz": text(sz), "n": 1} for px, sz in side] for side in market.book(count)]
-    for side, name in zip(sides, ("bid", "ask"), strict=True):
-        if name in market.shown:
-            side[:] = [side[0] | {"px": text(market.shown[name])}]
-    return sides
-
-
-@routes("ticker", "/info l2Book")
-def book(exchange, asked):
-    levels = _levels(_market(exchange, asked["coin"]), 20)
-    return {"coin": asked["coin"], "time": exchange.time, "levels": levels}
-
-
-@routes("candles", "/info candleSnapshot")
-def candles(exchange, asked):
-    coin, interval, since, until = map(asked["req"].get, ("coin", "interval", "startTime", "endTime"))
-    if interval not in _INTERVALS or since < 0:
-        raise Refused("shape")
-    frame = Timeframe.parse(interval)
-    since = max(since, exchange.time - 5000 * frame.ms)  # it keeps no more
-    rows = exchange.candles(_market(exchange, coin), frame, 5000, since, until)
-    return [
-        {"t": at, "T": at + frame.ms - 1, "s": coin, "i": interval, "n": 1}
-        | dict(zip("ohlcv", map(text, rest), strict=True))
-        for at, *rest in rows
-    ]
-
-
-def _within(asked, at):
-    return asked["startTime"] <= at <= asked.get("endTime", at)
-
-
-@routes("rates", "/info fundingHistory")
-def rates(exchange, asked):
-    return [
-        {"coin": asked["coin"], "fundingRate": text(rate), "premium": "0.0", "time": at}
-        for at, rate, _ in _market(exchange, asked["coin"]).rates
-        if _within(asked, at)
-    ][:500]
-
-
-def subscribe(message):
-    return [message["subscription"]], {"channel": "subscriptionResponse", "data": message}
-
-
-def events(exchange, path, topic, market, at):
-    if topic["coin"] != _coin(exchange, market.pair):
-        return
-    if topic["type"] == "bbo":
-        best = [side[0] for side in _levels(market, 1)]
-        yield {"channel": "bbo", "data": {"coin": topic["coin"], "time": at, "bbo": best}}
-    else:
-        span = {"startTime": exchange.time - Timeframe.parse(topic["interval"]).ms, "endTime": exchange.time}
-        yield {"channel": "candle", "data": candles(exchange, {"req": topic | span})[-1]}
-
-
 # ---- the account
 
 
@@ -286,15 +169,15 @@ def mode(exchange, asked):
 
 @routes("fee", "/info userFees")
 def fee(exchange, asked):
-    return {"userCrossRate": text(_listed(exchange)[0].fee), "userAddRate": "0.00015"}
+    return {"userCrossRate": text(markets_of(exchange)[0].fee), "userAddRate": "0.00015"}
 
 
 @routes("balance", "/info clearinghouseState")
 def positions(exchange, asked):
     held = [
-        {"coin": _coin(exchange, m.pair), "szi": text(m.position), "entryPx": text(m.entry)}
+        {"coin": coin_of(exchange, m.pair), "szi": text(m.position), "entryPx": text(m.entry)}
         | {"leverage": {"type": "isolated" if m.isolated else "cross", "value": m.leverage}}
-        for m in _listed(exchange)
+        for m in markets_of(exchange)
         if m.position
     ]
     free = exchange.engine.free_margin("USDC") if exchange.own.mode == "default" else 0
@@ -320,7 +203,7 @@ def _order(exchange, order):
     kind = ("Stop " if order.trigger else "") + ("Market" if at_market else "Limit")
     condition = f"Price {'above' if order.buys else 'below'} {order.trigger}" if waits else "Triggered"
     return {
-        "coin": _coin(exchange, order.pair),
+        "coin": coin_of(exchange, order.pair),
         "side": "B" if order.buys else "A",
         "limitPx": text(order.limit or order.trigger or exchange.engine.markets[order.pair].bid),
         "sz": text(size - order.filled),
@@ -368,7 +251,7 @@ def fills(exchange, asked):
     forced = {"liquidation": {"liquidatedUser": ACCOUNT, "markPx": "1.0", "method": "market"}}
     return [
         {
-            "coin": _coin(exchange, trade.order.pair),
+            "coin": coin_of(exchange, trade.order.pair),
             "px": text(trade.price),
             "sz": text(trade.quantity),
             "side": "B" if trade.order.buys else "A",
@@ -381,7 +264,7 @@ def fills(exchange, asked):
         }
         | (forced if trade.order.client_id.startswith("autoclose") else {})
         for trade in exchange.trades()
-        if _within(asked, trade.at)
+        if within(asked, trade.at)
     ][:2000]
 
 
@@ -391,10 +274,10 @@ def funding(exchange, asked):
         {
             "time": paid.at,
             "hash": "0x" + "0" * 64,
-            "delta": {"type": "funding", "coin": _coin(exchange, paid.pair), "usdc": text(paid.amount)},
+            "delta": {"type": "funding", "coin": coin_of(exchange, paid.pair), "usdc": text(paid.amount)},
         }
         for paid in exchange.engine.payments
-        if _within(asked, paid.at)
+        if within(asked, paid.at)
     ][:500]
 
 
@@ -410,7 +293,7 @@ def _number(sent):
 
 def _price(market, sent):
     _, digits, exponent = (price := _number(sent)).as_tuple()
-    if exponent < 0 and (len(digits) > 5 or -exponent > 6 - _decimals(market)):
+    if exponent < 0 and (len(digits) > 5 or -exponent > 6 - decimals_of(market)):
         raise Refused("tick")
     return price
 
@@ -419,7 +302,7 @@ def _price(market, sent):
 def place(exchange, action):
     assert action.keys() == {"type", "orders", "grouping"} and action["grouping"] == "na", action
     [sent], engine = action["orders"], exchange.engine
-    market, stop, sign = _listed(exchange)[sent["a"]], sent["t"].get("trigger"), 1 if sent["b"] else -1
+    market, stop, sign = markets_of(exchange)[sent["a"]], sent["t"].get("trigger"), 1 if sent["b"] else -1
     if not re.fullmatch("0x[0-9a-f]{32}", sent["c"]) or not (
         stop or sent["t"]["limit"]["tif"] in ("Ioc", "Gtc")
     ):
@@ -457,13 +340,13 @@ def cancel(exchange, action):
     if not isinstance(sent["o"], int):
         raise Refused("shape")
     order = exchange.engine.find(id=sent["o"])
-    exchange.engine.cancel(order if order and order.pair == _listed(exchange)[sent["a"]].pair else None)
+    exchange.engine.cancel(order if order and order.pair == markets_of(exchange)[sent["a"]].pair else None)
     return _statuses("success", "cancel")
 
 
 @routes("leverage", "/exchange updateLeverage")
 def leverage(exchange, action):
-    market = _listed(exchange)[action["asset"]]
+    market = markets_of(exchange)[action["asset"]]
     if not (isinstance(action["leverage"], int) and 1 <= action["leverage"] <= market.max_leverage):
         raise Refused("leverage")
     if market.position and market.isolated == action["isCross"]:

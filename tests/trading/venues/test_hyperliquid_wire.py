@@ -191,6 +191,11 @@ async def test_a_sale_that_missed_is_bounded_from_the_book_next_time(live):
     assert live.market.position == 0
 
 
+async def test_the_desk_rounds_a_price_itself_on_either_side_of_a_power_of_ten(live):
+    rules = await live.feed.instrument(live.pair)
+    assert [rules.price(D(price), -1) for price in ("99.1239", "100.129")] == [D("99.123"), D("100.12")]
+
+
 async def test_a_contract_for_a_thousand_coins_is_traded_at_six_decimals(live):
     live.engine.add(pepe := Pair("KPEPE", "USDC", perpetual=True), "0.004418", tick="0.000001", step=1)
     live.pair, rules = pepe, await live.feed.instrument(pepe)
