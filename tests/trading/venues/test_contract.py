@@ -83,7 +83,7 @@ async def test_the_exchange_receives_a_bounded_entry_a_real_stop_and_a_sale_in_c
     received = [(o.kind, o.quantity, o.limit, o.trigger, o.ioc) for o in live.engine.orders]
     exits = [("stop sell", D("1.9"), None, 95, False), ("market sell", D("0.29"), None, None, False)]
     if live.exchange.venue == "hyperliquid":  # it has no order without a limit
-        exits = [("stop sell", D("1.9"), D("85.5"), 95, False), ("limit sell", D("0.29"), 90, None, True)]
+        exits = [("stop sell", D("1.9"), D("85.5"), 95, True), ("limit sell", D("0.29"), 90, None, True)]
     assert received == [("limit buy", 2, D("100.5"), None, True), *exits]
     assert live.engine.orders[1].client_id == stop.client_id
     assert [order.reduce_only for order in live.engine.orders] == [False, *[live.pair.perpetual] * 2]
