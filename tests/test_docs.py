@@ -83,7 +83,8 @@ def test_the_readme_leads_to_every_page():
     )
 
 
-async def test_the_readmes_card_is_the_demos_first(vetodesk):
-    card = re.search(r"```\n(🟢.*?)\n\n\[", PAGES[0].read_text(), re.DOTALL)[1]
+async def test_the_readmes_call_and_card_are_the_demos_first(vetodesk):
+    block = re.search(r"```\n.*?\n\n(🚀.*?)\n +\[", PAGES[0].read_text(), re.DOTALL)[1]
     shown = (await vetodesk("demo", typed=["q"])).text.replace("│ ", "")
-    assert " ".join(card.split()) in shown
+    parts = [" ".join(part.split()) for line in block.splitlines() for part in (line[:25], line[25:])]
+    assert len(parts) == 12 and [part for part in parts if part not in shown] == []

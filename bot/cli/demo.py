@@ -5,12 +5,12 @@ import tempfile
 from collections.abc import AsyncIterator, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
+from textwrap import indent
 
 from bot.chat.dispatch import dispatch
-from bot.chat.notifier import deliver
 from bot.chat.replies import Reply
-from bot.chat.terminal import Terminal
-from bot.chat.words.messages import Incoming, receive
+from bot.chat.words.messages import Forwarded, Incoming, receive
+from bot.cli.demo_screen import Screen
 from bot.cli.history import capital_in, chosen_timeframe
 from bot.cli.strategies import first_trade, strategies_on
 from bot.desk.desk import Desk
@@ -28,33 +28,17 @@ from market.errors import UserError
 from market.history.archive import Archive
 from market.history.notes import summed_up
 from market.pairs import Pair
+from trading.model.caller import Caller
 from trading.simulation.stand_in import StandIn
 from trading.strategies.look_ahead import checked_signals
 
 AUTO_CHARTS = 3  # each takes longer to draw than a month takes to replay
 _SIMULATED = {"BTC/USDT": (3, 60_000), "ETH/USDT": (8, 3_000), "SOL/USDT": (21, 140)}  # seed, first price
+# Made up for the simulated market, where price dips into its zone and then takes each target.
+_CHANNEL = Caller("demo", "Alpha Calls")
+CALL = "🚀 #SOL/USDT LONG\nEntry: 171 - 173\nTargets: 185 / 195 / 210\nSL: 162"
+_CALLED_AT = datetime(2026, 6, 30, 16, tzinfo=UTC)
 _HOW = "Type a button's number or a /command (try /help). Enter lets time run on; q quits."
-
-
-class _Screen(Terminal):
-    """Time stops for what would make a phone ring or has a chart, and not for each step of a trail."""
-
-    stopped = False
-    typed_ahead = ""
-
-    def read(self) -> str:
-        typed = self.typed_ahead or self.console.input("(Enter goes on) > ")
-        if self.typed_ahead or not sys.stdin.isatty():
-            self.say(typed)
-        self.typed_ahead = ""
-        return typed.strip()
-
-    async def send(self, reply: Reply, about: int | None = None) -> int:
-        self.stopped |= not reply.silent or bool(reply.picture)
-        if reply.silent and about and not reply.buttons:
-            self.say(f"  {self._stamp()}  {' · '.join(reply.lines)}")
-            return about
-        return await super().send(reply, about)
 
 
 async def demo(files: Sequence[Path], *, auto: bool, agents: bool) -> None:
@@ -77,7 +61,8 @@ async def demo(files: Sequence[Path], *, auto: bool, agents: bool) -> None:
             desk = service.desk
             if agents and not desk.agents.policy.endpoints:
                 raise UserError("--agents needs a model. Set VETODESK_MODEL and its provider's key in .env.")
-            screen = _Screen(
+            screen = Screen(
+                desk,
                 Path(tempfile.mkdtemp(prefix="vetodesk-demo-")),
                 lambda: f"{clock.now().astimezone(settings.timezone):%Y-%m-%d %H:%M}",
             )
@@ -92,7 +77,9 @@ async def demo(files: Sequence[Path], *, auto: bool, agents: bool) -> None:
                 if (label := archive.labels[pair]) != str(pair):
                     screen.say(f"{label} until {archive.finest(pair).end:%Y-%m-%d} is traded here as {pair}.")
             screen.stopped = bool(files)  # at the start of their own history, the owner may have an idea
-            await (_approve_all if auto else _ask_owner)(desk, screen, replay(service, feed, clock))
+            steps = replay(service, feed, clock)
+            steps = steps if files else _after_a_call(desk, screen, steps)
+            await (_approve_all if auto else _ask_owner)(desk, screen, steps)
             if not files:
                 screen.say("The market was simulated, so its results say nothing about a real one.")
 
@@ -150,7 +137,7 @@ def _top_of(archive: Archive, wanted: PairList, top: Top, start: datetime) -> tu
     return PairList(named, ours, ranking.top(top.count, start) or archive.pairs), start
 
 
-def _introduce(screen: Terminal, *, simulated: bool, auto: bool, agents: bool) -> None:
+def _introduce(screen: Screen, *, simulated: bool, auto: bool, agents: bool) -> None:
     screen.say(f"vetodesk demo: paper trades on {'a simulated market' if simulated else 'your candles'}.")
     if agents:
         screen.say("Model calls are real, and the whole run stays within one day's budget.")
@@ -166,43 +153,56 @@ def _introduce(screen: Terminal, *, simulated: bool, auto: bool, agents: bool) -
         screen.say(_HOW)
 
 
-async def _approve_all(desk: Desk, screen: _Screen, steps: AsyncIterator[datetime]) -> None:
+async def _after_a_call(
+    desk: Desk, screen: Screen, steps: AsyncIterator[datetime]
+) -> AsyncIterator[datetime]:
+    """With other settings the demo may start too late for it."""
+    async for now in steps:
+        if now == _CALLED_AT:
+            screen.say(f'\nYou forward a call from "{_CHANNEL.name}". It is made up, to show each step:\n')
+            screen.say(indent(CALL, "    ") + "\n")
+            await _hear(desk, screen, Incoming(CALL, now, Forwarded(_CHANNEL, now)))
+        yield now
+
+
+async def _approve_all(desk: Desk, screen: Screen, steps: AsyncIterator[datetime]) -> None:
     owner = StandIn()
     async for _ in steps:
         if desk.notices.posted.is_set() or owner.waiting_since:
             desk.notices.posted.clear()
-            await deliver(desk, screen)
+            await screen.deliver()
             await stand_in(desk, owner)
-            await deliver(desk, screen)
+            await screen.deliver()
     await _results(desk, screen)
     screen.say(str(owner))
 
 
-async def _ask_owner(desk: Desk, screen: _Screen, steps: AsyncIterator[datetime]) -> None:
+async def _ask_owner(desk: Desk, screen: Screen, steps: AsyncIterator[datetime]) -> None:
     listening = True
     async for _ in steps:
-        await deliver(desk, screen)
+        await screen.deliver()
         try:
             if listening and screen.stopped and not await _converse(desk, screen):
                 return
         except EOFError:
             if screen.messages:
-                screen.say("\nNo more input, so no more cards. Open trades run to their end.")
+                screen.say("\nNo more input, so no more cards. Approved plans run to their end.")
                 listening = False
-                await desk.gates.pause("as the input ended")
+                for strategy in desk.strategies.enabled():
+                    await desk.strategies.switch(strategy.name, on=False)
         screen.stopped = False
-        if not listening and not await desk.positions.active():
+        if not listening and not (desk.cards.armed() or await desk.positions.active()):
             break
     await _results(desk, screen)
 
 
-async def _results(desk: Desk, screen: Terminal) -> None:
-    await deliver(desk, screen)
+async def _results(desk: Desk, screen: Screen) -> None:
+    await screen.deliver()
     if reply := await dispatch(desk, "/profit all"):
         await screen.send(Reply(reply.lines, picture=reply.picture))
 
 
-async def _converse(desk: Desk, screen: _Screen) -> bool:
+async def _converse(desk: Desk, screen: Screen) -> bool:
     """False when the owner quits."""
     while typed := screen.read():
         if typed.lower() in ("q", "quit", "exit"):
@@ -212,7 +212,7 @@ async def _converse(desk: Desk, screen: _Screen) -> bool:
         elif button := screen.button(typed):
             await _run(desk, screen, button.command, tapped=True)
         elif " " in typed:
-            await _hear(desk, screen, typed)
+            await _hear(desk, screen, Incoming(typed, desk.clock.now()))
         elif screen.messages or sys.stdin.isatty():
             screen.say(_HOW)
         else:  # piped input, meant for the first card
@@ -221,19 +221,19 @@ async def _converse(desk: Desk, screen: _Screen) -> bool:
     return True
 
 
-async def _hear(desk: Desk, screen: Terminal, text: str) -> None:
+async def _hear(desk: Desk, screen: Screen, message: Incoming) -> None:
     async def acknowledge(reply: Reply) -> None:
         screen.say(reply.text)
 
-    if reply := await receive(desk, Incoming(text, desk.clock.now()), acknowledge):
+    if reply := await receive(desk, message, acknowledge):
         await screen.send(reply)
-    await deliver(desk, screen)
+    await screen.deliver()
 
 
-async def _run(desk: Desk, screen: Terminal, line: str, *, tapped: bool = False) -> None:
+async def _run(desk: Desk, screen: Screen, line: str, *, tapped: bool = False) -> None:
     reply = await dispatch(desk, line, tapped=tapped)
     if reply and reply.toast:
         screen.say(reply.text)
     elif reply:
         await screen.send(reply)
-    await deliver(desk, screen)
+    await screen.deliver()

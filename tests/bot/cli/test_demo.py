@@ -51,7 +51,10 @@ def test_a_card_and_its_chart_an_approval_and_the_exit(tmp_path):
         "LONG",
         "Approve",
         "Chart: ",
+        "ARMED",
         "Filled #1",
+        "Target 1 of 3",
+        "Target 2 of 3",
         "R after fees",
         "Net ",
     )
@@ -147,3 +150,11 @@ def test_a_mistake_is_one_line_and_status_2(tmp_path):
     ran = process("demo", "--candles", *files(tmp_path, markets("SOL/USDT", 60)))
     assert (ran.returncode, ran.stdout, ran.stderr.count("\n")) == (2, "", 1)
     assert ran.stderr.startswith("Not enough data")
+
+
+async def test_a_signal_follows_the_call_and_a_trail_is_one_line(vetodesk, no_pictures):
+    text = (await vetodesk("demo", "--auto")).text
+    in_order(
+        text, "Alpha Calls", "Target hit: #1", "Pullback to EMA 21", "Meanwhile the desk moved the stop of #"
+    )
+    assert "Stop moved" not in text
