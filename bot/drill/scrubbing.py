@@ -49,7 +49,8 @@ _ORDER = _TERMS | _names(
     isPositionTpsl isTrigger isWorking leavesQty limitprice limitPx maker misc opentm closetm
     orderListId orderStatus origQty origSz origType price2 quoteQty rejectReason state stopOrderType
     stopprice tid tif time timestamp totalSz tradeId trades transactTime ts updatedTime updateTime
-    uTime vol vol_exec"""
+    uTime vol vol_exec
+    ordPx workingTime"""
 )
 _WORD = re.compile(r"[\w.:/,+-]{0,64}")
 # A number or an address in a message may be a balance, an account, a wallet or the owner's IP address.
