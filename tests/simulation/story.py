@@ -117,7 +117,7 @@ class Story:
             self.engine.clears_exits = random.random() < 0.5  # its docs do not say which
         elif world.exchange.venue == "hyperliquid":
             self.engine.fees_in, own = "quote", world.exchange.own
-            own.limited = True
+            own.limited = own.wrong_once = True
             own.stops_rest, own.mode = random.random() < 0.5, random.choice(("default", "unifiedAccount"))
         self.exact = self.engine.fees_in != "ETH"
         world.line.latency = random.choice((0, 0.1, 0.3))

@@ -67,6 +67,7 @@ class State:
     agent_until: int = 2**42
     agent_of: str = ACCOUNT
     stops_rest: bool = False  # what a triggered stop cannot sell within its limit stays on the book
+    wrong_once: bool = False  # a wrong price is shown to one request, though others are queued behind it
     limited: bool = False  # it refuses what passes 1,200 weights in a minute
     most_weight: int = 0  # in any minute so far
     nonces: list = field(default_factory=list)

@@ -90,7 +90,10 @@ def _levels(market, count):
 
 @routes("ticker", "/info l2Book")
 def book(exchange, asked):
-    levels = _levels(_market(exchange, asked["coin"]), 20)
+    market = _market(exchange, asked["coin"])
+    levels = _levels(market, 20)
+    if exchange.own.wrong_once:
+        market.shown = {}
     return {"coin": asked["coin"], "time": exchange.time, "levels": levels}
 
 
