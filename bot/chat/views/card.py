@@ -11,7 +11,14 @@ from agents.runtime.policy import AGENTS
 from bot.chat.markup import CAPTION_LIMIT, parts
 from bot.chat.replies import Bold, Mono, Reply, Timed, Vital
 from bot.chat.views.estimates import in_words
-from bot.chat.views.plan_lines import entry_words, exit_terms, level_lines, size_lines, waiting_terms
+from bot.chat.views.plan_lines import (
+    entry_words,
+    exit_terms,
+    level_lines,
+    margin_lines,
+    size_lines,
+    waiting_terms,
+)
 from bot.desk.config import Config
 from bot.desk.levels import exit_levels
 from market.analysis.study import WARM_UP
@@ -206,6 +213,8 @@ def _plan_lines(config: Config, card: Proposal, plan: Plan, sizing: Sizing | Non
     if plan.wait and card.pending:
         yield f"Once approved, waits up to {duration(plan.wait.valid)}"
     yield from map(Vital, size_lines(real, sizing, adopted=card.adoption is not None))
+    if card.pair.perpetual and not card.adoption:
+        yield from map(Vital, margin_lines(real, sizing, card.funding))
 
 
 def _adoption_notes(card: Proposal, adoption: Adoption) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """Where Bybit's perpetuals differ from Binance's, and from what ccxt makes of them."""
 
-from datetime import timedelta
+import math
+from datetime import UTC, datetime, timedelta
 from decimal import Decimal as D
 from types import SimpleNamespace
 
@@ -8,9 +9,10 @@ import pytest
 
 from market.errors import Unavailable, UserError
 from market.pairs import Pair
-from tests.fakes.exchange import bybit
+from tests.fakes.exchange import KEY, SECRET, FakeExchange, bybit
 from tests.fakes.exchange.account import PERPETUAL, SOL, open_account
-from tests.markets import NOW
+from tests.fakes.server import until
+from tests.markets import FOUR_HOURS, NOW, trending
 from trading.broker import OutcomeUnknown
 from trading.model.order import OrderStatus, Role
 
@@ -111,3 +113,31 @@ async def test_the_apps_own_kinds_of_stop_are_seen_and_not_taken_over(linear, mo
 async def test_no_size_is_larger_than_its_stop_could_sell(linear):
     linear.exchange.most_at_market = 50
     assert (await linear.feed.instrument(PERPETUAL)).max_quantity == 50
+
+
+async def test_spot_and_the_perpetual_each_get_their_own_streamed_price(linear):
+    linear.engine.add(SOL, 101)
+    linear.exchange.heartbeat, heard = 0.02, {}
+
+    async def hear(pair, quote):
+        heard[pair] = quote.bid
+
+    await linear.feed.instrument(PERPETUAL)
+    linear.exchange.fail("503", "ticker", times=math.inf)
+    linear.feed.watch([SOL, PERPETUAL], FOUR_HOURS, hear)
+    await until(lambda: heard == {SOL: 101, PERPETUAL: 100})
+    linear.move(99)
+    await until(lambda: heard == {SOL: 101, PERPETUAL: 99})
+
+
+async def test_the_doctor_passes_an_isolated_account_and_names_the_fix_for_another(vetodesk, idle_chat):
+    async with FakeExchange("bybit") as exchange:
+        exchange.engine.add(PERPETUAL, candles=trending(end=datetime.now(UTC)))
+        idle_chat.configure(mode="live", exchange="bybit", exchange_url=exchange.url, pairs=PERPETUAL)
+        idle_chat.configure(exchange_key=KEY, exchange_secret=SECRET)
+        ran = await vetodesk("doctor")
+        assert ran.status == 0 and "Perpetuals: 10,000.00 USDT free" in ran.text
+        exchange.engine.multi_assets = True
+        ran = await vetodesk("doctor")
+        assert ran.status == 2 and "Choose Isolated Margin" in " ".join(ran.text.split())
+        assert {request.method for request in exchange.requests} == {"GET"}
