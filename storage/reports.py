@@ -104,10 +104,11 @@ class Reports(Table):
 
     async def calls(self, currency: str) -> Counter[str]:
         """By caller: its cards, and the calls that a rule stopped before they had one."""
-        counted = "SELECT caller, count(*) FROM {} WHERE account = ? AND currency = ? AND {} GROUP BY caller"
+        counted = """SELECT caller, count(*) FROM {} WHERE account = ? AND currency = ? AND caller IS NOT NULL
+            AND {} GROUP BY caller"""
         calls = Counter[str]()
         for source in (
-            ("proposals", "caller IS NOT NULL"),
+            ("proposals", "TRUE"),
             ("shadow_trades", f"card IS NULL AND (caller LIKE 'strategy:%' OR NOT EXISTS ({_RETRIED}))"),
         ):
             calls.update(
