@@ -17,6 +17,7 @@ from bot.settings.fields import Confidence, DailyHours, Dollars, Ratio, Whole, Z
 from bot.settings.pair_list import MOST_PAIRS, read_pair_list, usual_pair
 from market.errors import UserError
 from trading.risk.breakers import Thresholds
+from trading.risk.margin import MOST_LEVERAGE
 from trading.risk.portfolio import Limits
 
 PREFIX = "VETODESK_"
@@ -83,6 +84,7 @@ class Settings(SettingsGroup):
     risk_per_trade_pct: f.Percent = Decimal(2)
     max_open_risk_pct: f.Percent = Decimal(6)
     max_positions: Whole = Field(3, ge=1, le=MOST_PAIRS)
+    max_leverage: f.Leverage = Field(1, ge=1, le=MOST_LEVERAGE)
     max_correlated_risk_pct: f.Percent = Decimal(4)
     max_daily_loss_pct: f.Percent = Decimal(4)
     max_drawdown_pct: f.Percent = Decimal(15)
@@ -173,6 +175,11 @@ class Settings(SettingsGroup):
                 "VETODESK_MCP_TOKEN needs 16 or more ASCII characters, without spaces, while "
                 "VETODESK_MCP_PORT is set. `openssl rand -hex 24` makes one"
             )
+        if self.max_leverage > 1 and not any(pair.perpetual for pair in self.pairs):
+            raise ValueError(
+                "VETODESK_MAX_LEVERAGE is for perpetuals, and VETODESK_PAIRS has only spot pairs. "
+                f"Set it to 1, or add one such as BTC/{self.currency}:{self.currency}"
+            )
         if self.filings_watch and not self.edgar_contact:
             raise ValueError("VETODESK_FILINGS_WATCH needs your email address in VETODESK_EDGAR_CONTACT")
         return self
@@ -213,6 +220,7 @@ class Settings(SettingsGroup):
             correlated_risk=self.max_correlated_risk_pct / 100,
             positions=self.max_positions,
             min_reward_risk=self.min_reward_risk,
+            leverage=self.max_leverage,
         )
 
     @property

@@ -14,16 +14,16 @@ from tests.simulation.world import WIRES
 from tests.thrift import collect_less
 
 
-def run(seed, venue, trace=lambda line: None, tally=None):
+def run(seed, venue, leverage, trace=lambda line: None, tally=None):
     with TemporaryDirectory() as folder:
-        asyncio.run(run_seed(seed, Path(folder), trace, venue, tally))
+        asyncio.run(run_seed(seed, Path(folder), trace, venue, tally, leverage))
 
 
-def outcome(seed, venue):
+def outcome(seed, venue, leverage):
     """Any violation, and the counts of what happened."""
     tally = Counter()
     try:
-        run(seed, venue, tally=tally)
+        run(seed, venue, leverage, tally=tally)
     except Exception as error:
         return f"--seed {seed}: {type(error).__name__}: {error}"[:300], tally
     return None, tally
@@ -31,11 +31,13 @@ def outcome(seed, venue):
 
 def main(options):
     if options.seed is not None:
-        return run(options.seed, options.venue, print)
+        return run(options.seed, options.venue, options.leverage, print)
     failed, total, seeds = 0, Counter(), range(options.first, options.first + options.seeds)
     collect_less()
     with ProcessPoolExecutor(options.processes) as pool:
-        outcomes = pool.map(partial(outcome, venue=options.venue), seeds, chunksize=10)
+        outcomes = pool.map(
+            partial(outcome, venue=options.venue, leverage=options.leverage), seeds, chunksize=10
+        )
         for done, (violation, tally) in enumerate(outcomes, 1):
             total += tally
             if violation:
@@ -55,4 +57,5 @@ if __name__ == "__main__":
     parser.add_argument("--seed", type=int)
     parser.add_argument("--processes", type=int, help="one for each core, unless given")
     parser.add_argument("--venue", choices=WIRES, help="send every seed through ccxt and this wire format")
+    parser.add_argument("--leverage", type=int, choices=range(1, 6), help="the most that the desk may use")
     sys.exit(main(parser.parse_args()))

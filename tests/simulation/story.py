@@ -50,20 +50,21 @@ TROUBLE = {
 }
 
 
-async def run_seed(seed, folder, trace=lambda line: None, venue=None, tally=None):
+async def run_seed(seed, folder, trace=lambda line: None, venue=None, tally=None, leverage=None):
     """Raises `Violation`, or gives the notices. What was drawn, and what came of it, is added to `tally`.
 
     Every tenth seed is calm, and must raise no alarm. One in five goes through ccxt and a venue's wire
-    format; with a `venue`, all do.
+    format; with a `venue`, all do. The most `leverage` is 1 unless given, or drawn on a venue not in `DRAWN`.
     """
     if seed % 5 == 1 or seed % 50 == 0:
         venue = venue or DRAWN[seed // 10 % len(DRAWN)]
+    leverage = leverage or (1 if venue in (None, *DRAWN) else (1, 3, 5)[seed % 3])
     random, log, root = Random(seed), io.StringIO(), logging.getLogger()
     root.addHandler(handler := logging.StreamHandler(log))
     stop_move, band = random.choice((StopMove.AMEND, StopMove.REPLACE)), random.choice((None, None, "0.06"))
     try:
         band = Decimal(band) if band and venue in (None, "binance") else None
-        async with World(folder, venue, stop_move, band=band) as world:
+        async with World(folder, venue, stop_move, leverage, band=band) as world:
             try:
                 await Story(world, random, calm=seed % 10 == 0, trace=trace).tell()
             finally:
