@@ -456,6 +456,8 @@ class Story:
         await self.happen("drift", "manage", "reach")
         await self.world.live(2)
         self.world.clock.offset = timedelta()
+        if self.world.exchange and self.world.exchange.venue == "bybit" and PERP in self.world.pairs:
+            self.world.feed._forget_times()  # as a real correction does; these tickers carry no time
 
     async def meddle(self):
         await self.at_the_position(slowly=self.random.random() < 0.3)
