@@ -42,6 +42,7 @@ from trading.model.notices import Button, Notice, Urgency
 from trading.model.plan import Denial, Plan, SizeRequest
 from trading.model.position import Source
 from trading.model.proposal import Addition, Origin, Proposal, ProposalState, card_life
+from trading.risk.gates import ONE_PER_PAIR
 from trading.strategies.loaded import LoadedStrategy
 
 log = logging.getLogger(__name__)
@@ -125,6 +126,8 @@ class Review:
         pair = draft.pair
         waits = subject.idea and subject.idea.wait and subject.origin is not Origin.SIGNAL
         if not waits and (denial := await self._gates.card_denial(draft)):
+            return denial
+        if draft.origin.unasked and (denial := self._rival(draft)):
             return denial
         if pair in self.under_way:
             return Denial(UNDER_WAY, f"{pair} is being analysed already")
@@ -222,6 +225,14 @@ class Review:
         if all(strategy.name != card.strategy for strategy in self._strategies.enabled()):
             return Denial("strategy", f"{card.strategy} is switched off")
         return self._mutes.denial(card.pair)
+
+    def _rival(self, draft: Proposal) -> Denial | None:
+        """Only one could be entered, and with autonomy a veto of one card would let the other in."""
+        for card in self._cards.open():
+            whose = card.idea.strategy if card.idea and card.pair == draft.pair else ""
+            if whose not in ("", draft.strategy) and card.pending and not card.has_expired(draft.created_at):
+                return Denial(ONE_PER_PAIR, f"Card #{card.id}, from {whose}, came first for this pair")
+        return None
 
     async def _is_retry(self, subject: Subject) -> bool:
         """Its signal has had its share of the hour's analyses, and an outage must not use up the rest."""

@@ -143,18 +143,20 @@ async def test_a_young_coin_needs_only_the_strategys_own_warm_up(idle_chat):
     assert (await idle_chat.desk.cards.get(1)).pending
 
 
-async def test_two_strategies_each_get_a_card_on_their_own_candles_and_only_one_is_entered(idle_chat):
+async def test_of_two_strategies_on_one_pair_only_one_has_a_card_at_a_time(idle_chat):
+    async def pending():
+        return [(card.strategy, card.timeframe) for card in await chat.desk.cards.pending()]
+
     (chat := idle_chat).clock.time = MIDNIGHT
     candles = trending(signal=True, end=MIDNIGHT)
     await chat.start(history={SOL: candles}, pairs="SOL/USDT", strategies="swing,trend", reanalyze_seconds=60)
     await chat.tick(seconds=5)
-    assert [(card.strategy, card.timeframe) for card in await chat.desk.cards.pending()] == [
-        ("swing", "4h"),
-        ("trend", "1d"),
-    ]
+    assert await pending() == [("swing", "4h")]
+    assert "trend: Card #1, from swing, came first" in (await chat.send("/why")).text
+    assert "1 signal here" in (await chat.send("/strategies")).text.partition("trend · 1d")[2]
     await chat.find("55-bar breakout")[0].tap("Veto")
     await chat.tick(minutes=2)
-    assert [card.id for card in await chat.desk.cards.pending()] == [2]
+    assert await pending() == [("trend", "1d")]
     why = (await chat.send("/why")).text
     assert "swing: Card #1, vetoed" in why and "trend: Card #2, pending" in why
 
