@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,6 +15,7 @@ from market.pairs import exact
 
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
+Array = TypeVar("Array", bound=NDArray[Any])
 
 
 class Bar(NamedTuple):
@@ -85,6 +86,12 @@ class Candles:
     def end(self) -> datetime:
         return from_ms(self.time[-1]) + self.timeframe.span
 
+    def locked(self) -> "Candles":
+        """The same candles, read-only from now on."""
+        for column in (self.time, self.open, self.high, self.low, self.close, self.volume):
+            read_only(column)
+        return self
+
     def bar(self, index: int) -> Bar:
         prices = (exact(column.item(index)) for column in (self.open, self.high, self.low, self.close))
         return Bar(from_ms(self.time.item(index)), *prices)
@@ -142,6 +149,11 @@ class Candles:
             np.add.reduceat(self.volume, first).round(8),  # or sums print as 0.30000000000000004
         )
         return longer.since(self.start).closed_by(self.end)
+
+
+def read_only(series: Array) -> Array:
+    series.setflags(write=False)
+    return series
 
 
 def _table(rows: ArrayLike) -> Floats:

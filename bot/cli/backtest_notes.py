@@ -20,6 +20,7 @@ CAVEAT = (
 def explanations(result: BacktestResult, remarks: Sequence[str], *, brief: bool) -> Iterator[str]:
     """A paragraph each. In `brief`, long lists are summed up."""
     test, most = result.test, 5 if brief else None
+    yield from test.warnings
     yield from remarks
     # A pair too young for the daily trend matters only to swing, and is too young for any top list.
     notes = [

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pandas_ta_classic as ta
 
-from market.candles import Candles, Floats
+from market.candles import Candles, Floats, read_only
 
 
 class Indicators:
@@ -52,7 +52,7 @@ class Indicators:
     def volume_ratio(self) -> Floats:
         volume = self._values(self._volume)
         usual = earlier(average(volume, 20))
-        return volume / np.where(usual > 0, usual, np.nan)
+        return read_only(volume / np.where(usual > 0, usual, np.nan))
 
     @cached_property
     def adx(self) -> Floats:
@@ -63,7 +63,7 @@ class Indicators:
         return self._values(ta.cmf(self._high, self._low, self._close, self._volume, length=20))
 
     def _values(self, result: pd.Series | pd.DataFrame | None, column: str = "") -> Floats:
-        return _values(result, column, len(self._close))
+        return read_only(_values(result, column, len(self._close)))
 
 
 def average(series: Floats, length: int) -> Floats:

@@ -14,7 +14,7 @@ import numpy as np
 
 from market.analysis.indicators import Indicators, average
 from market.analysis.levels import Levels, levels
-from market.candles import Candles, Floats
+from market.candles import Candles, Floats, read_only
 from market.clock import DAY, Timeframe, from_ms
 from market.errors import Unavailable
 from market.pairs import Pair
@@ -39,25 +39,31 @@ class Regime(StrEnum):
 
 
 class Study:
+    """Its arrays are read-only: a strategy that wrote to one would change the prices of its own backtest."""
+
     def __init__(self, pair: Pair, candles: Candles, daily: Candles | None = None) -> None:
-        """`daily` is needed when the candles themselves span too few days for a daily trend."""
+        """`daily` is needed when the candles themselves span `too_few_days`."""
         self.pair = pair
-        self.candles = candles
-        self.daily = daily
+        self.candles = candles.locked()
+        self._daily = daily
         self.indicators = Indicators(candles)
 
     def __reduce__(self) -> tuple[object, ...]:
         """Only the candles are pickled, as the cached values may change while another thread does it."""
-        return Study, (self.pair, self.candles, self.daily)
+        return Study, (self.pair, self.candles, self._daily)
 
     @property
     def higher_timeframe(self) -> Timeframe:
         return Timeframe(self.candles.timeframe.minutes * 6)
 
     @cached_property
+    def daily(self) -> Candles:
+        return (self.candles.resample(DAY) if self._daily is None else self._daily).locked()
+
+    @cached_property
     def daily_trend(self) -> Floats:
         """For each candle: 1 if it is up, -1 if down, 0 if flat and NaN while unknown."""
-        return _trend(self.candles, self.candles.resample(DAY) if self.daily is None else self.daily)
+        return _trend(self.candles, self.daily)
 
     @cached_property
     def higher_trend(self) -> Floats:
@@ -152,6 +158,11 @@ class View:
 _TRENDS = {1.0: Trend.UP, -1.0: Trend.DOWN, 0.0: Trend.FLAT}
 
 
+def too_few_days(candles: Candles) -> bool:
+    """For a daily trend."""
+    return len(candles) * candles.timeframe.span < (TREND_BARS + 2) * DAY.span
+
+
 def trend_of(candles: Candles) -> Trend:
     """As of the last of them."""
     return _TRENDS.get(_trend(candles, candles).item(-1), Trend.UNKNOWN)
@@ -163,4 +174,4 @@ def _trend(candles: Candles, longer: Candles) -> Floats:
     fast, slow = average(longer.close, 20), average(longer.close, TREND_BARS)
     trend = np.trunc((np.sign(longer.close - slow) + np.sign(longer.close - fast)) / 2)
     closed = np.searchsorted(longer.time + longer.timeframe.ms, candles.time + candles.timeframe.ms, "right")
-    return np.append(np.nan, trend)[closed]
+    return read_only(np.append(np.nan, trend)[closed])

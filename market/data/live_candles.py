@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from market.analysis.study import TREND_BARS, WARM_UP, WINDOW, Study, View
+from market.analysis.study import WARM_UP, WINDOW, Study, View, too_few_days
 from market.candles import Bar, Candles
 from market.clock import DAY, MINUTE, TIMEFRAMES, Clock, Timeframe, fitting_timeframes, to_ms
 from market.data.exchange import Client
@@ -85,8 +85,8 @@ class ExchangeCandles:
             if (missing := candles.missing(_RECENT_BARS)) > _MOST_MISSING:
                 raise Unavailable(f"{missing} of the last {_RECENT_BARS} {timeframe} candles are missing")
             if series.study is None or series.study.candles is not candles:
-                short = len(candles) * timeframe.span < (TREND_BARS + 2) * DAY.span
-                series.study = Study(pair, candles, await self.latest(pair, DAY) if short else None)
+                daily = await self.latest(pair, DAY) if too_few_days(candles) else None
+                series.study = Study(pair, candles, daily)
             view = series.study.view(self._clock.now(), warm_up)
         except Unavailable as error:
             series.fault = str(error)

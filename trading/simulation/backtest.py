@@ -26,6 +26,7 @@ from trading.simulation.simulated_trade import enter
 from trading.simulation.stand_in import StandIn
 from trading.simulation.top_pairs import TopPairs
 from trading.strategies.base import Signal
+from trading.strategies.live_window import unlike_live
 from trading.strategies.loaded import LoadedStrategy, rulings
 from trading.strategies.look_ahead import checked_signals
 from trading.strategies.plans import plan_of
@@ -66,6 +67,7 @@ class Backtest:
         self.trades = self.book.trades
         self.skipped: Counter[str] = Counter()
         self.tripped: Counter[Breaker] = Counter()
+        self.warnings: list[str] = []
         self.thresholds, self._outlook = thresholds, Outlook()
         self._daily = {pair: archive.candles(pair, DAY) for pair in self.candles}
         self._breakers = Breakers.start(thresholds, limits.capital)
@@ -106,6 +108,7 @@ class Backtest:
         for strategy in self.strategies.values():
             studies = (self.archive.study(pair, strategy.timeframe) for pair in self.candles)
             signals = checked_signals(strategy, studies)
+            self.warnings += filter(None, [unlike_live(strategy, signals)])
             its = [each for study in signals for each in self._sightings(strategy, study, signals[study])]
             for step, sighting in sorted(its, key=lambda each: -each[1].signal.rank):
                 found[step].append(sighting)

@@ -7,6 +7,7 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass, field
+from decimal import localcontext
 from functools import lru_cache
 from hashlib import sha256
 from importlib import import_module
@@ -67,7 +68,8 @@ class Code:
             if self.path is None:
                 yield _class_in(self)()
                 return
-            with _time_limit(), redirect_stdout(sys.stderr):  # its prints must not end up in a report
+            # Its prints must not end up in a report, nor its decimal precision in our sums.
+            with _time_limit(), redirect_stdout(sys.stderr), localcontext():
                 yield _class_in(self)()
         except Unsound as error:
             raise StrategyFault(f"{self.label}: {error}") from None

@@ -1,7 +1,7 @@
 """A strategy as the desk, the backtest and the shadow book run it. Any failure is a `StrategyFault`."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sized
 from dataclasses import dataclass, replace
 from datetime import datetime
 from decimal import Decimal
@@ -20,6 +20,7 @@ from trading.strategies.base import BUILT_IN, Exit, NearMiss, Raise, Signal, Str
 from trading.strategies.code import Code, Unsound
 
 _LONGEST_REASON = 80
+_HIGHEST = 1e12  # far above any price. A much higher level has too many digits to put on a price grid
 
 
 @dataclass(frozen=True)
@@ -39,13 +40,14 @@ class LoadedStrategy:
     def on(self, desk: Timeframe) -> "LoadedStrategy":
         return replace(self, timeframe=desk) if self.follows_desk and desk != self.timeframe else self
 
-    def signals(self, study: Study) -> dict[int, Signal]:
+    def signals(self, study: Study, until: datetime | None = None) -> dict[int, Signal]:
         """By the index of the candle. Of two on one candle, the later counts."""
         found, closes, sides = {}, study.candles.close, study.pair.sides
+        count = study.candles.count_closed(until) if until else len(closes)
         with self.code.running() as strategy:
             for entry in strategy.entries(study):
                 index, signal = _entry(entry, len(closes))
-                if index + 1 >= self.warm_up and signal.side in sides:
+                if self.warm_up <= index + 1 <= count and signal.side in sides:
                     found[index] = self._sound(signal, closes.item(index))
         return found
 
@@ -53,10 +55,13 @@ class LoadedStrategy:
         with self.code.running() as strategy:
             miss = strategy.near_miss(view)
             levels = [Trigger(_number("trigger", t.level), bool(t.rising)) for t in miss.triggers]
-            return NearMiss(sanitize(miss.reason, 200), [each for each in levels if each.level > 0])
+            possible = [each for each in levels if each.level > view.close / 1000]
+            return NearMiss(sanitize(miss.reason, 200), possible)
 
     def _sound(self, signal: Signal, close: float) -> Signal:
         """Levels that only do not suit the market, such as a far stop, are for sizing to refuse."""
+        if not isinstance(signal.targets, Sized):
+            raise Unsound("a signal's targets must be a list of prices, even if it has one or none")
         side, sign, count = signal.side, signal.side.sign, len(signal.targets)
         stop, line = _number("stop", signal.stop), _optional("line", signal.line)
         targets = tuple(_number("target", target) for target in signal.targets)
@@ -120,7 +125,7 @@ def rulings(
         if line is not None and side.is_stopped(exact(view.close), line):
             closed = f"The {rule.timeframe} candle closed at {rounded(view.close)}"
             ruling = replace(ruling, exit=f"{closed}, at or {side.losing_way} its exit line, {rounded(line)}")
-        elif strategy and strategy.manages:
+        elif strategy and strategy.manages and _is_warm(strategy, index):
             held = (view.closed_at - view.timeframe.floor(opened_at)) // view.timeframe.span
             trade = Trade(side, float(entry), float(ruling.stop), None if line is None else float(line), held)
             with strategy.code.running() as running:
@@ -139,6 +144,11 @@ def rulings_until(
     """For a study that may go on past that time, as a replay's does."""
     due = study.candles.count_closed(until) - study.candles.count_closed(max(opened_at, rule.latest.at))
     return list(islice(rulings(strategy, study, rule, entry, opened_at), max(0, due)))
+
+
+def _is_warm(strategy: LoadedStrategy, index: int) -> bool:
+    """After a long outage, the oldest missed closes have too few candles before them for its indicators."""
+    return index + 1 >= min(strategy.warm_up, WINDOW // 2)  # or the longest warm-up could miss none
 
 
 def _ruled(ruling: Ruling, strategy: Strategy, view: View, trade: Trade) -> Ruling:
@@ -167,9 +177,9 @@ def _entry(given: object, candles: int) -> tuple[int, Signal]:
 
 
 def _number(name: str, given: float) -> float:
-    if not isfinite(given):
-        raise Unsound(f"its {name} is {given}")
-    return float(given)
+    if not abs(number := float(given)) < _HIGHEST:
+        raise Unsound(f"its {name} is {number:g}, which is no price")
+    return number
 
 
 def _optional(name: str, given: float | None) -> float | None:

@@ -12,7 +12,6 @@ import numpy as np
 
 from market.analysis.study import WINDOW, Study, View
 from market.candles import Candles
-from market.clock import DAY
 from market.pairs import exact
 from trading.model.close_rule import CloseRule, Ruling
 from trading.strategies.base import Signal
@@ -21,41 +20,44 @@ from trading.strategies.loaded import LoadedStrategy, rulings_until
 
 _AHEAD = 200  # candles that a strategy could peek at
 _SAMPLES, _BUILT_IN_SAMPLES = 24, 2  # the tests have looked harder at the built-in ones
+# Each has the price's direction, how much of the real course it keeps, each candle's gain, and its volume.
+_RALLY, _CRASH, _LULL = (1, 1, 1.2, 10), (-1, 1, 1 / 1.2, 10), (0, 0.01, 1, 0.1)
 
+Signals = dict[Study, dict[int, Signal]]
 Decisions = dict[datetime, tuple[object, ...]]
 
 
-def checked_signals(strategy: LoadedStrategy, studies: Iterable[Study]) -> dict[Study, dict[int, Signal]]:
-    """Raises `StrategyFault`. Each kind of signal is sampled in turn, so that a rare one is tried too."""
+def checked_signals(strategy: LoadedStrategy, studies: Iterable[Study]) -> Signals:
+    """Raises `StrategyFault`."""
     signals = {study: strategy.signals(study) for study in studies}
-    kinds: dict[object, list[tuple[Study, int]]] = {}
-    for study, found in signals.items():
-        for index, signal in found.items():
-            kinds.setdefault((signal.side, signal.setup), []).append((study, index))
-    wanted = _SAMPLES if strategy.code.path else _BUILT_IN_SAMPLES
-    spread = (each[:: max(1, len(each) * len(kinds) // wanted)] for each in kinds.values())
-    samples = [sample for turn in zip_longest(*spread) for sample in turn if sample]
-    for study, index in samples[:wanted]:
+    for study, index in sampled(signals, _SAMPLES if strategy.code.path else _BUILT_IN_SAMPLES):
         _check(strategy, View(study, index), signals[study][index])
     return signals
 
 
+def sampled(signals: Signals, wanted: int) -> list[tuple[Study, int]]:
+    """Each kind of signal in turn, so that a rare one is tried too."""
+    kinds: dict[object, list[tuple[Study, int]]] = {}
+    for study, found in signals.items():
+        for index, signal in found.items():
+            kinds.setdefault((signal.side, signal.setup), []).append((study, index))
+    spread = (each[:: max(1, len(each) * len(kinds) // wanted)] for each in kinds.values())
+    return [sample for turn in zip_longest(*spread) for sample in turn if sample][:wanted]
+
+
 def _check(strategy: LoadedStrategy, view: View, signal: Signal) -> None:
-    whole, opened_at = view.study, view.closed_at
+    whole, days, opened_at = view.study, view.study.daily, view.closed_at
     candles = whole.candles[max(0, view.index - WINDOW) : view.index + 2 * _AHEAD]
     line = None if signal.line is None else exact(signal.line)
     rule = CloseRule(
         strategy.name, str(view.timeframe), signal.side, Ruling(opened_at, exact(signal.stop), line)
     )
 
-    days = whole.candles.resample(DAY) if whole.daily is None else whole.daily
-
     def decisions(history: Candles, daily: Candles, until: datetime) -> Decisions:
         study = Study(whole.pair, history, daily)
         made: Decisions = {}
-        for index, s in strategy.signals(study).items():
-            if (at := View(study, index).closed_at) <= until:
-                made[at] = s.side, s.stop, s.line, s.rank, *s.targets
+        for index, s in strategy.signals(study, until).items():  # a made-up future is no fault of its
+            made[View(study, index).closed_at] = s.side, s.stop, s.line, s.rank, *s.targets
         if strategy.manages:
             for r in rulings_until(until, strategy, study, rule, exact(view.close), opened_at):
                 made[r.at] = *made.get(r.at, ()), float(r.stop), r.line and float(r.line), bool(r.exit)
@@ -81,12 +83,16 @@ def _check(strategy: LoadedStrategy, view: View, signal: Signal) -> None:
 
 
 def _other_endings(candles: Candles, cut: datetime) -> Iterator[Candles]:
-    """None, a rally and a crash. A filter on the future may pass where there is none, but not in both."""
+    """None, a rally, a crash and a lull. A filter on the future may pass in one, but not in all."""
     yield candles.closed_by(cut)
     count = candles.count_closed(cut)
-    for direction in (1, -1):
-        rows, steps = candles.rows, np.arange(1, len(candles) - count + 1)
-        rows[count:, 1:] *= (np.minimum(1.2 + 0.05 * steps, 5) ** direction)[:, np.newaxis]
+    real, volume = candles.close[count:], candles.volume[count:]
+    last = candles.close[count - 1] if count else real
+    drift = np.minimum(1.25 + 0.05 * np.arange(len(real)), 5)
+    for direction, kept, gain, busier in (_RALLY, _CRASH, _LULL):
+        rows, close = candles.rows, real**kept * last ** (1 - kept) * drift**direction
+        high, low = close * max(1, 1 / gain) * 1.001, close * min(1, 1 / gain) / 1.001
+        rows[count:, 1:] = np.column_stack((close / gain, high, low, close, volume * busier))
         yield Candles.from_rows(candles.timeframe, rows)
 
 

@@ -2,6 +2,7 @@
 
 import json
 from decimal import Decimal as D
+from decimal import localcontext
 from pathlib import Path
 
 import pytest
@@ -16,6 +17,7 @@ from trading.model.close_rule import CloseRule, Ruling
 from trading.strategies import look_ahead
 from trading.strategies.base import BUILT_IN
 from trading.strategies.code import StrategyFault
+from trading.strategies.live_window import unlike_live
 from trading.strategies.loaded import loaded, rulings
 
 SOL = Pair("SOL", "USDT")
@@ -93,6 +95,11 @@ def test_a_file_that_is_missing_or_huge_or_saved_on_windows():
         ('Signal(Side.LONG, 105, "")', "a long's stop, 105, is above the close, 100"),
         ('Signal(Side.LONG, np.nan, "")', "its stop is nan"),
         ('Signal(Side.LONG, None, "")', "TypeError"),
+        ('Signal(Side.LONG, 95, "", [1e300])', "its target is 1e.300, which is no price"),
+        ('Signal(Side.LONG, 95, "", 110)', "targets must be a list"),
+        ("np.log(close, out=close)", "line 11: ValueError: .* read-only"),
+        ("study.indicators.atr.sort()", "read-only"),
+        ("study.daily.low.fill(1)", "read-only"),
         ('Signal(Side.LONG, 95, "", [99])', "targets must lie above"),
         ('Signal(Side.LONG, 95, "", [120, 110])', "nearest first"),
         ('Signal(Side.LONG, 95, "", range(101, 107))', "the most is 5"),
@@ -131,15 +138,30 @@ def test_a_later_close_never_loosens_a_level_and_an_exit_is_the_last_word():
         (99, 101, True),
     ]
     assert [r.exit for r in ruled('Exit("Time") if trade.candles == 2 else None', 1, 2, 3)] == ["", "Time"]
-    for answer, cause in (("95.0", "gave a float"), ("Raise(np.inf)", "its stop is inf")):
+    for answer, cause in (("95.0", "gave a float"), ("Raise(np.inf)", "is inf"), ("Raise(1e30)", "no price")):
         with pytest.raises(StrategyFault, match=cause):
             ruled(answer, 101)
+
+
+def test_after_an_outage_longer_than_the_desks_candles_it_is_asked_only_once_they_have_warmed_up():
+    trail = "def on_close(self, view, trade):\n    return Raise(view.close - 50 * view.atr)"
+    strategy, long_ago = loaded(strategy_file(JUMPS, trail), FOUR_HOURS), MARKET.start
+    rule = CloseRule("mine", "4h", Side.LONG, Ruling(long_ago, D(-1000)))
+    found = list(rulings(strategy, Study(SOL, MARKET[-500:]), rule, D(100), long_ago))
+    assert found[98].stop == -1000 < found[99].stop and found[-1].at == MARKET.end
+
+
+def test_its_decimal_precision_stays_its_own():
+    with localcontext() as ours:
+        loaded(strategy_file(JUMPS, "import decimal; decimal.getcontext().prec = 4"), FOUR_HOURS)
+        assert ours.prec > 4
 
 
 def entering(condition):
     return f"""
     def entries(self, study):
-        c = study.candles.close
+        k, c = study.candles, study.candles.close
+        following = lambda flags: np.append(flags[1:], False)
         ahead = np.append(c[3:], [np.nan] * 3)
         for i in np.flatnonzero((study.indicators.rsi < 42) & ({condition})):
             yield i, Signal(Side.LONG, c[i] * 0.9, "")
@@ -152,6 +174,10 @@ def entering(condition):
         [entering("ahead > c")],
         [entering("~(ahead < c)")],
         [entering("np.roll(c, -1) > c")],
+        [entering("~following(c < k.open)")],
+        [entering("~following(k.high > k.low * 1.03)")],
+        [entering("~following(k.high < k.low * 1.01)")],
+        [entering("~following(k.volume > 2 * np.roll(k.volume, 1))")],
         [entering("c < c.mean()")],
         [entering("c < 0.9 * c.max()")],
         [entering("True").replace("c[i] * 0.9", "0.99 * c[i : i + 9].min()")],
@@ -172,6 +198,20 @@ def test_each_way_of_looking_ahead_is_refused(methods):
 def test_an_honest_strategy_passes_the_full_check(source, monkeypatch):
     monkeypatch.setattr(look_ahead, "_BUILT_IN_SAMPLES", look_ahead._SAMPLES)
     checked(loaded(source() if callable(source) else source, FOUR_HOURS))
+
+
+@pytest.mark.parametrize(
+    ("method", "warning"),
+    [
+        (entering("True"), None),
+        (entering("np.arange(len(c)) > 600"), "does not give 24 of the 24 signals tried"),
+        (giving('Signal(Side.LONG, close[-1] * 0.9, "")'), "not only the latest one's"),
+    ],
+)
+def test_signals_that_the_live_desk_would_not_share_are_warned_of(method, warning):
+    strategy, study = loaded(strategy_file(method), FOUR_HOURS), Study(SOL, MARKET)
+    said = unlike_live(strategy, {study: strategy.signals(study)})
+    assert warning in said if warning else said is None
 
 
 async def test_a_peek_at_the_running_days_close_is_refused(vetodesk):
