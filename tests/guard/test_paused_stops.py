@@ -1,4 +1,4 @@
-"""OKX can show a stop as `pause`: still among its untriggered orders, but not in force."""
+"""OKX can show a stop as `pause`, listed but not in force, or as `partially_failed`."""
 
 import asyncio
 
@@ -61,3 +61,21 @@ async def test_the_owners_own_stop_is_no_guard_while_it_is_paused(rig, paused):
     paused.add(theirs.id)
     await asyncio.sleep(30)
     assert "is not a stop that still waits" in rig.said("Unprotected")[earlier].text
+
+
+@pytest.mark.parametrize("sold", [False, True])
+async def test_what_a_stop_that_failed_in_part_has_left_is_sold(rig, monkeypatch, sold):
+    rig.engine.spot["SOL"] += 20
+    await rig.buy()
+    [stop], shown = rig.stops, okx._algo
+    failed = {"state": "partially_failed"}
+    monkeypatch.setattr(okx, "_algo", lambda order: shown(order) | (failed if order is stop else {}))
+    if sold:
+        rig.market.depth = [(0, 1)]
+    else:
+        rig.engine.cancel(stop, "rejected")
+    rig.engine.move(rig.pair, 94)
+    rig.market.depth = None
+    await asyncio.sleep(45)
+    assert (stop.filled, rig.coins, rig.stops) == (sold, 20, [])
+    assert not await rig.desk.positions.active()

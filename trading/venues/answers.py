@@ -25,6 +25,7 @@ _REFUSALS = (
 _WAITS = (errors.DDoSProtection, errors.InvalidNonce, errors.OnMaintenance, errors.RateLimitExceeded)
 _NEVER = "(?!)"
 _THEIR_WORDS = re.compile(r'"(?:msg|sMsg|retMsg|error|response)":\s*\[?"([^"]+)"')
+_BARE_WORDS = re.compile(r"^binance\w* ([A-Z][^{}<>/=]+)$")  # of a message that ccxt knows, it drops the rest
 
 
 class Missing(RequestRejected):
@@ -126,5 +127,6 @@ def _meaning(error: Exception, patterns: ErrorPatterns) -> OutcomeUnknown:
 
 
 def _their_words(error: Exception) -> str:
-    said = _THEIR_WORDS.findall(redact(str(error)))  # first, as a secret may hold a quote
+    text = redact(str(error))  # first, as a secret may hold a quote
+    said = _THEIR_WORDS.findall(text) or _BARE_WORDS.findall(text)
     return f"the exchange says: {sanitize(said[-1], 120)}" if said else ""

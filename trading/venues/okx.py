@@ -73,6 +73,11 @@ class Okx(Venue):
     def list_params(self, order: Order) -> Parsed:
         return {"trigger": True} if order.role is Role.STOP else {}
 
+    async def find(self, order: Order) -> Parsed | None:
+        """ccxt has no word for a stop that failed in part. It has ended, like one that failed outright."""
+        found = await super().find(order)
+        return found | {"status": "canceled"} if found and found["status"] == "partially_failed" else found
+
     def fired(self, stop: Parsed) -> list[str] | None:
         reply = stop["info"]
         if reply.get("state") == "partially_effective":  # a large one is split, and more orders will follow
