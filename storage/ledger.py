@@ -87,11 +87,11 @@ class SqlLedger(Table):
         await self._outbox.post(notice)
         _log(notice)
 
-    async def note_foreign(self, pair: Pair, notice: Notice | None) -> None:
-        told = self._sent.get("foreign", str(pair))
+    async def post_once(self, topic: str, pair: Pair, notice: Notice | None) -> None:
+        told = self._sent.get(topic, str(pair))
         if notice and not told:
             async with self._db.transaction():
-                await self._sent.put(SentNotice("foreign", str(pair)))
+                await self._sent.put(SentNotice(topic, str(pair)))
                 await self._outbox.post(notice)
         elif told and not notice:
             await self._sent.remove(told)

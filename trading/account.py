@@ -25,6 +25,7 @@ class Holdings:
     coins: Mapping[Pair, Decimal]
     free_cash: Mapping[Pair, Decimal]
     free_coins: Mapping[Pair, Decimal] = field(default_factory=dict)  # on spot: under no order
+    liquidations: Mapping[Pair, Decimal] = field(default_factory=dict)  # the price, by the exchange's figures
 
 
 @dataclass(frozen=True)

@@ -107,8 +107,8 @@ class Ledger(Protocol):
     async def record(self, kind: str, text: str) -> None:
         """For the audit trail alone."""
 
-    async def note_foreign(self, pair: Pair, notice: Notice | None) -> None:
-        """Posts the notice once, until None says that the pair is ours alone again."""
+    async def post_once(self, topic: str, pair: Pair, notice: Notice | None) -> None:
+        """Posts one notice on that topic and pair, and no other until None says that the matter is over."""
 
     async def last_told(self, position_id: int, *kinds: str) -> str | None:
         """Which of these kinds of notice was the latest about the position."""

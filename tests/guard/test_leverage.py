@@ -30,10 +30,13 @@ async def test_the_card_shows_margin_liquidation_and_funding_in_short_lines(rig)
 
 
 @pytest.mark.parametrize("mode", ["live", "paper"])
-@linear
+@on("bybit perpetual", "hyperliquid perpetual")
 async def test_a_tight_stop_reaches_its_risk_and_loses_no_more_than_the_card_said(rig, mode):
     card = await rig.buy(TIGHT, max_leverage=5, mode=mode)
-    assert "Funding rate unknown" in card.text and "3x isolated" in card.text
+    assert "Funding " in card.text and "3x isolated" in card.text
+    assert mode == "paper" or (
+        (rig.market.leverage, rig.market.isolated or rig.venue == "bybit") == (3, True)
+    )
     portfolio = await rig.desk.valuation.portfolio()
     assert 700 < portfolio.cash < 710, "only the margin is committed"
     await rig.restart()
@@ -59,8 +62,36 @@ async def test_the_stop_cannot_be_widened_towards_liquidation_even_after_a_resta
 async def test_a_stop_that_was_widened_in_the_app_is_warned_of(rig):
     await rig.buy(TIGHT, max_leverage=5)
     rig.engine.amend(rig.stops[0], trigger=85)
-    await asyncio.sleep(30)
+    await asyncio.sleep(70)
+    assert "may liquidate it at 73.08, under 3 stop distances" in rig.said("Liquidation is near")[0].text
     assert "under 3 stop distances" in (await rig.type("/positions")).text
+
+
+@pytest.mark.parametrize(
+    ("rig", "idea", "wider", "price"),
+    [
+        ("binance perpetual", "short stop 102 target 90", "102.1", "101.49"),
+        ("bybit perpetual", "long stop 98 target 110", "97.9", "98.5"),
+        ("hyperliquid perpetual", "short stop 102 target 90", "102.1", "101.5"),
+    ],
+    indirect=["rig"],
+)
+async def test_leverage_raised_in_the_app_is_told_once_and_bars_more_risk(rig, idea, wider, price):
+    await rig.buy(f"sol {idea} size 400", max_leverage=5)
+    usual, rig.market.leverage = rig.market.leverage, 50
+    assert usual == 2 and not rig.said("Liquidation is near")
+    await asyncio.sleep(65)
+    await rig.restart()
+    assert f"{price} on the exchange, must lie 3 stop" in (await rig.type(f"/sl sol {wider}")).text
+    assert "give it more margin" in (await rig.type(f"/trade sol {idea.split()[0]} size 20")).text
+    assert f"The exchange liquidates at {price}" in (await rig.type("/positions")).text
+    [alert] = rig.said("Liquidation is near")
+    assert f"would liquidate it at {price}, before its stop" in alert.text
+    rig.market.leverage = usual
+    await asyncio.sleep(65)
+    await rig.type(f"/sl sol {wider}")
+    await asyncio.sleep(3)
+    assert rig.triggers == [D(wider)] and far_from_liquidation(rig)
 
 
 @linear
@@ -85,7 +116,7 @@ async def test_an_armed_plan_fires_at_the_cards_leverage_or_a_limit_that_is_lowe
     assert rig.market.leverage == leverage and far_from_liquidation(rig)
 
 
-@linear
+@on("bybit perpetual", "hyperliquid perpetual")
 async def test_an_add_keeps_the_leverage_and_its_stop_keeps_liquidation_far(rig):
     loose = {"risk_per_trade_pct": 20, "max_open_risk_pct": 20}
     await rig.buy("sol long stop 99 target 130 size 1400", max_leverage=5, **loose)
@@ -93,20 +124,40 @@ async def test_an_add_keeps_the_leverage_and_its_stop_keeps_liquidation_far(rig)
     assert "cannot be below 100.13" in (await rig.type("/trade sol long size 100")).text
     card = await rig.buy("sol long stop 102 size 100")
     assert "5x isolated" in card.text and len(rig.entries) == 2
-    assert (rig.market.leverage, len(rig.exchange.sent("configure"))) == (5, 1)
+    assert (rig.market.leverage, len(rig.exchange.sent("configure") + rig.exchange.sent("leverage"))) == (
+        5,
+        1,
+    )
     assert far_from_liquidation(rig)
 
 
 @on(*PERPETUALS)
 async def test_an_adopted_position_keeps_the_owners_leverage_and_is_not_added_to(rig):
+    rig.market.isolated = True
     rig.engine.place(rig.pair, True, 1)
     await rig.start(max_leverage=5)
-    card = await rig.type("/adopt sol stop 98")
-    assert "Its leverage stays as it is" in card.text and "isolated" not in card.text
+    assert ", before the stop" in (await rig.type("/adopt sol stop 95")).text
+    card = await rig.type("/adopt sol stop 99")
+    assert "the exchange liquidates it at 95." in card.text and "before the stop" not in card.text
     await rig.tap(card, "Approve")
-    await rig.buy("sol long size 50")
-    assert rig.said("is at 20x on the exchange. To add to it, lower that to 1x")
-    assert (rig.market.leverage, rig.coins, rig.triggers) == (20, 1, [98])
+    await asyncio.sleep(65)
+    assert "cannot be below 98.5" in (await rig.type("/sl sol 95")).text
+    assert "give it more margin" in (await rig.type("/trade sol long size 50")).text
+    assert (rig.market.leverage, rig.coins, rig.triggers) == (20, 1, [99])
+    assert not rig.said("Liquidation is near")
+
+
+@pytest.mark.parametrize(
+    ("change", "said"), [({"leverage": 20}, "lower that to 1x"), ({"isolated": False}, "on cross margin")]
+)
+@on("binance perpetual")
+async def test_an_add_is_not_sent_to_a_position_whose_margin_has_changed_since_its_card(rig, change, said):
+    await rig.buy("sol long stop 98 target 110 size 50")
+    card = await rig.type("/trade sol long size 50")
+    vars(rig.market).update(change)
+    await rig.tap(card, "Approve")
+    await asyncio.sleep(3)
+    assert rig.said(said) and len(rig.entries) == 1
 
 
 @on(*PERPETUALS)

@@ -12,6 +12,7 @@ from trading.model.exits import OUR_STOPS, CloseReason, Exits
 from trading.model.notices import Button, Notice, Urgency
 from trading.model.order import Order, OrderStatus, Role, total_value
 from trading.model.position import Discrepancy, Entry, PendingSale, Position, Stage
+from trading.risk.margin import STOP_DISTANCES, liquidation_bound
 
 UNPROTECTED, PROTECTED = "unprotected", "protected"
 _ENDINGS: dict[CloseReason | None, str] = {
@@ -68,6 +69,18 @@ def unprotected(position: Position) -> Notice:
         state = "Its stop was cancelled again, so the desk leaves you a minute to place your own."
     advice = "The desk keeps trying; check the exchange if this lasts."
     return _alert(position, UNPROTECTED, "🚨 Unprotected", state, advice, buttons=_manage_or_close(position))
+
+
+def near_liquidation(position: Position) -> Notice:
+    price, stop = position.liquidation or liquidation_bound(position), position.resting_stop
+    where = f"The exchange {'would' if position.liquidation else 'may'} liquidate it at {plain(price)}"
+    first = position.side.has_reached(price, stop)
+    how = "before its stop is reached" if first else f"under {STOP_DISTANCES} stop distances away"
+    advice = "Tighten the stop, or give the position more margin in the exchange's app."
+    lines = f"{where}, {how}. The stop is at {plain(stop)}.", advice
+    return _alert(
+        position, "near liquidation", "🚨 Liquidation is near", *lines, buttons=_manage_or_close(position)
+    )
 
 
 def protected_again(position: Position) -> Notice:

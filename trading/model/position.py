@@ -104,6 +104,7 @@ class Position(PositionPnl):
     owner_orders_ended_at: datetime | None = None
     unrelated_orders: tuple[str, ...] = ()  # the ids of orders that are for the owner's own coins
     stop_seen_at: datetime | None = None  # when a stop that has since ended was last known to rest
+    liquidation: Decimal | None = None  # the exchange's own price, while nearer than `leverage` explains
 
     @staticmethod
     def opening(key: int, source: Source, entry: Entry, instrument: Instrument, now: datetime) -> "Position":

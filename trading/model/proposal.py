@@ -134,6 +134,7 @@ class Adoption:
     quantity: Decimal
     paid: Decimal | None = None
     under_orders: Decimal = ZERO
+    liquidation: Decimal | None = None  # of a perpetual, where the exchange tells it
 
 
 @dataclass(frozen=True)

@@ -131,6 +131,7 @@ class ExchangeAccount:
             {pair: coins for wallet in wallets for pair, coins in wallet.coins.items()},
             {pair: cash for wallet in wallets for pair, cash in wallet.free_cash.items()},
             {pair: coins for wallet in wallets for pair, coins in wallet.free_coins.items()},
+            {pair: price for wallet in wallets for pair, price in wallet.liquidations.items()},
         )
 
     async def open_orders(self, pair: Pair) -> list[OpenOrder]:

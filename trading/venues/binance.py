@@ -13,7 +13,7 @@ from trading.broker import OrderRules, StopMove
 from trading.model.order import Order, Role
 from trading.model.pnl import Funding
 from trading.venues.answers import ErrorPatterns, Unfit
-from trading.venues.perpetual import MarginSettings, PerpetualVenue
+from trading.venues.perpetual import MarginSettings, PerpetualVenue, liquidation_prices
 from trading.venues.venue import Key, Parsed, amounts
 
 _WHOLE_LIST = 13  # the open orders of all spot pairs weigh as much as those of this many
@@ -187,9 +187,21 @@ class Binance(PerpetualVenue):
         return {str(order["orderId"]) for order in forced}
 
     async def positions(self, pairs: Collection[Pair]) -> Holdings:
-        wallet, coins = await self.client.fetch_balance({"type": "swap", "subType": "linear"}), {}
+        wallet = await self.client.fetch_balance({"type": "swap", "subType": "linear"})
+        coins, rows = {}, dict[Pair, Parsed]()
         for pair in pairs:
             name = self.client.market_id(str(pair))
             sides = [side for side in wallet["info"]["positions"] if side["symbol"] == name]
             coins[pair] = sum((exact(side["positionAmt"]) for side in sides), ZERO) * self.contract(pair)
-        return Holdings(coins, amounts(wallet["free"], {pair: pair.quote for pair in pairs}))
+            rows[pair] = sides[0] if sides else {}
+        cash = amounts(wallet["free"], {pair: pair.quote for pair in pairs})
+        return Holdings(coins, cash, liquidations=liquidation_prices(rows, _liquidation))
+
+
+def _liquidation(position: Parsed) -> Decimal | None:
+    """Where its margin falls to the maintenance margin. The reply names no price. None on cross."""
+    if not exact(position["isolatedWallet"]):
+        return None
+    size, value = exact(position["positionAmt"]), exact(position["notional"])
+    maintenance = exact(position["maintMargin"]) / abs(value)
+    return (value - exact(position["isolatedMargin"])) / (size - maintenance * abs(size))

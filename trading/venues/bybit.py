@@ -15,7 +15,7 @@ from trading.broker import OrderRules, StopMove
 from trading.model.order import Order, Role
 from trading.model.pnl import Funding
 from trading.venues.answers import ErrorPatterns, Unfit
-from trading.venues.perpetual import MarginSettings, PerpetualVenue
+from trading.venues.perpetual import MarginSettings, PerpetualVenue, liquidation_prices
 from trading.venues.venue import Key, Parsed, amounts
 
 _LINEAR = {"category": "linear"}
@@ -81,12 +81,13 @@ class Bybit(PerpetualVenue):
         held, wallet = await asyncio.gather(
             _every_page(self.client.privateGetV5PositionList, asked), self.balance()
         )
-        coins = {}
+        coins, rows = {}, dict[Pair, Parsed]()
         for pair in (pair for pair in pairs if pair.quote == _SETTLED_IN):
             sides = [side for side in held if side["symbol"] == self.client.market_id(str(pair))]
             coins[pair] = sum((exact(s["size"]) * (-1 if s["side"] == "Sell" else 1) for s in sides), ZERO)
+            rows[pair] = sides[0] if sides else {}
         cash = amounts(wallet["free"], {pair: pair.quote for pair in pairs}) if wallet.get("total") else {}
-        return Holdings(coins, cash)
+        return Holdings(coins, cash, liquidations=liquidation_prices(rows, lambda row: row["liqPrice"]))
 
     def rules(self, pair: Pair) -> OrderRules:
         return OrderRules(StopMove.OVERLAP) if pair.perpetual else self.order_rules

@@ -21,7 +21,7 @@ from trading.model.order import Order, Role
 from trading.model.pnl import Funding
 from trading.venues.answers import ErrorPatterns, Unfit
 from trading.venues.hyperliquid_wallet import ApiWallet
-from trading.venues.perpetual import MarginSettings, PerpetualVenue
+from trading.venues.perpetual import MarginSettings, PerpetualVenue, liquidation_prices
 from trading.venues.venue import Key, Parsed
 
 EXIT_BOUND = Decimal("0.1")  # how far past its price an exit may fill: what the exchange's own stops allow
@@ -75,13 +75,16 @@ class Hyperliquid(PerpetualVenue):
 
     async def positions(self, pairs: Collection[Pair]) -> Holdings:
         state = await self._about_us("clearinghouseState")
-        sizes = {row["position"]["coin"]: exact(row["position"]["szi"]) for row in state["assetPositions"]}
+        held = {row["position"]["coin"]: row["position"] for row in state["assetPositions"]}
+        rows = {pair: held[self._coin(pair)] for pair in pairs if self._coin(pair) in held}
         if await self._mode() in ("unifiedAccount", "portfolioMargin"):  # the money is in the spot wallet
             balances = (await self._about_us("spotClearinghouseState"))["balances"]
             free = sum((exact(b["total"]) - exact(b["hold"]) for b in balances if b["coin"] == "USDC"), ZERO)
         else:
             free = exact(state["withdrawable"])
-        return Holdings({p: sizes.get(self._coin(p), ZERO) for p in pairs}, dict.fromkeys(pairs, free))
+        coins = {pair: exact(rows[pair]["szi"]) if pair in rows else ZERO for pair in pairs}
+        prices = liquidation_prices(rows, lambda row: row["liquidationPx"])
+        return Holdings(coins, dict.fromkeys(pairs, free), liquidations=prices)
 
     async def mend_clock(self) -> None:
         await super().mend_clock()

@@ -3,18 +3,21 @@ only reduce it. Such a venue may also have spot pairs, for which the defaults of
 
 import asyncio
 from abc import abstractmethod
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
 
-from market.pairs import Pair
+from market.pairs import Pair, exact
 from market.text import plain
 from trading.account import Holdings
 from trading.model.order import Order, Role, is_ours
 from trading.model.pnl import Funding
 from trading.venues.answers import Unfit
 from trading.venues.venue import Parsed, Venue
+
+_NO_PRICE = Decimal(10**12)
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,7 @@ class PerpetualVenue(Venue):
 
     @abstractmethod
     async def positions(self, pairs: Collection[Pair]) -> Holdings:
-        """Each perpetual's signed size in coins, and the margin that is free for it."""
+        """Each perpetual's signed size in coins, its free margin and its liquidation price."""
 
     @abstractmethod
     async def margin(self, pair: Pair) -> MarginSettings | None:
@@ -63,6 +66,8 @@ class PerpetualVenue(Venue):
             if not any(is_ours(self.client_id(stop)) for stop in await self.stops([pair])):
                 # Ours would merge with it, and share its margin and its stop.
                 raise Unfit(f"the account already holds a position in {pair}, with no stop of the desk's")
+            if margin and not margin.isolated:  # the whole wallet would stand behind it
+                raise Unfit(f"{pair} is on cross margin at the exchange, and the desk adds only on isolated")
             if margin and margin.leverage > entry.leverage:  # liquidation would be nearer than the card said
                 theirs = f"{pair} is at {plain(margin.leverage)}x on the exchange"
                 raise Unfit(f"{theirs}. To add to it, lower that to {entry.leverage}x")
@@ -78,3 +83,13 @@ class PerpetualVenue(Venue):
         if any(pair.perpetual for pair in pairs):
             return await self.positions(pairs)
         return await super().holdings(pairs)
+
+
+def liquidation_prices(rows: Mapping[Pair, Parsed], read: Callable[[Parsed], object]) -> dict[Pair, Decimal]:
+    """One that is absent or cannot be read is left out, since exits need the rest of that reply."""
+    found = {}
+    for pair, row in rows.items():
+        with suppress(ArithmeticError, LookupError, TypeError, ValueError):
+            if 0 < (price := exact(str(read(row)))) < _NO_PRICE:
+                found[pair] = price
+    return found

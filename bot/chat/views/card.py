@@ -226,12 +226,19 @@ def _adoption_notes(card: Proposal, adoption: Adoption) -> Iterator[str]:
         )
         yield f"That is {so_far} so far. The loss and gain above are from today's price"
     if card.pair.perpetual:
-        yield "⚠️ Its leverage stays as it is, so it may be liquidated before the stop"
+        yield Vital(f"⚠️ Its leverage stays as it is, so {_liquidation_note(card, adoption)}")
     if adoption.under_orders:
         theirs = f"Your own orders for {plain(adoption.under_orders)} {card.pair.base}"
         yield f"{theirs} stay in place" if card.pair.perpetual else f"{theirs} are left alone"
     if card.blocked_now:
         yield f"⚠️ {card.blocked_now}, so new entries will be blocked"
+
+
+def _liquidation_note(card: Proposal, adoption: Adoption) -> str:
+    if not (adoption.liquidation and card.plan):
+        return "it may be liquidated before the stop"
+    first = card.plan.side.has_reached(adoption.liquidation, card.plan.exits.stop)
+    return f"the exchange liquidates it at {plain(adoption.liquidation)}" + ", before the stop" * first
 
 
 def _reasons(card: Proposal) -> Iterator[str]:

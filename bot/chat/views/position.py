@@ -8,7 +8,7 @@ from bot.desk.desk import Desk
 from market.text import duration, money, plain, rounded
 from trading.model.notices import Button
 from trading.model.position import Position, Stage
-from trading.risk.margin import STOP_DISTANCES, liquidation, stop_near_liquidation, worst_entry
+from trading.risk.margin import STOP_DISTANCES, liquidation_bound, stop_near_liquidation
 
 
 def name(position: Position) -> str:
@@ -50,12 +50,12 @@ def position_lines(desk: Desk, position: Position) -> Iterator[str]:
 
 
 def _leverage_lines(position: Position) -> Iterator[str]:
-    if position.leverage == 1:
-        return
-    entry = worst_entry(position.side, None, position)
-    nearest = liquidation(position.instrument, position.side, entry, position.leverage)
-    yield f"{position.leverage}x · liquidation not before {plain(nearest)}"
-    if stop_near_liquidation(position, position.resting_stop):  # as after a move in the exchange's app
+    near = stop_near_liquidation(position, position.resting_stop)  # as after a change in the exchange's app
+    if position.liquidation:
+        yield f"The exchange liquidates at {plain(position.liquidation)}"
+    elif position.leverage > 1 or near:
+        yield f"{position.leverage}x · liquidation not before {plain(liquidation_bound(position))}"
+    if near:
         yield f"⚠️ That is under {STOP_DISTANCES} stop distances away"
 
 

@@ -70,6 +70,7 @@ class Adoptions:
         terms = terms if held or terms.targets else replace(terms, targets=())
         atr = view.atr if view else 0
         plan = drafted(instrument, side, "adopted", terms, atr, price, now, held.exits if held else None)
+        liquidation = instrument.price(holding.liquidation) if holding and holding.liquidation else None
         draft = Proposal(
             pair=pair,
             timeframe=str(settings.timeframe),
@@ -84,7 +85,7 @@ class Adoptions:
             idea=plan,
             defaulted=() if terms.stop or held else ("stop",),
             addition=Addition(held.id, held.exits) if held else None,
-            adoption=Adoption(quantity, paid, holding.orders if holding else ZERO),
+            adoption=Adoption(quantity, paid, holding.orders if holding else ZERO, liquidation),
         )
         if isinstance(card := await self.priced(draft, plan, instrument), Denial):
             return card

@@ -4,7 +4,7 @@ import hmac
 
 from market.clock import Timeframe
 from market.pairs import exact
-from tests.fakes.exchange.engine import Refused
+from tests.fakes.exchange.engine import MAINTENANCE_MARGIN, Refused
 from tests.fakes.exchange.history import day_volume
 from tests.fakes.exchange.wire import (
     CHILD,
@@ -399,9 +399,22 @@ def futures_account(exchange, request):
     held = [market for market in engine.markets.values() if market.position]
     positions = [
         {"symbol": name(m.pair), "positionSide": "BOTH", "positionAmt": text(m.position / m.contract)}
+        | _margins(m)
         for m in held
     ]
     return {"assets": assets, "positions": positions}
+
+
+def _margins(market):
+    wallet, value = abs(market.position) * market.entry / market.leverage, market.position * market.mark
+    margin = wallet + market.position * (market.mark - market.entry)
+    figures = {
+        "notional": value,
+        "maintMargin": abs(value) * MAINTENANCE_MARGIN,
+        "isolatedWallet": wallet * market.isolated,
+        "isolatedMargin": margin * market.isolated,
+    }
+    return {key: text(round(figure, 8)) for key, figure in figures.items()}
 
 
 @routes("funding", "GET /fapi/v1/income")

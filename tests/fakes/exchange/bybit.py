@@ -388,6 +388,7 @@ def positions(exchange, asked):
             "size": text(abs(size)),
             "avgPrice": text(market.entry),
             "leverage": text(market.leverage),
+            "liqPrice": text(round(market.liquidation, 8)) if size else "",
             "tradeMode": 0,
         }
         for market in _selected(exchange, asked)

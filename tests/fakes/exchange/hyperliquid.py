@@ -178,6 +178,7 @@ def positions(exchange, asked):
     held = [
         {"coin": coin_of(exchange, m.pair), "szi": text(m.position), "entryPx": text(m.entry)}
         | {"leverage": {"type": "isolated" if m.isolated else "cross", "value": m.leverage}}
+        | {"liquidationPx": text(round(m.liquidation, 8)) if m.isolated else None}
         for m in markets_of(exchange)
         if m.position
     ]

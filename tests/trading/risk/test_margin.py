@@ -50,6 +50,14 @@ def test_a_wide_stop_is_cut_down_rather_than_brought_near_liquidation():
     assert (sizing.leverage, sizing.bound_by) == (3, SLOT)
 
 
+def test_a_short_keeps_liquidation_far_without_leverage_too():
+    def sized(stop):
+        plan = plan_from_levels(SOL, Side.SHORT, "", D(100), D(stop), [D(50)], (D(50), D(200)))
+        return size(plan, SOL, FLAT, Limits())
+
+    assert sized(129).leverage == 1 and "cannot be above 129.99" in sized(131).reason
+
+
 def test_an_exchange_that_sets_the_exits_fee_aside_is_left_the_cash_for_it():
     reserving, cash = replace(SOL, reserves_exit_fee=True), D(100)
     sizing = size(plan_of(1, Side.SHORT), reserving, Portfolio(D(1000), cash), Limits())

@@ -15,6 +15,7 @@ from trading.broker import OutcomeUnknown
 from trading.execution.order_planner import ENTRY_LOST_AFTER
 from trading.model.order import OrderStatus, Role
 from trading.venues import open_venue
+from trading.venues.perpetual import liquidation_prices
 
 
 @pytest.fixture(params=["binance perpetual", "bybit perpetual"])
@@ -269,3 +270,16 @@ async def test_an_error_that_ccxt_does_not_know_is_given_in_the_exchanges_words(
         live.exchange.fail("maintenance", "balance")
         with pytest.raises(OutcomeUnknown, match="the exchange says: Service is restarting"):
             await live.broker.holdings([SOL])
+
+
+@pytest.mark.parametrize(
+    ("fault", "words"), [("minimum", "NOTIONAL"), ("band", "PERCENT_PRICE_BY_SIDE"), ("step", "LOT_SIZE")]
+)
+async def test_binance_names_the_filter_that_an_order_failed(spot, fault, words):
+    spot.exchange.fail(fault, "place")
+    assert (await spot.send(Role.ENTRY, 1, 101)).note == f"the exchange says: Filter failure: {words}"
+
+
+@pytest.mark.parametrize("shown", ["", "0", "-3", "NaN", "Infinity", "soon", None, []])
+def test_a_liquidation_price_that_is_none_or_garbled_is_left_out(shown):
+    assert liquidation_prices({PERPETUAL: {"at": shown}, SOL: {}}, lambda row: row["at"]) == {}

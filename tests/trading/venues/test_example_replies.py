@@ -138,6 +138,7 @@ async def test_binances_balances_and_a_key_that_only_reads(live):
 async def test_a_position_the_cash_of_its_own_asset_and_multi_assets_mode(live):
     held = await live.broker.holdings([live.pair])
     assert (held.coins[live.pair], held.free_cash[live.pair]) == (1, D("23.72469206"))
+    assert held.liquidations == {}, "it is on cross margin"
     with pytest.raises(UserError, match="Multi-Assets Mode"):
         await live.broker.check([live.pair])
 
@@ -331,6 +332,7 @@ async def test_an_okx_trigger_order_is_listed_as_one_that_we_cannot_manage(live)
 async def test_a_real_hyperliquid_account_shows_a_short_and_its_free_cash(live):
     held = await live.broker.holdings([live.pair])
     assert (held.coins[live.pair], held.free_cash[live.pair]) == (D("-0.00785"), D("1010.57173"))
+    assert held.liquidations == {live.pair: D("173198.69592357")}
 
 
 @reads("hyperliquid perpetual", "INJ/USDC", "test_get_frontend_open_orders")

@@ -16,6 +16,7 @@ class Holding:
     side: Side
     free: Decimal
     orders: Decimal
+    liquidation: Decimal | None = None
 
 
 def spot_holding(
@@ -27,10 +28,12 @@ def spot_holding(
     return Holding(Side.LONG, max(ZERO, min(unlocked, own - orders)), min(own, orders))
 
 
-def perpetual_holding(net: Decimal, listed: Sequence[OpenOrder], position: Position | None) -> Holding:
+def perpetual_holding(
+    net: Decimal, listed: Sequence[OpenOrder], position: Position | None, liquidation: Decimal | None
+) -> Holding:
     side = Side.SHORT if net < 0 else Side.LONG
     own = max(ZERO, abs(net) - (position.expected_qty if position else ZERO))
-    return Holding(side, own, min(own, _under_orders(listed, side, position, own)))
+    return Holding(side, own, min(own, _under_orders(listed, side, position, own)), liquidation)
 
 
 def _under_orders(

@@ -85,9 +85,9 @@ class Mismatches:
             booked = sum((position.open_qty * position.side.sign for position in ours), ZERO)
             if abs(coins) <= abs(booked) and coins * booked >= 0:
                 foreign.pop(pair, None)
-                await self._ledger.note_foreign(pair, None)
+                await self._ledger.post_once("foreign", pair, None)
             elif now - foreign.setdefault(pair, now) >= SETTLING:
-                await self._ledger.note_foreign(pair, self._foreign_mismatch(pair).notice)
+                await self._ledger.post_once("foreign", pair, self._foreign_mismatch(pair).notice)
 
     async def settle_stray(self, client_id: str, *, cancel: bool) -> None:
         """Either way its coins are the owner's from now on."""

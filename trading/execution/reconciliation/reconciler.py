@@ -19,6 +19,7 @@ from trading.execution.executor import Executor, together
 from trading.execution.reconciliation.account_cache import Outage, elapsed
 from trading.execution.reconciliation.audit import as_expected
 from trading.execution.reconciliation.holding import Holding, perpetual_holding, spot_holding
+from trading.execution.reconciliation.liquidation import check_liquidations
 from trading.execution.reconciliation.mismatches import Mismatches
 from trading.model.order import FINAL, Order, Role
 from trading.model.position import Position, Stage
@@ -88,7 +89,7 @@ class Reconciler:
         if position is None:
             self.cache.owner_coins[pair] = coins, read_at
         if pair.perpetual:
-            return perpetual_holding(coins, listed, position)
+            return perpetual_holding(coins, listed, position, holdings.liquidations.get(pair))
         return spot_holding(coins, holdings.free_coins.get(pair, coins), listed, position)
 
     async def follow_up(self) -> None:
@@ -153,6 +154,7 @@ class Reconciler:
         balances = holdings.coins.items()
         cache.owner_coins = {pair: (coins, read_at) for pair, coins in balances if pair not in cache.traded}
         await self.mismatches.check_foreign(before, self._pairs())
+        await check_liquidations(executor, self._ledger, before)
         unread = [pair for pair in pairs if pair not in cache.listed]
         stalest = sorted(set(pairs) - set(unread), key=lambda pair: (cache.listed[pair], pair))[:AT_A_TIME]
         listed = {pair: read_at for pair in unread if not self._broker.rules(pair).shared}
