@@ -73,6 +73,9 @@ class NearMiss:
     triggers: Sequence[Trigger] = ()
 
 
+UNEXPLAINED = NearMiss("No signal on this candle")
+
+
 class Strategy(ABC):
     """Each answer may depend only on the candles up to the one that it is about. It keeps no state."""
 
@@ -92,4 +95,4 @@ class Strategy(ABC):
         return None
 
     def near_miss(self, view: "View") -> NearMiss:
-        return NearMiss("No signal on this candle")
+        return UNEXPLAINED

@@ -36,6 +36,7 @@ class LoadedStrategy:
     adjustable: bool
     follows_desk: bool  # its timeframe is the desk's
     manages: bool  # it has a rule for later closes
+    explains: bool  # it tells why a candle has no signal
 
     def on(self, desk: Timeframe) -> "LoadedStrategy":
         return replace(self, timeframe=desk) if self.follows_desk and desk != self.timeframe else self
@@ -109,6 +110,7 @@ def loaded(source: str | Path, desk: Timeframe) -> LoadedStrategy:
             adjustable=bool(strategy.adjustable),
             follows_desk=frame is None,
             manages=type(strategy).on_close is not Strategy.on_close,
+            explains=type(strategy).near_miss is not Strategy.near_miss,
         )
 
 

@@ -1,11 +1,13 @@
 """An open position, as a few lines and as a screen of its own."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from bot.chat.replies import Bold, Reply, in_place
 from bot.chat.views.plan_lines import exit_terms, level_lines
 from bot.desk.desk import Desk
 from market.text import duration, money, plain, rounded
+from trading.model.exits import Exits
 from trading.model.notices import Button
 from trading.model.position import Position, Stage
 from trading.risk.margin import STOP_DISTANCES, liquidation_bound, stop_near_liquidation
@@ -34,7 +36,7 @@ def position_lines(desk: Desk, position: Position) -> Iterator[str]:
         yield "🚨 Untradable: its value is unknown" if position.untradable else "⚠️ No fresh price"
     stop = position.resting_stop
     yield from level_lines(position.exits.with_stop(stop), price)
-    yield from exit_terms(desk.config, position.exits)
+    yield from _exit_lines(desk, position.exits)
     yield from _leverage_lines(position)
     if position.pending_sale:
         yield "⏳ Closing" + ("" if position.selling_all else " part of it")
@@ -47,6 +49,14 @@ def position_lines(desk: Desk, position: Position) -> Iterator[str]:
     yield f"At stake, price to stop: {'unknown' if stake is None else money(stake, position.pair.quote)}"
     if position.hands_off:
         yield "✋ No target, trail or sale for now: /settle"
+
+
+def _exit_lines(desk: Desk, exits: Exits) -> Iterator[str]:
+    if (rule := exits.rule) and rule.asks and not desk.strategies.working(rule.strategy):
+        yield from exit_terms(desk.config, replace(exits, rule=replace(rule, asks=False)))
+        yield f"⚠️ {rule.strategy} is not running, so it makes no exit: /strategies"
+    else:
+        yield from exit_terms(desk.config, exits)
 
 
 def _leverage_lines(position: Position) -> Iterator[str]:

@@ -29,7 +29,7 @@ from trading.model.close_rule import Ruling
 from trading.model.notices import Button, Notice, Urgency
 from trading.model.plan import Denial
 from trading.model.position import Position
-from trading.strategies.base import BUILT_IN, NearMiss, Signal
+from trading.strategies.base import BUILT_IN, UNEXPLAINED, NearMiss, Signal
 from trading.strategies.code import StrategyFault
 from trading.strategies.loaded import LoadedStrategy, loaded, rulings_until
 
@@ -148,6 +148,8 @@ class Strategies:
             member.signals[study] = await self._ask(member, strategy.signals, study)
         if signal := member.signals[study].get(view.index):
             return Look(strategy, view, signal, None)
+        if not strategy.explains:  # which saves a trip to its process for each pair
+            return Look(strategy, view, None, UNEXPLAINED)
         if member.near_misses.get(study, (None,))[0] != view.index:
             member.near_misses[study] = view.index, await self._ask(member, strategy.near_miss, view)
         return Look(strategy, view, None, member.near_misses[study][1])

@@ -37,6 +37,8 @@ async def test_it_raises_is_switched_off_keeps_its_stop_and_is_mended_without_a_
     [notice] = chat.find("Strategy switched off: mine")
     assert "py, line 14: ZeroDivisionError" in notice.text and "#1" in notice.text
     assert position.protected and position.resting_stop == D("90.9") and chat.desk.strategies.enabled() == []
+    shown = (await chat.send("/positions")).text
+    assert "mine is not running" in shown and "may tighten" not in shown
 
     strategy_file("def entries(:")
     await notice.tap("Switch it on again")
