@@ -271,7 +271,9 @@ async def test_the_chart_marks_the_exits_as_they_are_now(chat, monkeypatch):
     await chat.send("/sl sol 97")
     drawn, draw = [], chat.desk.renderer.chart
     monkeypatch.setattr(
-        chat.desk.renderer, "chart", lambda view, marks, zone: drawn.append(marks) or draw(view, marks, zone)
+        chat.desk.renderer,
+        "chart",
+        lambda view, marks, *more: drawn.append(marks) or draw(view, marks, *more),
     )
     await (await screen(chat)).tap("Chart")
     assert chat.last.photo
