@@ -63,6 +63,10 @@ def endpoints(venue):
         (_add_openapi if "paths" in document else _add_sdk)(found, document)
     for file in example_files(venue):
         where, reply = example(file)
+        if file.suffix == ".yaml":  # a recording, whose request the real exchange took
+            sent = json.loads(_document(file)["interactions"][0]["request"]["body"])
+            formats = {name: {"type": _kind(value)} for name, value in sent.items()}
+            found[where].request = {"properties": formats, "required": list(sent)}
         for path, kind in _shape(json.loads(reply)):
             found[where].fields[path].add(kind)
     return dict(found)

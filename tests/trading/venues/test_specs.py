@@ -10,7 +10,7 @@ import pytest
 from market.data.live import ExchangeFeed
 from tests.fakes.exchange import FakeExchange
 from tests.fakes.exchange.account import LIVE
-from tests.fakes.exchange.specs import address, reply_faults, request_faults, routed, spec_files
+from tests.fakes.exchange.specs import address, endpoints, reply_faults, request_faults, routed
 from tests.fakes.exchange.tour import tour
 from tests.fakes.exchange.wire import Request
 from tests.shared import needs_shared
@@ -19,9 +19,8 @@ from trading.venues import ExchangeBroker
 pytestmark = needs_shared
 
 # Each list must be exact, so an entry that is no longer needed fails too.
-NO_REQUEST_SPEC = {"hyperliquid", "kraken", "okx"}  # the folder has only example replies for these
-NOT_IN_THE_SPEC = {"binance": "depth openInterestHist test"}  # of perpetuals, by the address's last part
-NO_REPLY_SPEC = {  # likewise; test_recordings.py holds several to real replies
+NO_REQUEST_SPEC = {"kraken", "okx"}  # the folder has only example replies for these
+NO_REPLY_SPEC = {  # by the address's last part; test_recordings.py holds several to real replies
     "binance": "depth klines 24hr openInterestHist test",  # all of perpetuals
     "bybit": "fee-rate info history instruments-info kline open-interest orderbook tickers time list",
     "kraken": "AssetPairs Assets Depth OHLC Ticker Time AmendOrder QueryTrades TradeVolume",
@@ -30,6 +29,10 @@ NO_REPLY_SPEC = {  # likewise; test_recordings.py holds several to real replies
     "hyperliquid": "cancel order updateLeverage candleSnapshot exchangeStatus extraAgents "
     "fundingHistory l2Book metaAndAssetCtxs orderStatus spotClearinghouseState spotMetaAndAssetCtxs "
     "userAbstraction userFees userFillsByTime userFunding userRole",
+}
+NOT_IN_THE_SPEC = {  # likewise, for requests
+    "binance": "depth openInterestHist test",  # of perpetuals
+    "hyperliquid": NO_REPLY_SPEC["hyperliquid"],  # a recording holds both
 }
 _BY_CCXT = "ccxt adds it for all its users"
 _FILTER = "the OpenAPI file describes one filter alone; Binance's page Filters has this field"
@@ -114,7 +117,7 @@ async def toured(kind):
 
 @pytest.mark.parametrize("venue", sorted(set(map(dialect_of, LIVE))))
 async def test_requests_keep_to_the_specifications_and_replies_to_the_examples(venue, pytestconfig):
-    assert bool(spec_files(venue)) == (venue not in NO_REQUEST_SPEC)
+    assert any(each.request for each in endpoints(venue).values()) == (venue not in NO_REQUEST_SPEC)
     used, of_requests, of_replies = set(), set(), set()
     kinds = [kind for kind in LIVE if dialect_of(kind) == venue]
     for kind in [k for k in kinds if k.split()[0] == venue or pytestconfig.getoption("--every-site")]:
