@@ -192,11 +192,12 @@ def doctor() -> None:
 def drill(
     pair: Annotated[str | None, Argument(help="Without it, the desk's cheapest.", show_default=False)] = None,
     forget: Annotated[bool, Option("--forget", help="Give up an unfinished drill. Sends nothing.")] = False,
+    discount: Annotated[bool, Option("--discount", help="Accept a fee below the quoted one.")] = False,
 ) -> None:
     """Prove your exchange account with the smallest real trade: buy, stop, move, sell."""
     from bot.drill.command import drill
 
-    _run(drill(pair, forget=forget))
+    _run(drill(pair, forget=forget, discount=discount))
 
 
 @app.command()

@@ -51,7 +51,7 @@ _ABOUT_STOPS = Step.STOP, Step.FIND, Step.MOVE, Step.PART
 _BY_HAND = "Or close it in the exchange's app, cancel its stop, and run: vetodesk drill --forget"
 
 
-async def drill(name: str | None, *, forget: bool = False) -> None:
+async def drill(name: str | None, *, forget: bool = False, discount: bool = False) -> None:
     """Returns only if every drill has passed. It uses the live account, also if the desk is on paper."""
     settings, screen = load_settings(mode="live"), Screen()
     require_http_proxy()
@@ -68,7 +68,7 @@ async def drill(name: str | None, *, forget: bool = False) -> None:
             feed, clock, client = await stack.enter_async_context(public_market(settings))
             broker = live_broker(settings, feed, clock, client)
             stack.push_async_callback(broker.close)
-            run = _Run(settings, desk, broker, feed, clock, screen)
+            run = _Run(settings, desk, broker, feed, clock, screen, discount)
             await run.finish_earlier()
             for market in dict.fromkeys(map(market_of, settings.pairs)):
                 pairs = [pair for pair in settings.pairs if market_of(pair) == market]
@@ -88,6 +88,7 @@ class _Run:
     feed: Feed
     clock: Clock
     screen: Screen
+    discount: bool
 
     async def finish_earlier(self) -> None:
         unfinished = self.desk.unfinished_drills.all()
@@ -163,7 +164,7 @@ class _Run:
         record = pass_of(self.settings, trade.pair, self.clock.now())
         try:
             await Steps(driver, trade, self.screen).run()
-            await compare(driver, before, self.screen)
+            await compare(driver, before, self.screen, discount=self.discount)
         except Interrupted:
             return "The drill was interrupted."
         except Failed as failure:

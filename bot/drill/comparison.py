@@ -32,7 +32,7 @@ async def balances(broker: Broker, pair: Pair, now: datetime) -> Balances:
     return Balances(holdings.coins[pair], holdings.free_cash[pair], now)
 
 
-async def compare(driver: Driver, before: Balances, screen: Screen) -> None:
+async def compare(driver: Driver, before: Balances, screen: Screen, *, discount: bool) -> None:
     position, broker, pair = await driver.position(), driver.executor.broker, driver.pair
     cash_seen = set[Decimal]()
 
@@ -65,7 +65,7 @@ async def compare(driver: Driver, before: Balances, screen: Screen) -> None:
         )
     else:
         screen.passed(Step.BOOKS, f"{agreed} and {pair.quote} agree with ours")
-    _compare_fees(position, screen)
+    _compare_fees(position, screen, discount=discount)
 
 
 def _terms(fill: Fill) -> str:
@@ -100,17 +100,25 @@ def _changed(what: str, seen: Decimal, expected: Decimal) -> str:
     return f"{found}. Unless something else used the account meanwhile, it pays a fee that no trade shows"
 
 
-def _compare_fees(position: Position, screen: Screen) -> None:
-    """Cards are sized with the quoted rate, so paying more would lose more at a stop than they show."""
-    quoted = position.instrument.fee
+def _compare_fees(position: Position, screen: Screen, *, discount: bool) -> None:
+    """Cards are sized with the quoted rate, so paying more would lose more at a stop than they show.
+
+    Paying less means that we misread the rate or the trades, unless the owner has a `discount`.
+    """
+    quoted, pair = position.instrument.fee, position.pair
     rates = [sum(f.fee for f in o.fills) / total_value(o.fills) for o in position.orders if o.fills]
     mean, told = position.fees / total_value(position.fills), f"the {_percent(quoted)} that it quotes"
     if max(rates) > quoted * (1 + _FEE_ROUNDING):
         raise Failed(Step.FEES, f"The exchange charged {_percent(max(rates))}, not {told}", proven=True)
-    if mean < quoted * (1 - _FEE_ROUNDING):
-        screen.warn(Step.FEES, f"It charged {_percent(mean)}, less than {told}. Cards allow for the higher")
-    else:
+    if mean >= quoted * (1 - _FEE_ROUNDING):
         screen.passed(Step.FEES, f"It charged {told}")
+        return
+    less = f"It charged {_percent(mean)}, less than {told}"
+    in_fee_coin = any(fill.fee_currency not in (None, pair.base, pair.quote) for fill in position.fills)
+    if not (discount or in_fee_coin):  # such as BNB, which exchanges reward
+        advice = f"If your account has a discount, run: vetodesk drill {pair} --discount"
+        raise Failed(Step.FEES, f"{less}. {advice}", proven=True)
+    screen.warn(Step.FEES, f"{less}. Cards allow for the higher")
 
 
 def _percent(rate: Decimal) -> str:

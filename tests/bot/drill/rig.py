@@ -65,11 +65,11 @@ class DrillRig(ExitStack):
         named = {f"VETODESK_{name.upper()}": str(value) for name, value in settings.items()}
         self.enter_context(patch.dict("os.environ", named))
 
-    async def run(self, name=None, *, typed="yes", forget=False):
+    async def run(self, name=None, *, typed="yes", **options):
         screen, passed = io.StringIO(), True
         with redirect_stdout(screen), patch("sys.stdin", io.StringIO(f"{typed}\n" * 2)):
             try:
-                await drill(name, forget=forget)
+                await drill(name, **options)
             except UserError as error:
                 passed = print(error)
         return Ran(bool(passed), " ".join(screen.getvalue().split()))

@@ -85,7 +85,19 @@ async def test_an_exchange_that_charges_more_than_it_quotes_fails_at_fees(rig):
     assert await rig.notes() == ([], [])
 
 
-async def test_a_discount_passes_and_is_named(rig):
+@on("binance", "hyperliquid perpetual")
+async def test_a_lower_fee_fails_at_fees_unless_the_owner_says_that_it_is_a_discount(rig):
+    quoted = rig.market.fee
+    for discount in (False, True):
+        rig.market.fee = quoted
+        rig.at("place", 0, lambda: setattr(rig.market, "fee", quoted * D("0.9")))
+        ran = await rig.run(discount=discount)
+        assert f"{'!' if discount else '✗'} Fees It charged" in ran.text
+        assert ran.passed == bool((await rig.notes())[0]) == discount != ("--discount" in ran.text)
+        rig.time.seconds += 60
+
+
+async def test_a_discount_for_paying_in_another_coin_passes_and_is_named(rig):
     rig.engine.add(Pair("BNB", "USDT"), 500)
     rig.engine.spot["BNB"], rig.engine.fees_in = D(1), "BNB"
     rig.at("place", 0, lambda: setattr(rig.market, "fee", D("0.00075")))
