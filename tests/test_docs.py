@@ -40,7 +40,8 @@ def test_the_example_loads_and_shows_the_real_defaults(monkeypatch, tmp_path):
 
 
 def test_the_reference_lists_exactly_the_chat_commands():
-    listed = re.findall(r"^\| `/([^`]+)` \| ([^|]+) \|", REFERENCE, re.MULTILINE)
+    ours = REFERENCE.partition("## Coming from freqtrade")[0]
+    listed = re.findall(r"^\| `/([^`]+)` \| ([^|]+) \|", ours, re.MULTILINE)
     assert listed == [(f"{c.name} {c.usage}".strip(), c.summary) for c in COMMANDS.values() if c.summary]
 
 
@@ -62,7 +63,7 @@ def test_the_reference_lists_exactly_the_command_line():
     )
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_a_page_names_only_what_exists(page):
     text = page.read_text()
     assert set(re.findall(r"\bVETODESK_[A-Z_]*[A-Z]\b", text)) <= set(setting_names())

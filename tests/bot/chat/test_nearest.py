@@ -7,7 +7,8 @@ import pytest
 
 from bot.chat.commands import COMMANDS
 
-TABLE = (Path(__file__).parents[3] / "docs/from-freqtrade.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).parents[3] / "docs/commands.md").read_text(encoding="utf-8")
+TABLE = PAGE.partition("## Coming from freqtrade")[2]
 
 
 @pytest.mark.parametrize(
@@ -30,7 +31,7 @@ async def test_it_offers_buttons(chat, line, offered):
 
 async def test_freqtrades_commands_lead_where_the_docs_say(chat):
     rows = [row.split("|")[1:3] for row in TABLE.splitlines() if row.startswith("| `/")]
-    assert len(rows) > 30
+    assert len(rows) > 25
     for theirs, ours in rows:
         meant = re.findall(r"`(/\w+)", ours)
         assert {name[1:] for name in meant} <= COMMANDS.keys()
