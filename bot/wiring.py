@@ -88,7 +88,11 @@ async def open_exchange_desk(settings: Settings) -> AsyncIterator[tuple[Service,
 
     clock = SystemClock()
     client = connect(
-        settings.exchange, settings.pairs, url=settings.exchange_url, testnet=settings.exchange_testnet
+        settings.exchange,
+        settings.pairs,
+        url=settings.exchange_url,
+        testnet=settings.exchange_testnet,
+        only_quote=settings.currency,
     )
     feed = ExchangeFeed(client, clock)
     broker = live_broker(settings, feed, clock, client) if settings.mode == "live" else None

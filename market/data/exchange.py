@@ -11,6 +11,7 @@ import ccxt.async_support
 import ccxt.pro
 from ccxt.base import errors
 
+from market.data.binance import BinanceTransport
 from market.data.hyperliquid import HyperliquidTransport
 from market.data.threaded import on_thread
 from market.data.transport import OKX_SITES, RegionRefused, Transport
@@ -26,6 +27,7 @@ _USUAL_FEE = 0.001
 # What a new account pays on spot, where ccxt's figure is out of date.
 _ENTRY_FEES = {"kraken": 0.008, "okx": 0.001, "myokx": 0.0035, "okxus": 0.0035}
 _PERPETUALS = {"binance": "linear", "bybit": "linear", "okx": "swap"}  # each one's name for them
+_TRANSPORTS = {"binance": BinanceTransport, "hyperliquid": HyperliquidTransport}
 _ASK_AGAIN_SECONDS = 60  # after the list of perpetuals was refused
 
 
@@ -36,15 +38,20 @@ def connect(
     url: str | None = None,
     testnet: bool = False,
     credentials: Mapping[str, str] | None = None,
+    only_quote: str | None = None,
 ) -> Client:
-    """A client that has made no request yet. Without credentials it cannot place an order."""
+    """A client that has made no request yet. Without credentials it cannot place an order.
+
+    With `only_quote`, it may know spot markets in other currencies by name alone, in `other_symbols`.
+    """
     if exchange not in ccxt.async_support.exchanges:
         near = get_close_matches(exchange, ccxt.async_support.exchanges, n=1)
         hint = f" Did you mean {near[0]}?" if near else ""
         raise UserError(f"VETODESK_EXCHANGE: ccxt knows no exchange called {exchange!r}.{hint}")
     package = ccxt.pro if exchange in ccxt.pro.exchanges else ccxt.async_support  # only the first streams
-    transport = HyperliquidTransport if exchange == "hyperliquid" else Transport
+    transport = _TRANSPORTS.get(exchange, Transport)
     client = type(exchange, (transport, getattr(package, exchange)), {})(dict(credentials or {}))
+    client.only_quote = only_quote
 
     # Only the lists that we need: Binance would otherwise make seven requests. Kraken's list of coins
     # says how many decimals it credits, which can be fewer than it trades.
@@ -67,12 +74,6 @@ def connect(
         client.urls["api"]["ws"]["spot"] = "wss://data-stream.binance.vision/ws"
     if url:
         client.urls["api"] = _redirect(client.urls["api"], url.rstrip("/"))
-    if exchange == "binance":
-        # Permissions are most of the market list, and it is parsed on the event loop.
-        listing = client.publicGetExchangeInfo
-        client.publicGetExchangeInfo = lambda params: listing(params | {"showPermissionSets": "false"})
-        # ccxt tells spot from perpetual streams by a host name that ours do not have.
-        client.is_spot_url = lambda socket: socket.url.startswith(client.urls["api"]["ws"]["spot"] + "/")
     return client
 
 

@@ -49,7 +49,7 @@ class ExchangeFeed:
         return self._candles.fault(pair, timeframe)
 
     def listed_pairs(self) -> list[Pair]:
-        return listed_in(self._client.markets or ())
+        return listed_in((*(self._client.markets or ()), *self._client.other_symbols))
 
     async def load_pairs(self, *, perpetual: bool) -> list[Pair]:
         await self._connection.load(Pair("BTC", "USDT", perpetual))  # any pair of the kind

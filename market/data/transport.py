@@ -6,7 +6,7 @@ Requests are paced by priority, replies have a size limit, and errors are raised
 import asyncio
 import re
 import ssl
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import nullcontext
 from contextvars import ContextVar
 from functools import cache
@@ -18,6 +18,7 @@ import certifi
 from ccxt.base import errors
 
 from market.data.pacing import Pacer, Paused, TokenBucket
+from market.data.threaded import on_thread
 from market.pairs import Instrument, Pair
 from market.runtime.bodies import TooLarge, read_body
 
@@ -51,6 +52,8 @@ class Transport(ccxt.pro.Exchange):  # type: ignore[misc]
     timeout_on_exit = 0
     session: aiohttp.ClientSession | None
     lists_perpetuals = False
+    only_quote: str | None = None
+    other_symbols: Sequence[str] = ()
     deepest_book: int | None = None  # the levels on a side, where the exchange sends few whatever is asked
     perpetuals_refused: tuple[float, RegionRefused] | None = None  # until when, and the refusal
 
@@ -72,10 +75,20 @@ class Transport(ccxt.pro.Exchange):  # type: ignore[misc]
         super().open(lazy)
 
     async def download_markets(self) -> None:
-        """`load_markets`, with room for the large reply."""
+        """`load_markets`, with room for the large reply. A later list is parsed while prices come in."""
+
+        async def load(other: "Transport") -> "Transport":
+            other.options |= self.options
+            other.has |= self.has
+            await other.load_markets()
+            return other
+
         token = _largest_reply.set(_MARKET_LIST_BYTES)
         try:
-            await self.load_markets(reload=True)
+            if self.markets:
+                self.set_markets_from_exchange(await on_thread(self, load))
+            else:
+                await self.load_markets(reload=True)
         finally:
             _largest_reply.reset(token)
 
