@@ -10,6 +10,7 @@ parser.add_argument("--freqtrade", type=Path, metavar="VENV", help="a venv with 
 parser.add_argument(
     "--candles", type=Path, metavar="FOLDER", help="files like BTC_USDT-4h.csv.gz; else simulated"
 )
+parser.add_argument("--listing", type=Path, metavar="FILE", help="a real exchangeInfo reply of Binance")
 given = parser.parse_args()
 
 
@@ -21,6 +22,12 @@ peer = [given.freqtrade] if given.freqtrade else []
 for module, *arguments in (
     ("running", *(["--freqtrade", *peer] if peer else [])),
     ("armed",),
+    ("armed", "--busy"),
+    (
+        "memory",
+        *(["--freqtrade", *peer] if peer else []),
+        *(["--listing", given.listing] if given.listing else []),
+    ),
     ("calls",),
     ("card",),
     ("bill", *files("BTC_*-4h.*", "ETH_*-4h.*", "SOL_*-4h.*")),

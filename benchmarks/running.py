@@ -79,12 +79,17 @@ def percentile(seconds, share):
     return 1000 * sorted(seconds)[max(0, round(share * len(seconds)) - 1)]
 
 
-def peak_memory(pid):
-    """In MiB, child processes included."""
+def family(pid):
+    """The process, and then all that descend from it."""
     tasks = Path(f"/proc/{pid}/task").glob("*/children")
     children = [int(child) for task in tasks for child in task.read_text().split()]
-    own = int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024
-    return own + sum(map(peak_memory, children))
+    return [pid, *(member for child in children for member in family(child))]
+
+
+def peaks(process):
+    """Each one's peak memory in MiB. A library that two of them share is counted twice."""
+    states = (Path(f"/proc/{pid}/status").read_text() for pid in family(process.pid))
+    return [int(re.search(r"VmHWM:\s+(\d+)", state)[1]) / 1024 for state in states]
 
 
 async def start_up(pairs, exchange=FakeExchange):
@@ -143,9 +148,9 @@ async def time_sale(world, pair):
     return seconds
 
 
-async def peer_start_up(venv, pairs):
+async def peer_start_up(venv, pairs, exchange=FakeExchange):
     """freqtrade's dry run on the same exchange and entries: seconds to its first analysis, and MiB."""
-    async with world_of(0) as world:
+    async with world_of(0, exchange=exchange) as world:
         world.set_time(now := datetime.now(UTC))  # it goes by the host's clock
         for number in range(pairs):
             world.exchange.engine.add(Pair(f"C{number}", "USDT"), 100, candles=trending(end=now))
@@ -157,7 +162,7 @@ async def peer_start_up(venv, pairs):
         process = Process(child)
         try:
             await process.until(lambda: process.output.count("ANALYSED") >= pairs)
-            return time.perf_counter() - began, peak_memory(child.pid)
+            return time.perf_counter() - began, sum(peaks(process))
         finally:
             await process.kill()
 
@@ -231,7 +236,7 @@ async def cards():
         load.cancel()
         with suppress(asyncio.CancelledError):
             await load
-        return seconds, peak_memory(world.process._child.pid)
+        return seconds, sum(peaks(world.process))
 
 
 async def main(parts, rounds, venue, latency, freqtrade):

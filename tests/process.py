@@ -23,7 +23,7 @@ class Process:
     """`output` is all that it has written so far, to either stream."""
 
     def __init__(self, child):
-        self._child, self.output = child, ""
+        self._child, self.pid, self.output = child, child.pid, ""
         self._reader = asyncio.create_task(self._read())
 
     @property
