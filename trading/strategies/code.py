@@ -75,7 +75,9 @@ class Code:
             raise StrategyFault(f"{self.label}: {error}") from None
         except _OutOfTime as error:
             raise StrategyFault(f"{self._where(error)}: it took more than {TIME_LIMIT} s") from None
-        except (Exception, SystemExit) as error:
+        except (KeyboardInterrupt, GeneratorExit):
+            raise
+        except BaseException as error:
             said = error.msg if isinstance(error, SyntaxError) else str(error)
             cause = sanitize(f"{type(error).__name__}: {said}", 160).rstrip(": .")
             raise StrategyFault(f"{self._where(error)}: {cause}") from error

@@ -53,6 +53,7 @@ def checked(strategy):
         ("def broken(:", "mine.py, line 1: SyntaxError"),
         ("\nimport talib_pro", "mine.py, line 2: ModuleNotFoundError"),
         ("raise SystemExit(1)", "SystemExit"),
+        ("raise BaseException", "BaseException"),
         ("x = 1", "must define one Strategy"),
         ("from trading.strategies.swing import Swing\nclass A(Swing): pass", "the name swing is taken"),
         ("from trading.strategies.swing import Swing\nclass A(Swing): pass\nclass B(Swing): pass", "has 2"),
