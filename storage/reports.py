@@ -6,7 +6,7 @@ from datetime import datetime
 from decimal import Decimal
 from typing import NamedTuple, TypeVar
 
-from market.clock import EPOCH, from_ms, to_ms
+from market.clock import EPOCH, NEVER, from_ms, to_ms
 from market.pairs import ZERO, Pair
 from market.text import plain, rounded
 from storage.db import Database, Row, amount, total
@@ -86,15 +86,21 @@ async def record_trade(db: Database, account: str, position: Position) -> None:
 class Reports(Table):
     """Sums take one quote currency, since an account may have changed it."""
 
-    async def trades(self, currency: str, since: datetime = EPOCH) -> list[ClosedTrade]:
+    async def trades(
+        self, currency: str, since: datetime = EPOCH, until: datetime = NEVER
+    ) -> list[ClosedTrade]:
         """Oldest close first."""
-        sql = f"SELECT {_TRADE} {_IN_CURRENCY} AND closed_at >= ? ORDER BY closed_at, id"
-        return await self._db.scan(lambda rows: list(map(_trade, rows)), sql, self._account, currency, since)
+        sql = f"SELECT {_TRADE} {_IN_CURRENCY} AND closed_at >= ? AND closed_at < ? ORDER BY closed_at, id"
+        return await self._db.scan(
+            lambda rows: list(map(_trade, rows)), sql, self._account, currency, since, until
+        )
 
-    async def closed(self, currency: str, since: datetime) -> ClosedTrades:
+    async def closed(self, currency: str, since: datetime, until: datetime = NEVER) -> ClosedTrades:
         """From one query, so that a position that closes meanwhile is in every part or in none."""
-        sql = f"SELECT {_TRADE}, fees, funding {_IN_CURRENCY} ORDER BY closed_at, id"
-        return await self._db.scan(lambda rows: _closed(rows, to_ms(since)), sql, self._account, currency)
+        sql = f"SELECT {_TRADE}, fees, funding {_IN_CURRENCY} AND closed_at < ? ORDER BY closed_at, id"
+        return await self._db.scan(
+            lambda rows: _closed(rows, to_ms(since)), sql, self._account, currency, until
+        )
 
     async def overrides(self, currency: str) -> list[ClosedTrade]:
         """The trades that the owner took over an agent's objection."""
@@ -178,17 +184,17 @@ class Reports(Table):
         at = await self._db.value(sql, self._account, currency)
         return None if at is None else from_ms(at)
 
-    async def bill(self, since: datetime, currency: str) -> list[tuple[datetime, Decimal]]:
+    async def bill(self, since: datetime, until: datetime, currency: str) -> list[tuple[datetime, Decimal]]:
         """Dollars spent on models, day by day, leaving out the proposals of other books."""
         return await self._db.scan(
             lambda rows: [(from_ms(at), nanos * _NANO) for at, nanos in rows],
-            """SELECT max(at), sum(CAST(round(cost * 1e9) AS INTEGER)) FROM calls WHERE at >= ?1
+            """SELECT max(at), sum(CAST(round(cost * 1e9) AS INTEGER)) FROM calls WHERE at >= ?1 AND at < ?4
             AND coalesce(card, 0) NOT IN (
                 SELECT id FROM proposals WHERE (account, currency) < (?2, ?3)
                 UNION ALL SELECT id FROM proposals WHERE (account, currency) > (?2, ?3)
             )
             GROUP BY at / 86400000""",
-            *(since, self._account, currency),
+            *(since, self._account, currency, until),
         )
 
     async def journal(self, card: int) -> list[JournalEntry]:

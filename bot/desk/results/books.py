@@ -15,7 +15,7 @@ from bot.desk.config import Config
 from bot.desk.positions.valuation import Valuation
 from bot.desk.results.exports import Sheet, fills_sheet, koinly_sheet, trades_sheet
 from market.analysis.study import WINDOW
-from market.clock import DAY, Clock, from_ms, to_ms
+from market.clock import DAY, NEVER, Clock, from_ms, to_ms
 from market.currencies import is_dollar
 from market.data.feed import Feed
 from market.errors import Unavailable
@@ -100,26 +100,30 @@ class Books:
     _config: Config
     _valuation: Valuation
 
-    async def statement(self, since: datetime) -> Statement:
-        """From `since`, or from the first card in the books' currency if that is later."""
+    async def statement(self, since: datetime, until: datetime = NEVER) -> Statement:
+        """From `since`, or from the first card in the books' currency if that is later.
+
+        A period that has ended leaves the open positions out.
+        """
         reports, currency = self._store.reports, self._config.currency
         # The open positions come first. One that closes meanwhile is then in both lists, never in neither.
         positions, began = await self._valuation.positions_in_books(), await reports.began(currency)
-        closed, now = await reports.closed(currency, since), self._clock.now()
+        closed, now = await reports.closed(currency, since, until), self._clock.now()
+        positions = positions if now < until else []
         ended = await in_background(lambda: {trade.id for trade in closed.trades})
-        since = max(since, began or now)
+        since = min(max(since, began or now), until)
         return Statement(
             since=since,
-            until=now,
+            until=min(until, now),
             currency=currency,
             start=self._config.settings.capital + closed.earlier,
             trades=closed.trades,
             totals=closed.totals,
             open=sum((self._valuation.unrealized_pnl(p) for p in positions if p.id not in ended), ZERO),
-            bill=await reports.bill(since, currency),
+            bill=await reports.bill(since, until, currency),
         )
 
-    async def buy_and_hold(self, since: datetime) -> BuyAndHold | None:
+    async def buy_and_hold(self, since: datetime, until: datetime = NEVER) -> BuyAndHold | None:
         """From the last close before `since`, or as far back as the candles go. None without prices."""
         settings, now = self._config.settings, self._clock.now()
         pairs, timeframe = tuple(settings.pairs[:HELD_PAIRS]), settings.timeframe
@@ -132,13 +136,16 @@ class Books:
         if not all(map(len, runs)):
             return None
         first = max(to_ms(timeframe.floor(since)), *(run.time.item(0) + timeframe.ms for run in runs))
-        times = np.append(np.arange(first, to_ms(now), timeframe.ms), to_ms(now))
+        end = min(until, now)
+        if until <= now and first >= to_ms(until):
+            return None
+        times = np.append(np.arange(first, to_ms(end), timeframe.ms), to_ms(end))
         paths = [np.interp(times, run.time + timeframe.ms, run.close) for run in runs]
         growth = np.mean([path / path[0] for path in paths], axis=0)
-        quotes = [self._feed.last_quote(pair) for pair in pairs]
+        quotes = [self._feed.last_quote(pair) if now < until else None for pair in pairs]
         latest = [(float(q.bid) if q else path[-1]) / path[0] for q, path in zip(quotes, paths, strict=True)]
         closes = [(max(since, from_ms(ms)), value) for ms, value in zip(times, growth.tolist(), strict=True)]
-        return BuyAndHold(pairs, [*closes, (now, float(np.mean(latest)))])
+        return BuyAndHold(pairs, [*closes, (end, float(np.mean(latest)))])
 
     async def any_trades(self) -> bool:
         return await self._store.reports.began(self._config.currency) is not None
@@ -146,8 +153,8 @@ class Books:
     async def any_adopted(self) -> bool:
         return await self._store.reports.has_caller(self._config.currency, ADOPTIONS.key)
 
-    async def closed_since(self, since: datetime) -> list[ClosedTrade]:
-        return await self._store.reports.trades(self._config.currency, since)
+    async def closed_since(self, since: datetime, until: datetime = NEVER) -> list[ClosedTrade]:
+        return await self._store.reports.trades(self._config.currency, since, until)
 
     async def count(self, pair: Pair | None) -> int:
         return await self._store.reports.count(self._config.currency, pair)

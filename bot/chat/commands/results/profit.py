@@ -13,7 +13,7 @@ from bot.chat.replies import Bold, Command, Mono, Reply, Request, in_place, in_r
 from bot.desk.config import Config
 from bot.desk.desk import Desk
 from bot.desk.results.books import BuyAndHold, Statement
-from market.clock import EPOCH, start_of_day
+from market.clock import EPOCH, NEVER, start_of_day
 from market.currencies import decimals
 from market.errors import UserError
 from market.pairs import ZERO
@@ -29,7 +29,7 @@ _FIELDS = {"exit": "reason"}
 _SHORTHAND = {"daily": "by day", "weekly": "by week", "monthly": "by month", "per": "by", "coin": "pair"}
 _SHORTHAND |= {"1w": "week", "1m": "month", "1y": "year", "this": "", "last": "", "past": "", "time": ""}
 _ASKED = re.compile(
-    rf"(?:(all|{'|'.join(_DAYS)})|([1-9][0-9]{{0,3}}) ?(?:d|days?)?)?"
+    rf"(?:(all|{'|'.join(_DAYS)})|(20[0-9]{{2}})|([1-9][0-9]{{0,3}}) ?(?:d|days?)?)?"
     rf" ?(?:(?:by )?({'|'.join(_GROUPS)})s?)?"
 )
 
@@ -39,21 +39,26 @@ _Curves = dict[str, list[tuple[datetime, Decimal | float]]]
 
 @dataclass(frozen=True)
 class Period:
-    """The last so many of the owner's days, today among them; or all time."""
+    """The last so many of the owner's days, today among them; a calendar year; or all time."""
 
     days: int | None
+    year: int | None = None
 
     @property
     def word(self) -> str:
-        return f"{self.days}d" if self.days else "all"
+        return f"{self.days}d" if self.days else str(self.year or "all")
 
     def __str__(self) -> str:
-        return "today" if self.days == 1 else f"{self.days} days" if self.days else "all time"
+        return (
+            "today" if self.days == 1 else f"{self.days} days" if self.days else str(self.year or "all time")
+        )
 
-    def since(self, now: datetime, zone: tzinfo) -> datetime:
-        if self.days is None:
-            return EPOCH
-        return start_of_day(now.astimezone(zone) - timedelta(days=self.days - 1), zone)
+    def span(self, now: datetime, zone: tzinfo) -> tuple[datetime, datetime]:
+        if self.year:
+            return datetime(self.year, 1, 1, tzinfo=zone), datetime(self.year + 1, 1, 1, tzinfo=zone)
+        if self.days:
+            return start_of_day(now.astimezone(zone) - timedelta(days=self.days - 1), zone), NEVER
+        return EPOCH, NEVER
 
 
 _OFFERED = tuple(map(Period, (1, 7, 30, None)))
@@ -64,24 +69,31 @@ async def profit(desk: Desk, request: Request) -> Reply:
     asked = _ASKED.fullmatch(" ".join(filter(None, words)))
     if asked is None:
         raise UserError(
-            "Give a period: today, week, month, year, all, or days as in /profit 90d\n"
+            "Give a period: today, week, month, year, all, 2026, or days as in /profit 90d\n"
             f"To split it, add by {', '.join(_GROUPS[:-1])} or {_GROUPS[-1]}."
         )
-    period = Period(int(asked[2]) if asked[2] else _DAYS.get(asked[1]))
+    named, year, days, group = asked.groups()
+    period = Period(int(days) if days else _DAYS.get(named), int(year) if year else None)
+    if period.year and period.year > desk.config.in_zone(desk.clock.now()).year:
+        raise UserError(f"{year} has not begun. For that many days, write /profit {year}d")
     if not await desk.books.any_trades():
         return refreshable(request, ["No trades yet. Results appear here once you have approved a card."])
-    return await (_split(desk, request, period, asked[3]) if asked[3] else _summary(desk, request, period))
+    return await (_split(desk, request, period, group) if group else _summary(desk, request, period))
 
 
 async def _summary(desk: Desk, request: Request, period: Period) -> Reply:
     zone, label = desk.config.settings.timezone, desk.config.settings.label
-    statement = await desk.books.statement(period.since(desk.clock.now(), zone))
-    holding = await desk.books.buy_and_hold(statement.since)
+    since, until = period.span(desk.clock.now(), zone)
+    statement = await desk.books.statement(since, until)
+    if statement.since == until:
+        return refreshable(request, [f"The desk began after {period}."], [_periods(period)])
+    holding = await desk.books.buy_and_hold(statement.since, until)
     figures, curves = await in_background(lambda: (list(_figures(statement)), _curves(statement, holding)))
     subtitle = f"{label} · {statement.currency}"
     picture = await desk.renderer.curves(f"Equity · {period}", curves, zone, subtitle)
     lines = [Bold(f"Profit · {period} · {label}"), *figures, "", _against(desk.config, statement, holding)]
-    if any(desk.feed.last_quote(position.pair) is None for position in await desk.positions.active()):
+    counted_in = await desk.positions.active() if statement.until < until else []
+    if any(desk.feed.last_quote(position.pair) is None for position in counted_in):
         lines.append("⚠️ A position with no fresh price is counted at its stop.")
     splits = [Button(f"By {group}", f"profit {period.word} by {group}") for group in _GROUPS]
     return refreshable(request, lines, [_periods(period), *in_rows(splits)], picture)
@@ -158,7 +170,8 @@ def _against(config: Config, statement: Statement, holding: BuyAndHold | None) -
 
 async def _split(desk: Desk, request: Request, period: Period, group: str) -> Reply:
     currency, zone = desk.config.currency, desk.config.settings.timezone
-    closed = await desk.books.closed_since(since := period.since(desk.clock.now(), zone))
+    since, until = period.span(desk.clock.now(), zone)
+    closed = await desk.books.closed_since(since, until)
     trades = [trade for trade in closed if not trade.estimated]
     if group in _DATES:
         dated = await in_background(grouped, reversed(trades), partial(_first_day, group, zone))

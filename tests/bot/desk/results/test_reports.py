@@ -84,7 +84,19 @@ async def test_period_buttons_redraw_the_report_and_its_chart(traded):
 
 @pytest.mark.parametrize(
     ("typed", "trades"),
-    [("today", 1), ("week", 2), ("Month", 3), ("11", 3), ("10 days", 2), ("90d", 4), ("all", 4)],
+    [
+        ("today", 1),
+        ("week", 2),
+        ("Month", 3),
+        ("11", 3),
+        ("10 days", 2),
+        ("90d", 4),
+        ("all", 4),
+        ("2026", 2),
+        ("2027", 2),
+        ("2026d", 4),
+        ("2026 days", 4),
+    ],
 )
 async def test_periods_as_typed(traded, typed, trades):
     split = await traded.send(f"/profit {typed} by side")
@@ -94,6 +106,19 @@ async def test_periods_as_typed(traded, typed, trades):
 @pytest.mark.parametrize("typed", ["0", "-3", "yesterday", "9" * 40, "by colour"])
 async def test_an_unknown_period_lists_the_known_ones(traded, typed):
     assert "Give a period" in (await traded.send(f"/profit {typed}")).text
+
+
+async def test_a_calendar_year_has_its_own_trades_and_costs_and_no_later_ones(traded):
+    await spend(traded, 2)
+    await traded.open()
+    await traded.price(SOL, 104)
+    report = await traded.send("/profit 2026")
+    says(report, "Profit · 2026 · PAPER", "Net +4.60 USDT (+0.5%)", "Trades 2")
+    await traded.price(ETH, 6000)
+    assert (await traded.send("/profit 2026")).text == report.text
+    says(await traded.send("/profit 2027"), "Closed trades +14.10", "Model cost -2.00")
+    says(await traded.send("/profit 2025"), "The desk began after 2025.")
+    assert "has not begun" in (await traded.send("/profit 2028")).text
 
 
 async def test_every_split(traded):
