@@ -65,14 +65,15 @@ async def live(history, given, transcript):
         chat.configure(**dict(setting.split("=", 1) for setting in given.set))
         row(*COLUMNS)
         async for day in life.days(given.start, given.days, Renderer if given.pictures else None):
-            if day % 10 == 0:
+            if day % 10 == 0 or day == given.days:
                 sizes[day] = await tables(chat.service.store.db)
                 stored = sum(size for _, size in sizes[day].values())
                 disk = (
                     sum(path.stat().st_size for path in chat.desk.config.settings.folder.rglob("*")) // 1024
                 )
                 before, told = told, (life.pushed.total(), life.sounded.total())
-                a_day = (f"{(now - then) / 10:.1f}/day" for now, then in zip(told, before, strict=True))
+                span = day % 10 or 10
+                a_day = (f"{(now - then) / span:.1f}/day" for now, then in zip(told, before, strict=True))
                 row(day, *process(chat.service), stored, disk, *a_day)
         assert not chat.telegram.violations, chat.telegram.violations
     shown = [day for day in sizes if day % 30 == 0 or day == max(sizes)]

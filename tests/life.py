@@ -119,10 +119,12 @@ class Life:
         """Yields at the end of each day. `renderer` makes the renderer for each start of the desk."""
         self._renderer, hours = renderer, count * 24
         crash = self._worst_hour(start, start + hours * HOUR)
+        pace = min(1, count / 10)  # in a short run, whole outages would overlap
         for hour in range(hours):
             now = start + hour * HOUR
             await self._trade_until(now)
-            await self._break({name for name, at, span in OUTAGES if 0 <= hour - int(at * hours) < span})
+            down = {name for name, at, span in OUTAGES if 0 <= hour - int(at * hours) < span * pace}
+            await self._break(down)
             self._file(hour)
             if self._running:
                 self.chat.clock.time += timedelta(seconds=5)
@@ -188,15 +190,19 @@ class Life:
             await chat.stop()
             self._running = False
         elif not self._running and not down & {"desk", "power"}:
-            await chat.start(agents=True, renderer=self._renderer and self._renderer())
+            await self._start()
             self._running, absence = True, await chat.desk.uptime.begin_run()
             await chat.service.executor.guard()
             await chat.desk.uptime.greet(absence)
+
+    async def _start(self, **parts):
+        await self.chat.start(agents=True, renderer=self._renderer and self._renderer(), **parts)
 
     async def _work(self):
         service, desk = self.chat.service, self.chat.desk
         others = [
             desk.briefing.send_daily,
+            desk.digest.send_weekly,
             partial(back_up_daily, desk.config.settings, desk.clock.now()),
             desk.uptime.note_alive,
         ]
@@ -299,9 +305,9 @@ class Life:
             coin = dice.choice(self.chat.desk.config.settings.pairs).base
             await self._type(f"/trade {coin} long stop 4% target 9%" + dice.choice(("", " trail 3%")))
 
-    async def _type(self, line):
+    async def _type(self, line, **options):
         self._note(f"> {line}")
-        await self.chat.send(line)
+        await self.chat.send(line, **options)
         self._read(asked=True)
 
     async def _tap(self, message, label):
