@@ -133,16 +133,19 @@ class Owner:
         if not pair.perpetual and all(
             position.stage == "open" and not position.disputed_qty for position in mine
         ):
-            left_over = self.desks(pair) - sum(p.expected_qty - self._unseen_sales(p) for p in mine)
+            left_over = self.desks(pair) - sum(p.expected_qty + self._unseen(p) for p in mine)
             if abs(left_over) > Decimal("0.02"):
                 self.coins[pair] += left_over - Decimal("0.02") * (left_over > 0)
             if left_over > Decimal("0.1"):  # their stop for the position now covers coins of their own
                 self.cancel_own_stops(pair)
 
-    def _unseen_sales(self, position):
-        """What the desk has just sold, and not yet heard of."""
-        booked = {order.client_id: order.reported for order in position.live(Role.EXIT)}
-        return sum(o.filled - booked[o.client_id] for o in self.engine.orders if o.client_id in booked)
+    def _unseen(self, position):
+        """What the desk has just bought less what it has just sold, and has not yet heard of."""
+        sold = {order.client_id: order.reported for order in position.live(Role.EXIT)}
+        denied = {order.client_id for _, order in position.entry_orders if not order.reported}
+        orders = self.engine.orders
+        bought = sum(change(order) for order in orders if order.client_id in denied)
+        return bought - sum(o.filled - sold[o.client_id] for o in orders if o.client_id in sold)
 
     def _took(self, pair):
         self.took.add(pair)
