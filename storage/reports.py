@@ -6,7 +6,7 @@ from datetime import datetime
 from decimal import Decimal
 from typing import NamedTuple, TypeVar
 
-from market.clock import EPOCH, NEVER, from_ms, to_ms
+from market.clock import EPOCH, NEVER, from_ms
 from market.pairs import ZERO, Pair
 from market.text import plain, rounded
 from storage.db import Database, Row, amount, total
@@ -97,10 +97,10 @@ class Reports(Table):
 
     async def closed(self, currency: str, since: datetime, until: datetime = NEVER) -> ClosedTrades:
         """From one query, so that a position that closes meanwhile is in every part or in none."""
-        sql = f"SELECT {_TRADE}, fees, funding {_IN_CURRENCY} AND closed_at < ? ORDER BY closed_at, id"
-        return await self._db.scan(
-            lambda rows: _closed(rows, to_ms(since)), sql, self._account, currency, until
-        )
+        sql = f"""SELECT {_TRADE}, fees, funding {_IN_CURRENCY} AND closed_at >= ?3 AND closed_at < ?4
+            UNION ALL SELECT {"NULL, " * 6} group_concat(result) {", NULL" * 4}
+            FROM trades WHERE account = ?1 AND currency = ?2 AND closed_at < ?3 ORDER BY closed_at, id"""
+        return await self._db.scan(_closed, sql, self._account, currency, since, until)
 
     async def overrides(self, currency: str) -> list[ClosedTrade]:
         """The trades that the owner took over an agent's objection."""
@@ -212,15 +212,15 @@ def _trade(row: Row) -> ClosedTrade:
         )
 
 
-def _closed(rows: Iterable[Row], since_ms: int) -> ClosedTrades:
+def _closed(rows: Iterable[Row]) -> ClosedTrades:
     trades, earlier, fees, funding = [], ZERO, ZERO, ZERO
     for row in rows:
+        if row["id"] is None:  # it gathers the results from before the period
+            earlier = total("trades", row["result"])
+            continue
+        trades.append(_trade(row))
         with decoding("trades", row["id"]):
-            if row["closed_at"] < since_ms:
-                earlier += amount(row["result"])
-            else:
-                trades.append(_trade(row))
-                fees += amount(row["fees"])
-                funding += amount(row["funding"])
+            fees += amount(row["fees"])
+            funding += amount(row["funding"])
     pnl = sum((trade.pnl for trade in trades), ZERO)
     return ClosedTrades(trades, Totals(len(trades), pnl, fees, funding), earlier)
