@@ -41,6 +41,7 @@ async def timed(walk, names, growth):
     """Prints a line for each command and button, and gives those that failed or were slow."""
     await walk.take(("/analyze btc",))  # libraries load at their first use
     gc.collect()
+    gc.freeze()  # as `vetodesk run` does
     misses = []
     async for step in walk.steps(names):
         limit = (CHART_LIMIT_MS if step.drew else LIMIT_MS) * growth

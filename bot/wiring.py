@@ -157,7 +157,7 @@ def _exchange_jobs(service: Service, feed: "ExchangeFeed", clock: SystemClock) -
         Job("digest", 60, desk.digest.send_weekly, at_start=False, limit=SLOW),
         Job("filings", 60, service.companies.poll, at_start=False, limit=SLOW),
         # Worked out ahead, since a long shadow book takes a third of a second.
-        Job("scores", 60, desk.scorecard.scores, at_start=False),
+        Job("scores", 5, desk.scorecard.scores, at_start=False),
         Job("backup", 3600, lambda: back_up_daily(config.settings, clock.now()), limit=SLOW),
     ]
 

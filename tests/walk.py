@@ -245,6 +245,7 @@ class Walk:
         self._reader = sqlite3.connect(f"{self._database.as_uri()}?mode=ro", uri=True)
         self._reader.execute("BEGIN").execute("SELECT count(*) FROM desks").fetchall()
         await self.chat.start(agents=True, renderer=self._painter and self._painter())
+        await self.chat.desk.scorecard.scores()  # as the running bot does within seconds
         await self.chat.send("/status")  # as the first tick would, it reads the open positions
         self._changes = await self._count()
 
