@@ -30,7 +30,7 @@ class Proposals(Table):
         """A new one gets its id. Read an old one in the same transaction, or another's change may be lost."""
         row = {"account": self._account, "pair": proposal.pair, "created_at": proposal.created_at}
         row |= _CODEC.values(proposal) | {"id": proposal.id or None, "body": _CODEC.body(proposal)}
-        row["objector"] = proposal.objection.rule if proposal.objection else None
+        row["objector"] = proposal.objector
         row["caller"] = proposal.caller.key if proposal.caller else None
         row["strategy"] = proposal.strategy
         async with self._db.transaction():

@@ -113,7 +113,7 @@ async def test_run_logs_as_much_as_it_is_told(vetodesk, monkeypatch, verbosity, 
 
 async def test_the_least_reward_is_the_owners(idle_chat):
     await idle_chat.start(min_reward_risk=2.5)
-    assert "the least is 2.5" in (await idle_chat.send(TRADE)).text
+    assert "your minimum of 2.5" in (await idle_chat.send(TRADE)).text
 
 
 @pytest.mark.parametrize(("analyze", "asked"), [("on_signal", 0), ("every_candle", 1)])

@@ -7,7 +7,7 @@ from decimal import Decimal
 from enum import StrEnum
 
 from market.clock import DAY, Timeframe
-from market.pairs import ONE, ZERO, Pair
+from market.pairs import ONE, ZERO, Pair, Side
 from trading.analytics.evidence import Estimate
 from trading.model.caller import ADOPTIONS, THE_AGENTS, TRADINGVIEW, YOUR_IDEAS, Caller, strategy_caller
 from trading.model.exits import Exits
@@ -18,6 +18,7 @@ from trading.strategies.base import SWING
 
 OWNER, AUTONOMY = "owner", "autonomy"  # who can approve one
 _CLOCK_SLACK = timedelta(minutes=1)
+_SAME_SIGNAL = 7  # candles after a card, in which a signal like its own is no news
 
 
 def new_token() -> str:
@@ -47,6 +48,11 @@ class Origin(StrEnum):
     @property
     def unasked(self) -> bool:
         return self in (Origin.SIGNAL, Origin.SCHEDULE)
+
+    @property
+    def brought(self) -> bool:
+        """The owner brought the plan, and has the last word on it."""
+        return self in (Origin.OWNER, Origin.CALL)
 
     @property
     def awaited(self) -> bool:
@@ -143,7 +149,7 @@ class Proposal:
     version with the owner's edits. What was actually traded is recorded in the position.
 
     `denial` names the agent, rule or person that said no. An agent's `objection` to the owner's own plan
-    leaves the card open.
+    leaves the card open, and so does its failure.
     Buttons carry `token`, so that one from an older card or another database can never match.
     """
 
@@ -236,6 +242,26 @@ class Proposal:
     @property
     def fruitless_retry(self) -> bool:
         return self.to_be_retried and self.signal_at is not None
+
+    @property
+    def unreviewed(self) -> bool:
+        """Its `objection` is no opinion, but an agent's failure to give one."""
+        said = self.opinion(self.objection.rule) if self.objection else None
+        return bool(self.objection and (self.outage or (said and said.stance is Stance.FAILED)))
+
+    @property
+    def objector(self) -> str | None:
+        return self.objection.rule if self.objection and not self.unreviewed else None
+
+    @property
+    def repeats_until(self) -> datetime:
+        timeframe = Timeframe.parse(self.timeframe)
+        return timeframe.floor(self.created_at) + _SAME_SIGNAL * timeframe.span
+
+    def is_repeated_by(self, side: Side, setup: str, at: datetime) -> bool:
+        """For a later signal of the same strategy and pair."""
+        same = self.idea is not None and (self.idea.side, self.idea.setup) == (side, setup)
+        return same and at < self.repeats_until
 
     @property
     def position_id(self) -> int:

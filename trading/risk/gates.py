@@ -79,5 +79,5 @@ def voided(plan: Plan, *prices: Decimal) -> Denial | None:
     if stop and any(side.is_stopped(price, stop) for price in prices):
         return Denial("void", f"Price reached its stop, {plain(stop)}, first")
     if target and any(side.has_reached(price, target) for price in prices):
-        return Denial("void", f"Price ran to its first target, {plain(target)}, without it")
+        return Denial("void", f"Price ran to its first target, {plain(target)}, before the entry")
     return None

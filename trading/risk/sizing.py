@@ -17,12 +17,13 @@ from trading.risk.gates import no_room
 from trading.risk.margin import exit_fee_reserve, leverages, liquidation, outlay, worst_entry
 from trading.risk.portfolio import Limits, Portfolio
 
-MINIMUM_ORDER = "minimum order"
+MINIMUM_ORDER, POOR_REWARD = "minimum order", "reward to risk"
 ASKED, SLOT, RISK_OFFICER, THIN_BOOK = "your size", "position size", "the Risk Officer", "a thin book"
 SHOWN, CORRELATED_RISK = "the card", "correlated risk"
 THIN_BOOK_REACH = Decimal("0.01")  # no size is offered that the book cannot take within this of the price
 FARTHEST_STOP = Decimal("0.5")  # of the price; also well inside liquidation without leverage
 _FEWEST_TICKS = 5
+_REWARD_TO_SPARE = Decimal("1.1")  # so that a small move before the tap does not refuse it again
 
 
 def unsound_levels(plan: Plan, instrument: Instrument) -> Denial | None:
@@ -214,7 +215,16 @@ def _poor_reward(sizing: Sizing, limits: Limits) -> Denial | None:
     if (ratio := sizing.reward_risk) is None or round(ratio, 20) >= limits.min_reward_risk:
         return None
     found = f"Reward to risk is {max(ZERO, ratio):.2f} after costs"
-    return Denial("reward to risk", f"{found}; the least is {plain(limits.min_reward_risk)}")
+    return Denial(POOR_REWARD, f"{found}, under your minimum of {plain(limits.min_reward_risk)}")
+
+
+def stop_for_reward(plan: Plan, instrument: Instrument, limits: Limits) -> Decimal:
+    """Its stop, or a nearer one if its targets pay too little for that."""
+    per_coin = sized(plan, instrument, ONE)
+    if per_coin.gain is None or not _poor_reward(per_coin, limits):
+        return plan.exits.stop
+    too_much = per_coin.loss - per_coin.gain / (limits.min_reward_risk * _REWARD_TO_SPARE or ONE)
+    return instrument.price(plan.exits.stop + plan.side.sign * too_much)
 
 
 def _asked_quantity(asked: SizeRequest, basis: Decimal, loss: Decimal, cost: Decimal) -> Decimal:

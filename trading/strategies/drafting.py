@@ -69,6 +69,8 @@ def amended(
         )
     scale = Scale(entry, entry, abs(entry - exits.stop))
     exits = retargeted(exits, terms, scale, replace(first or plan, entry=entry), instrument)
+    if exits.targets != plan.exits.targets:  # an addition's new targets start a new ladder
+        exits = exits.taking(exits, ["targets"])
     if terms.trail:
         trail = Trail(instrument.price(terms.trail.distance_from(entry)), started=not exits.leaves_a_rest)
         # A trail from the start is the plan's own way of raising the stop.
@@ -114,7 +116,8 @@ def retargeted(exits: Exits, terms: Terms, scale: Scale, planned: Plan, instrume
 def _filled_in(wanted: list[Decimal | None]) -> list[Decimal]:
     """The targets without a share split the rest equally."""
     if len(wanted) > MOST_TARGETS:
-        raise UserError(f"A ladder has at most {MOST_TARGETS} targets, not {len(wanted)}.")
+        most = f"A ladder has at most {MOST_TARGETS} targets, not {len(wanted)}."
+        raise UserError(f"{most} A share goes in brackets after its target, as in 5% (30%).")
     given, open_count = sum(filter(None, wanted), ZERO), wanted.count(None)
     if given > ONE or (open_count and given == ONE):
         left_out = ", which leaves nothing for the other targets" if open_count else ""

@@ -30,6 +30,7 @@ from trading.model.notices import Button
 from trading.model.plan import Denial, Plan, Sizing, WaitKind
 from trading.model.position import Position, Source
 from trading.model.proposal import AUTONOMY, Adoption, Opinion, Proposal, ProposalState, Stance
+from trading.risk.sizing import POOR_REWARD
 from trading.strategies.base import SWING
 
 _TITLES = {
@@ -96,7 +97,8 @@ def _whole_card(calendar: Calendar, config: Config, card: Proposal, position: Po
             *["If the model is back while the signal is good, a new card follows."] * card.to_be_retried,
         ]
     elif card.objection:
-        lines += ["", Vital(f"👎 {_reason(card.objection)}"), *_other_objections(card, card.objection)]
+        said = f"{'⚠️ Not fully reviewed.' if card.unreviewed else '👎'} {_reason(card.objection)}"
+        lines += ["", Vital(said), *_other_objections(card, card.objection)]
     if plan:
         lines += ["", *_plan_lines(config, card, plan, sizing)]
     lines += [
@@ -341,8 +343,10 @@ def _buttons(card: Proposal, pair: str, unfilled: bool) -> list[list[Button]]:
     half, veto = [] if card.adoption else [button("½ Half size", "half")], button("❌ Veto", "veto", "red")
     level = doubter.watch_price if (doubter := _doubter(card)) else None
     alert = [[Button(f"🔔 Alert at {plain(level)}", f"alert {pair} {unmistakable(level)}")]] if level else []
+    afresh = button("🔄 Analyse afresh", "again")
     if card.pending and card.objection:
-        return [[button("⚠️ Take it anyway", "approve"), veto], [*half, edit, *details], *alert]
+        retry = [[afresh]] if card.unreviewed else []
+        return [[button("⚠️ Take it anyway", "approve"), veto], [*half, edit, *details], *retry, *alert]
     if card.pending:
         return [[button("✅ Approve", "approve", "green"), *half, veto], [edit, *details]]
     if card.armed:
@@ -351,7 +355,9 @@ def _buttons(card: Proposal, pair: str, unfilled: bool) -> list[list[Button]]:
         return [[Button("Manage", f"position {card.position_id}"), *details]]
     if card.adoption:
         return []
-    again = [button("🔄 Analyse afresh", "again")] if unfilled or card.state in _WORTH_ANOTHER_LOOK else []
+    again = [afresh] if unfilled or card.state in _WORTH_ANOTHER_LOOK else []
+    if card.origin.brought and card.denial and card.denial.rule == POOR_REWARD:
+        again = [Button("Try a nearer stop", f"{afresh.command} nearer")]
     return [[*again, *details], *alert]
 
 

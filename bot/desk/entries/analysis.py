@@ -18,9 +18,9 @@ from trading.model.caller import Caller
 from trading.model.plan import Denial, Plan
 from trading.model.position import Position
 from trading.model.proposal import Addition, Origin, Proposal
-from trading.model.terms import EntryTerms, Terms, Way
+from trading.model.terms import EntryTerms, Level, Terms, Way
 from trading.risk.gates import MOVED_AWAY, drifted, passed_breakout, voided
-from trading.risk.sizing import unsound_levels, unsound_targets
+from trading.risk.sizing import stop_for_reward, unsound_levels, unsound_targets
 from trading.strategies.drafting import amended, drafted
 from trading.strategies.loaded import LoadedStrategy
 from trading.strategies.plans import plan_of
@@ -91,8 +91,11 @@ class Analysis:
         subject = replace(subject, size_asked=terms.size, defaulted=defaulted, unread=unread)
         return await self._own(replace(subject, sender=sender, notes=notes), idea, held)
 
-    async def propose_again(self, earlier: Proposal) -> Proposal | Denial:
-        """An earlier card's plan as it last stood, priced and reviewed anew."""
+    async def propose_again(self, earlier: Proposal, *, nearer_stop: bool = False) -> Proposal | Denial:
+        """An earlier card's plan as it last stood, priced and reviewed anew.
+
+        With `nearer_stop`, the owner's own plan gets a stop that meets the minimum reward to risk.
+        """
         plan = earlier.plan or earlier.idea
         if plan is None:
             return await self.analyse(earlier.pair, Origin.REQUEST)
@@ -107,12 +110,16 @@ class Analysis:
         held = await self._held(plan.pair, earlier.origin)
         idea = amended(earlier.joining(plan, held), terms, subject.instrument, subject.price, now)
         size_asked = earlier.size_asked and replace(earlier.size_asked, edited=False)
+        notes, limits = earlier.notes, self._config.settings.limits
+        if nearer_stop and (stop := stop_for_reward(idea, subject.instrument, limits)) != idea.exits.stop:
+            notes += (f"⚠️ Stop moved in from {plain(idea.exits.stop)} for your minimum reward to risk",)
+            idea = amended(idea, Terms(stop=Level(stop)), subject.instrument, subject.price, now)
         return await self._own(
             replace(
                 subject,
                 size_asked=size_asked,
                 sender=earlier.sender,
-                notes=earlier.notes,
+                notes=notes,
                 unread=earlier.unread,
             ),
             idea,

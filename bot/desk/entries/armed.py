@@ -18,8 +18,9 @@ from trading.broker import Broker, OutcomeUnknown
 from trading.execution.reconciliation.account_cache import elapsed
 from trading.model.order import Order, OrderStatus, Role
 from trading.model.plan import Denial, Plan
+from trading.model.position import Stage
 from trading.model.proposal import Proposal, ProposalState
-from trading.risk.gates import BLACKOUT, DRIFT, ZONE, voided
+from trading.risk.gates import BLACKOUT, DRIFT, ONE_PER_PAIR, ZONE, voided
 
 _RETRY = timedelta(seconds=3)  # for a plan that is held back while its price keeps streaming in
 MOST_TRIES = 5  # of one approval
@@ -71,11 +72,21 @@ class ArmedPlans:
         for card in self._cards.open():
             if card.plan and (denial := await self._approvals.outlived(card, card.plan)):
                 await self._cards.decide(card, ProposalState.VOID, "", denial)
+        await self._withdraw_overtaken()
         for card in armed.values():
             with suppress(Unavailable):
                 await self._broker.instrument(card.pair)
                 await self._rule_out_earlier_entry(card)
         await self._follow_up()
+
+    async def _withdraw_overtaken(self) -> None:
+        """A signal's card must not go on offering Approve in a pair that is held by now."""
+        unasked = [card for card in self._cards.open() if card.pending and card.origin.unasked]
+        for position in await self._ledger.active() if unasked else ():
+            for card in unasked:
+                if card.pair == position.pair and position.stage is Stage.OPEN:
+                    held = Denial(ONE_PER_PAIR, f"#{position.id} is open in {card.pair} by now")
+                    await self._cards.decide(card, ProposalState.REFUSED, "", held)
 
     def waiting(self) -> Mapping[Pair, datetime]:
         newest_first = sorted(self._cards.open(), key=lambda card: card.priced_at, reverse=True)
@@ -90,7 +101,7 @@ class ArmedPlans:
                 await self._fire(card)
             elif card.armed and plan.overshot(price) and ZONE not in card.told:
                 low, high = map(plain, plan.zone)
-                past = f"Price jumped to {plain(price)}, past {low} to {high}, and would have to come back"
+                past = f"Price, at {plain(price)}, is past its zone of {low} to {high}, and must come back"
                 await self._cards.tell_held_back(card, Denial(ZONE, past))
             if quote.at >= card.priced_at:
                 await self._cards.note_prices(card, quote.mark)

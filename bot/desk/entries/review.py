@@ -49,6 +49,7 @@ log = logging.getLogger(__name__)
 
 UNDER_WAY = "analysing"
 _BOOK_LIFE = timedelta(seconds=30)
+_NOES = ProposalState.HELD, ProposalState.REJECTED, ProposalState.BLOCKED
 
 
 @dataclass(frozen=True)
@@ -137,11 +138,13 @@ class Review:
                 if subject.origin is Origin.SIGNAL:
                     await self._tell_missed(pair, limited)
                 return limited
-            return await self._advise_and_post(await self._store.proposals.save(draft), subject)
+            last = await self._cards.latest(pair, draft.strategy) if draft.origin is Origin.SIGNAL else None
+            return await self._advise_and_post(await self._store.proposals.save(draft), subject, last)
         finally:
             self.under_way.discard(pair)
 
-    async def _advise_and_post(self, card: Proposal, subject: Subject) -> Proposal:
+    async def _advise_and_post(self, card: Proposal, subject: Subject, last: Proposal | None) -> Proposal:
+        """`last` is the card before it, if it is a signal's."""
         asked = not all(map(self._agents.off, PANEL))
         previews = self._previews if asked and card.origin.awaited else None
         progress = Progress(replace(card, plan=card.idea), subject.view, self._charts, previews)
@@ -176,7 +179,7 @@ class Review:
         if card.pending and card.origin.unasked and (denial := self._unwanted(card)):
             card = replace(card, state=ProposalState.BLOCKED, denial=denial)
         _log_verdict(card)
-        if card.fruitless_retry:  # the outage has its own notice
+        if card.fruitless_retry or _same_no(card, last):  # an outage has its own notice, and /why tells both
             return await self._store.proposals.save(card)
         expires_at = self._clock.now() + card_life(subject.view.timeframe)
         return await self._cards.post(replace(card, expires_at=expires_at), picture)
@@ -254,11 +257,18 @@ class Review:
                 await self._store.outbox.post(Notice("rate limit", text, None, Urgency.SILENT, (again,)))
 
 
+def _same_no(card: Proposal, last: Proposal | None) -> bool:
+    if not (last and card.idea and card.state in _NOES and last.state in _NOES):
+        return False
+    return last.is_repeated_by(card.idea.side, card.idea.setup, card.created_at)
+
+
 def _advised(card: Proposal, case: Case, advice: Advice) -> Proposal:
-    """An agent's no is final, except on a plan that the owner brought."""
-    objects = card.origin in (Origin.OWNER, Origin.CALL) and advice.state in (
+    """An agent's no or failure is final, except on a plan that the owner brought."""
+    objects = card.origin.brought and advice.state in (
         ProposalState.HELD,
         ProposalState.REJECTED,
+        ProposalState.FAILED,
     )
     return replace(
         card,

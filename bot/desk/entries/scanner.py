@@ -37,6 +37,7 @@ T = TypeVar("T")
 
 RETRY = timedelta(seconds=10)
 NO_DATA, NO_SIGNAL, CARD = "no data", "no signal", "card"
+VETOED_BEFORE, PASSED_OVER = "vetoed before", "unanswered before"
 MOST_CARDS = 6  # at one close, unless more slots are free. Weaker signals are named, with a button each
 _MOST_NAMED = 8
 _LATE = timedelta(hours=3)  # a blackout can outlast a short candle's card
@@ -109,7 +110,10 @@ class Scanner:
                 outcomes[look.pair] = replace(outcome, reason=f"{outcome.reason}. The signal is offered then")
             elif outcome.rule not in (CARD, NO_DATA):
                 await self._shadows.book_signal(look, outcome.rule)
-        await self._tell_weaker([look for look in new if outcomes[look.pair] is _WEAKER])
+        weaker = [look for look in new if outcomes[look.pair] is _WEAKER]
+        await self._name(weaker, f"{counted(len(weaker), f'more {name} signal')}, ranked lower")
+        again = [look for look in new if outcomes[look.pair].rule == PASSED_OVER]
+        await self._name(again, f"Another {name} signal where you let the last card expire")
 
         await self._store.scans.record(
             Scan(name, pair, EPOCH if outcome.rule == NO_DATA else close, now, outcome)
@@ -148,7 +152,24 @@ class Scanner:
                 return Denial(CARD, f"Card #{card.id} is waiting for you")
             if card.state in _ANSWERED and on_this_candle:
                 return Denial(CARD, f"Card #{card.id} was {card.state} on this candle")
-        return await self._gates.entry_denial(look.pair, await self._valuation.portfolio())
+        denial = await self._gates.entry_denial(look.pair, await self._valuation.portfolio())
+        repeat = self._repeat(look, card) if card else None
+        return repeat if repeat and (denial is None or denial.rule == BLACKOUT) else denial
+
+    def _repeat(self, look: Look, last: Proposal) -> Denial | None:
+        """A trend signals at close after close. An owner who has passed once is not asked each time."""
+        signal, close, timeframe = look.signal, look.view.closed_at, look.view.timeframe
+        if not (signal and last.is_repeated_by(signal.side, signal.setup or look.strategy.name, close)):
+            return None
+        rest = f"The same signal gets no card before {self._config.local(last.repeats_until)}, unless you ask"
+        if last.state is ProposalState.VETOED:
+            return Denial(VETOED_BEFORE, f"You vetoed #{last.id}. {rest}")
+        # A card outlives its last candle by the seconds that its analysis took.
+        running_out = last.pending and close >= timeframe.floor(last.created_at) + card_life(timeframe)
+        expired = last.state is ProposalState.EXPIRED and not last.armed_at
+        if (running_out or expired) and self._config.settings.autonomy != "bounded":
+            return Denial(PASSED_OVER, f"#{last.id} got no answer. {rest}")
+        return None
 
     async def _analyse_best(self, candidates: list[Look]) -> dict[Pair, Denial]:
         """A card holds no slot, so signals get more cards than there are slots. Quiet candles do not."""
@@ -170,10 +191,10 @@ class Scanner:
         await asyncio.gather(*(work() for _ in range(min(free, len(queue)))))
         return outcomes
 
-    async def _tell_weaker(self, looks: list[Look]) -> None:
+    async def _name(self, looks: list[Look], headline: str) -> None:
+        """Signals that get a button in place of a card."""
         if pairs := [look.pair for look in sorted(looks, key=_rank, reverse=True)]:
-            names = ", ".join(pair.base for pair in pairs)
-            text = f"📡 {counted(len(pairs), f'more {looks[0].strategy.name} signal')}, ranked lower\n{names}"
+            text = f"📡 {headline}\n{', '.join(pair.base for pair in pairs)}"
             buttons = tuple(Button(f"Analyse {pair.base}", f"analyze {pair}") for pair in pairs[:_MOST_NAMED])
             await self._store.outbox.post(Notice("signals", text, None, Urgency.SILENT, buttons))
 

@@ -163,8 +163,8 @@ class ShadowTracker:
 
 def _stopper(card: Proposal) -> str:
     """An objection counts as its agent's veto, whatever the owner then did."""
-    if card.objection:
-        return card.objection.rule
+    if card.objector:
+        return card.objector
     return _STOPPERS.get(card.state) or (card.denial.rule if card.denial else "")
 
 

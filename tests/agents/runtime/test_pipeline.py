@@ -27,7 +27,7 @@ def bar(coins, start, end):
 @pytest.mark.parametrize("kind", KINDS)
 async def test_a_failed_agent_is_neither_hold_nor_consent(agent_chat, models, kind):
     models.script(kind, "Looks fine to me!")
-    card = await agent_chat.send(TRADE)
+    card = await agent_chat.send("/analyze sol")
     assert "ANALYSIS FAILED" in card.text
     assert "no JSON object" in card.text
     assert not approvable(card)
@@ -161,7 +161,7 @@ async def test_a_hollow_reply_is_named_paid_for_and_not_cached(idle_chat, models
     chat = await idle_chat.start(agents=True, risk_model=model)
     models.script("Assessment", lambda asked: models.reply(asked, "", **changes))
     card = await chat.send(TRADE)
-    assert "ANALYSIS FAILED" in card.text
+    assert "Not fully reviewed" in card.text and not approvable(card)
     assert cause in card.text
     assert (await chat.service.store.proposals.latest(SOL)).opinion("risk").cost > 0
     models.script("Assessment", {})

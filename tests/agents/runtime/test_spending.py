@@ -85,7 +85,7 @@ async def test_a_bad_answer_with_no_budget_to_mend_it_is_still_a_failure(idle_ch
     chat = await metered(idle_chat, daily_budget_usd="0.041")
     models.script("Observation", "Buy!")
     await chat.send(TRADE)
-    assert chat.find("ANALYSIS FAILED")
+    assert chat.find("Not fully reviewed")
 
 
 async def test_an_unpriced_model_is_not_free(idle_chat, models):

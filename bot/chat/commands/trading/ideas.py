@@ -38,7 +38,7 @@ async def analyze(desk: Desk, request: Request) -> Reply | None:
 async def again(analysis: Analysis, cards: Cards, request: Request) -> Reply | None:
     if (card := await cards.find(*claim(request))) is None or card.adoption:
         return toast(UNKNOWN_CARD)
-    outcome = await analysis.propose_again(card)
+    outcome = await analysis.propose_again(card, nearer_stop=request.words[2:] == ["nearer"])
     if isinstance(outcome, Denial) and outcome.rule == "void":
         afresh = Button("Analyse the market now", f"analyze {card.pair}")
         return Reply([f"The plan of #{card.id} is over.", f"{outcome.reason}."], [[afresh]])

@@ -168,3 +168,24 @@ async def test_what_adopted_coins_made_before_is_no_closed_trade(chat):
 )
 async def test_a_plan_is_read_as_it_was_meant_or_asked_about(chat, typed, shown):
     assert shown in " ".join((await chat.send(f"/trade {typed}")).text.split())
+
+
+async def test_a_plan_whose_review_failed_can_be_taken_and_is_no_agents_veto(agent_chat, models):
+    models.script("Assessment", "Looks fine to me!")
+    card = await agent_chat.send("/trade sol stop 95 target 110")
+    assert "Not fully reviewed" in card.text and "🔄 Analyse afresh" in card.buttons
+    await card.tap("Take it anyway")
+    await agent_chat.price(SOL, 110)
+    await agent_chat.tick(days=1)
+    assert (await agent_chat.desk.positions.get(1)).close_reason == "target"
+    assert (await agent_chat.service.store.shadows.of_card(1)).stopped_by == ""
+    assert "Overriding" not in (await agent_chat.send("/scorecard")).text
+
+
+@pytest.mark.parametrize("idea", ["sol stop 90 targets 103 106", "sol at 98 stop 90 target 104"])
+async def test_a_plan_that_pays_too_little_is_offered_with_a_nearer_stop(chat, idea):
+    await (await chat.send(f"/trade {idea}")).tap("Try a nearer stop")
+    refused, card = await chat.desk.cards.get(1), await chat.desk.cards.get(2)
+    assert card.pending and 1 < card.sizing.reward_risk < 1.2
+    assert (card.plan.entry, card.plan.exits.targets) == (refused.plan.entry, refused.plan.exits.targets)
+    assert "Stop moved in from 90" in chat.last.text
