@@ -16,7 +16,8 @@ from bot.desk.levels import plan_levels
 from bot.desk.positions.second_look_wording import ANSWERED, LOOKING
 from market.clock import EPOCH
 from storage.errors import StorageError
-from trading.model.notices import OutboxMessage, Urgency
+from trading.model.exits import OUR_STOPS, CloseReason
+from trading.model.notices import STOP_STEPPED, OutboxMessage, Urgency
 from trading.model.proposal import Proposal, ProposalState
 
 log = logging.getLogger(__name__)
@@ -24,6 +25,7 @@ log = logging.getLogger(__name__)
 _OLD_NEWS = timedelta(minutes=2)
 _FILL_IN_EVERY = timedelta(seconds=0.8)
 _STILL_LOOKING = timedelta(seconds=20)  # after this, the owner may have put the phone down
+_AS_PLANNED = *OUR_STOPS, CloseReason.TARGET, CloseReason.DEADLINE, CloseReason.STRATEGY
 
 
 class Undelivered(Exception):
@@ -86,7 +88,7 @@ async def deliver(
     Notices of the `untold` kinds are dropped.
     """
     while message := await desk.notices.next():
-        if message.notice.kind in untold:
+        if message.notice.kind in (STOP_STEPPED, *untold):
             await desk.notices.delivered(message)
             continue
         if pace and (wait := pace.take(desk.clock.now(), message.urgent)):
@@ -154,8 +156,18 @@ async def _carry(desk: Desk, channel: Channel, message: OutboxMessage) -> None:
     else:
         if card and shown and notice.kind == "unfilled":
             await _redrew(desk, channel, card, shown)
-        await channel.send(_reply(desk, message), about=shown)
+        reply = _reply(desk, message)
+        silent = reply.silent or await _can_wait_for_morning(desk, message)
+        await channel.send(replace(reply, silent=silent), about=shown)
     await desk.notices.delivered(message)
+
+
+async def _can_wait_for_morning(desk: Desk, message: OutboxMessage) -> bool:
+    """A trade that its own plan has ended with a gain is no reason to wake its owner."""
+    if not (message.notice.kind == "closed" and message.notice.card and desk.config.is_quiet()):
+        return False
+    position = await desk.positions.get(message.notice.card)
+    return position is not None and position.close_reason in _AS_PLANNED and position.pnl > 0
 
 
 async def _post_card(desk: Desk, channel: Channel, card: Proposal, message: OutboxMessage) -> None:

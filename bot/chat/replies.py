@@ -70,6 +70,7 @@ class Reply:
     replaces: bool = False
     toast: bool = False
     outdates_picture: bool = False  # as an edit: the picture that the message has must not stay
+    settles: bool = False  # the question that the pressed button answers is over, so its answers are removed
 
     @property
     def text(self) -> str:

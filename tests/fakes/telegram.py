@@ -169,6 +169,10 @@ class FakeTelegram(Server):
                 return self._send(fields)
             case "editMessageText" | "editMessageCaption" | "editMessageMedia":
                 return self._edit(method, fields)
+            case "editMessageReplyMarkup":
+                message = self.messages[fields["message_id"] - 1]
+                self._write(message, fields | {"text": message.html, "parse_mode": "HTML"})
+                return self._wire_message(message)
             case "pinChatMessage":
                 self.pinned[fields["chat_id"]] = self.messages[fields["message_id"] - 1]
             case "deleteMessage":
@@ -276,6 +280,8 @@ class FakeTelegram(Server):
 
     def _wire_message(self, message):
         wire = self._wire(message.id, message.chat) | {"from": BOT}
+        if rows := [[{"text": text, "callback_data": data}] for text, data in message.buttons.items()]:
+            wire |= {"reply_markup": {"inline_keyboard": rows}}
         if topic := message.fields.get("message_thread_id"):
             wire |= {"message_thread_id": topic, "is_topic_message": True}
         if message.photo:

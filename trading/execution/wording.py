@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import timedelta
 from decimal import Decimal
 
 from market.clock import EPOCH
@@ -9,12 +10,13 @@ from market.pairs import ZERO
 from market.text import duration, money, plain
 from trading.execution.reconciliation.questions import question
 from trading.model.exits import OUR_STOPS, CloseReason, Exits
-from trading.model.notices import Button, Notice, Urgency
+from trading.model.notices import STOP_STEPPED, Button, Notice, Urgency
 from trading.model.order import Order, OrderStatus, Role, total_value
 from trading.model.position import Discrepancy, Entry, PendingSale, Position, Stage
 from trading.risk.margin import STOP_DISTANCES, liquidation_bound
 
 UNPROTECTED, PROTECTED = "unprotected", "protected"
+_AT_ONCE = timedelta(seconds=10)
 _ENDINGS: dict[CloseReason | None, str] = {
     CloseReason.STOP: "🛑 Stop hit",
     CloseReason.MOVED_STOP: "🛑 Moved stop hit",
@@ -114,6 +116,8 @@ def _trades(before: Position, after: Position) -> Iterator[Notice]:
     recovered = [_RECOVERED] if any(order.role is Role.EXIT for order in unsent) else []
     if after.stage is Stage.CLOSED and before.active:
         headline = _ENDINGS.get(after.close_reason, "☑️ Closed")
+        if after.close_reason is CloseReason.TARGET:
+            headline = _target_hit(after.exits.after_target())
         chart = (Button("📈 Chart", f"trade_chart {key}"),)
         notice = _alert(after, "closed", headline, *_closing_lines(after), *recovered, buttons=chart)
         asked_for = after.close_reason in (CloseReason.MANUAL, CloseReason.PANIC)
@@ -127,7 +131,14 @@ def _trades(before: Position, after: Position) -> Iterator[Notice]:
     elif after.hands_off and after.stops[-1:] != before.stops[-1:] and after.open_qty < before.open_qty:
         price = _price(after, after.exit_fills[-1].price)
         sold = f"{plain(before.open_qty - after.open_qty)} sold at {price}"
-        yield _alert(after, "reduced", "🛑 Stop hit", f"{sold}; {_left(after)} in the books")
+        lines = f"{sold}; {_left(after)} in the books", "/settle shows why those were not sold."
+        yield _alert(after, "reduced", "🛑 Stop hit", *lines)
+
+
+def _target_hit(exits: Exits) -> str:
+    """`exits` count it as reached."""
+    taken, count = len(exits.reached), len(exits.reached) + len(exits.targets)
+    return f"🎯 Target {taken} of {count} hit" if count > 1 else _ENDINGS[CloseReason.TARGET]
 
 
 def _released(position: Position) -> Notice:
@@ -162,10 +173,9 @@ def _sale_ended(sale: PendingSale, after: Position) -> Iterator[Notice]:
     if after.sellable_qty < sale.from_qty:
         headline = f"{_ENDINGS.get(sale.reason, '☑️ Reduced')}: {_name(after)}"
         exits, sold = after.exits, f"Part closed at {plain(after.exit_fills[-1].price)}; {_left(after)}"
-        if sale.reason is CloseReason.TARGET and exits.next_target:
-            taken = len(exits.reached)
-            headline = f"🎯 Target {taken} of {taken + len(exits.targets)} hit: {_name(after)}"
-            sold += f"\nNext target {plain(exits.next_target.price)}"
+        if sale.reason is CloseReason.TARGET:
+            headline = f"{_target_hit(exits)}: {_name(after)}"
+            sold += f"\nNext target {plain(exits.next_target.price)}" if exits.next_target else ""
         text = "\n".join((headline, sold, *_standing_lines(after)))
         yield Notice("reduced", text, after.id, buttons=manage)
     elif sale.reason in (CloseReason.MANUAL, CloseReason.PANIC) and not after.pending_sale:
@@ -233,10 +243,16 @@ def _stops(before: Position, after: Position) -> Iterator[Notice]:
         lines = [f"🛡 Stop moved: {_name(after)}", f"{plain(old)} → {plain(new)}", if_hit]
         if before.exits.stop == old and after.exits.stop == new:
             lines.append("It was moved at the exchange, and the desk follows.")
-        yield Notice("stop moved", "\n".join(lines), after.id, Urgency.SILENT)
+        kind = STOP_STEPPED if _stepped_at_once(after) else "stop moved"
+        yield Notice(kind, "\n".join(lines), after.id, Urgency.SILENT)
     elif before.exits.stop != old == after.exits.stop and not after.orders[-1].refused:
         passed = f"Price passed {plain(before.exits.stop)} first. It stays at {plain(old)}."
         yield _alert(after, "stop refused", "⚠️ Stop not moved", passed, buttons=_manage_or_close(after))
+
+
+def _stepped_at_once(position: Position) -> bool:
+    stepped = position.exits.stop_reason is CloseReason.STEPPED_STOP and position.exit_fills
+    return bool(stepped) and position.orders[-1].created_at - position.exit_fills[-1].at < _AT_ONCE
 
 
 def _listing(before: Position, after: Position) -> Iterator[Notice]:

@@ -5,6 +5,8 @@ from datetime import datetime
 from enum import IntEnum
 from typing import Literal
 
+STOP_STEPPED = "stop stepped"  # only for the audit trail: its target's notice has just named the new stop
+
 
 class Urgency(IntEnum):
     """Notices are delivered in this order."""

@@ -7,7 +7,7 @@ from collections.abc import Awaitable
 from contextlib import suppress
 from functools import lru_cache, partial
 
-from telegram import Bot, CallbackQuery, Message, Update
+from telegram import Bot, CallbackQuery, InlineKeyboardMarkup, Message, Update
 from telegram.constants import ChatAction
 from telegram.error import BadRequest, TelegramError
 
@@ -135,7 +135,10 @@ class OwnerGate:
             early = work.result() if work.done() else None
             toast = early.text if early and early.toast else None
             await _answer(query, toast)
-        if toast or not (reply := work.result()):
+        reply = work.result()
+        if reply and reply.settles and isinstance(under, Message):
+            await _drop_answers(under, query.data or "")
+        if toast or not reply:
             return
         if not (reply.replaces and isinstance(under, Message) and await self._redrew(under, reply)):
             await self._say(where, reply)
@@ -171,6 +174,15 @@ class OwnerGate:
 
 def _place(message: Message) -> Chat:
     return Chat(message.chat_id, message.message_thread_id if message.is_topic_message else None)
+
+
+async def _drop_answers(message: Message, pressed: str) -> None:
+    """Buttons answer one question if they have the same command and number."""
+    rows = message.reply_markup.inline_keyboard if message.reply_markup else ()
+    kept = [[key for key in row if str(key.callback_data).split()[:2] != pressed.split()[:2]] for row in rows]
+    keyboard = InlineKeyboardMarkup([row for row in kept if row]) if any(kept) else None
+    with suppress(TelegramError):  # a button that stays only says that it is used
+        await message.edit_reply_markup(keyboard)
 
 
 async def _answer(query: CallbackQuery, text: str | None) -> None:

@@ -33,13 +33,23 @@ async def offer(desk: Desk, caller: Caller, change: FollowUp, age: timedelta) ->
         for label, command in (_on_card(trade, change) if isinstance(trade, Proposal) else _on(trade, change))
     ]
     if not offers:
-        return Reply([heading, f"It does not apply to {' or '.join(f'#{trade.id}' for trade in trades)}."])
+        done = [
+            f"The stop of #{trade.id}, at {plain(trade.exits.stop)}, is at break-even or better already."
+            for trade in trades
+            if change.break_even and isinstance(trade, Position)
+        ]
+        names = " or ".join(f"#{trade.id}" for trade in trades)
+        return Reply([heading, *(done or [f"It does not apply to {names}."])])
     old = [f"⚠️ It is {duration(age)} old, and may be about an earlier trade."] if age > _FRESH else []
     return Reply([heading, *old, "Nothing changes unless you tap."], [[button] for button in offers])
 
 
+def _past_break_even(position: Position) -> bool:
+    return bool(position.entry_fills) and position.side.is_stopped(position.break_even, position.exits.stop)
+
+
 def _on(position: Position, change: FollowUp) -> Iterator[tuple[str, str]]:
-    if change.break_even:
+    if change.break_even and not _past_break_even(position):
         yield "stop to break-even", f"breakeven {position.id}"
     if stop := _level(change.stop, position.pair, position.exits.stop):
         yield f"stop to {plain(stop)}", f"sl {position.id} {unmistakable(stop)}"

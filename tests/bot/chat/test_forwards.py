@@ -377,3 +377,11 @@ async def test_in_the_desks_group_only_an_owners_forwards_and_edits_are_heard(id
 async def test_an_old_update_says_how_old_it_is(chat):
     await (await forward(chat, "SOL long stop 95 target 110")).tap("Approve")
     assert "20 days old" in (await forward(chat, "SOL: new SL 90", timedelta(days=20))).text
+
+
+async def test_an_update_offers_no_break_even_that_the_stop_is_past(chat):
+    await (await forward(chat, NOW)).tap("Approve")
+    await chat.price(SOL, 105)
+    await chat.send("/sl sol 102")
+    answer = await forward(chat, "#SOL move SL to entry")
+    assert "at 102, is at break-even or better" in answer.text and not answer.buttons

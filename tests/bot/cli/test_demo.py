@@ -155,6 +155,10 @@ def test_a_mistake_is_one_line_and_status_2(tmp_path):
 async def test_a_signal_follows_the_call_and_a_trail_is_one_line(vetodesk, no_pictures):
     text = (await vetodesk("demo", "--auto")).text
     in_order(
-        text, "Alpha Calls", "Target hit: #1", "Pullback to EMA 21", "Meanwhile the desk moved the stop of #"
+        text,
+        "Alpha Calls",
+        "Target 3 of 3 hit: #1",
+        "Pullback to EMA 21",
+        "Meanwhile the desk moved the stop of #",
     )
     assert "Stop moved" not in text

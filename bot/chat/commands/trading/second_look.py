@@ -6,7 +6,7 @@ from agents.roles.second_look import SECOND_LOOK
 from bot.chat.commands.trading.cards import claim
 from bot.chat.commands.trading.positions import choose_position, not_closed_yet, show, stop_moved
 from bot.chat.reading.arguments import position_named
-from bot.chat.replies import Command, Reply, Request
+from bot.chat.replies import Command, Reply, Request, toast
 from bot.desk.desk import Desk
 from bot.desk.positions.second_look import Outdated
 from bot.desk.positions.second_look_wording import onward
@@ -32,14 +32,16 @@ async def look_at(desk: Desk, position: Position) -> Reply | None:
     return replace(screen, lines=[f"No second look: {why}.", "", *screen.lines])
 
 
-async def apply(desk: Desk, request: Request) -> Reply | None:
+async def apply(desk: Desk, request: Request) -> Reply:
     try:
         advice, after = await desk.second_looks.apply(*claim(request))
     except Outdated as refusal:
         return Reply([str(refusal)], [onward(refusal.position_id)])
     if advice.stop:
-        return await stop_moved(desk, request, after, advice.stop)
-    return Reply(not_closed_yet([after])) if after.pending_sale else None
+        reply = await stop_moved(desk, request, after, advice.stop)
+    else:
+        reply = Reply(not_closed_yet([after])) if after.pending_sale else toast("Applied")
+    return replace(reply, settles=True)
 
 
 COMMANDS = (

@@ -14,6 +14,7 @@ _MOST_SHOWN = 5
 
 async def settle(desk: Desk, request: Request) -> Reply:
     lines: list[str] = []
+    answered = True
     match request.words:
         case [key, "leave" | "cancel" as choice] if request.tapped:
             await desk.reconciliation.settle_stray(key, cancel=choice == "cancel")
@@ -24,6 +25,7 @@ async def settle(desk: Desk, request: Request) -> Reply:
             if (position := await desk.positions.get(number)) and position.active:
                 lines += [*position_lines(desk, position), ""]
         case _:
+            answered = False
             await desk.reconciliation.run(at_once=True)
     found = await desk.reconciliation.mismatches()
     buttons = [mismatch.buttons for mismatch in found[:_MOST_SHOWN]]
@@ -40,7 +42,7 @@ async def settle(desk: Desk, request: Request) -> Reply:
             buttons.append((Button(f"Write off #{position.id}", f"writeoff {position.id}"),))
     if not buttons:
         lines.append(Bold("Nothing to settle"))
-    return Reply([*lines, f"Exchange: {desk.reconciliation.health()}"], buttons)
+    return Reply([*lines, f"Exchange: {desk.reconciliation.health()}"], buttons, settles=answered)
 
 
 async def write_off(feed: Feed, positions: Positions, request: Request) -> Reply | None:

@@ -4,7 +4,7 @@ from decimal import Decimal
 
 import pytest
 
-from tests.harness import SOL
+from tests.harness import ETH, SOL
 
 LADDER = "sol stop 95 targets 105 110 120 size 3 sol"
 
@@ -96,3 +96,28 @@ async def test_tp_edits_what_is_left_of_a_ladder(chat, typed, prices):
 async def test_an_unsound_ladder_gets_its_reason(chat, typed, why):
     assert why in (await chat.send(f"/trade sol stop 95 targets {typed}")).text
     assert chat.desk.cards.open() == []
+
+
+async def test_each_target_is_one_numbered_message_and_none_wakes_the_owner(idle_chat):
+    chat = await idle_chat.start(quiet_hours="00:00-23:00")
+    await chat.open(LADDER)
+    before = len(chat.telegram.messages)
+    for price in (105, 110, 120):
+        await chat.price(SOL, price)
+    told = [(message.text.split(":")[0], message.silent) for message in chat.telegram.messages[before:]]
+    assert told == [(f"🎯 Target {number} of 3 hit", True) for number in (1, 2, 3)]
+    assert "Stop moved\n95 → 100.3" in (await chat.send("/why 1")).text
+
+    await chat.open("eth stop 2900 target 3300")
+    await chat.price(ETH, 2890)
+    assert "Stop hit" in chat.last.text and not chat.last.silent
+
+
+async def test_an_additions_new_targets_are_on_its_card_what_they_will_be(chat):
+    await chat.open("sol stop 95 targets 105 110 120 size 1.5 sol")
+    await chat.price(SOL, 105)
+    assert "TP 2   110" in (await chat.send("/trade sol size 0.3 sol")).text
+    card = await chat.open("sol targets 115 125 size 0.3 sol")
+    assert "TP 1   115" in card.text and "After TP 1, the stop goes to break-even" in card.text
+    await chat.price(SOL, 115)
+    assert chat.find("Target 1 of 2 hit")

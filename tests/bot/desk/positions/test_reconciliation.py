@@ -119,7 +119,8 @@ async def test_a_sale_that_may_be_of_either_coins_is_put_to_the_owner(chat, engi
     sell_in_the_app(engine, position.sellable_qty)
     await later(chat)
     assert engine.working() == [], "a stop could sell the owner's coins"
-    await chat.find("Was it this position")[0].tap(answer)
+    await (question := chat.find("Was it this position")[0]).tap(answer)
+    assert not question.buttons
     after = await chat.service.store.ledger.position(position.id)
     assert (after.discrepancy, after.estimated) == (None, False)
     assert (after.exit, len(engine.working())) == ((102, 0) if answer == "I sold" else (100, 1))
