@@ -100,9 +100,9 @@ def _price_panel(axes: Axes, view: View, shown: slice, marks: Mapping[str, Decim
     tags = sorted(tags) or [(view.close, rounded(view.close, 6), INK)]
     taken = canvas.apart([price for price, _, _ in tags], gap=span * (0.062 if crowded else 0.125), top=high)
     size = min(14, 130 / max(len(label.split()[-1]) for _, label, _ in tags))  # tiny prices are long
-    for name, price in marked.items() if crowded else ():
+    for name, height in zip(sorted(marked, key=marked.__getitem__), taken, strict=True) if crowded else ():
         ink = _MARKS.get(name, GREEN)
-        axes.text(len(x) * 0.3, price, name, color=ink, size=13, weight="bold", va="center", bbox=_BACKING)
+        axes.text(len(x) * 0.3, height, name, color=ink, size=13, weight="bold", va="center", bbox=_BACKING)
     for (price, label, colour), height in zip(tags, taken, strict=True):
         axes.axhline(price, color=colour, lw=1.4, ls="--" if marks else ":")
         if colour in (RED, GREEN) and "Entry" in marked and not (colour == RED and secured):

@@ -68,6 +68,6 @@ def _barred(desk: Desk, state: Breakers) -> Iterator[str]:
         yield f"📅 Blackout for {event.title} until {desk.config.local(event.blackout_ends)}"
     for lock in state.locks:
         if lock.pair is None:
-            yield f"🔒 {lock.breaker.capitalize()} {lock.lasts(desk.config.local)}"
-    if locked := [lock.pair.base for lock in state.locks if lock.pair]:
-        yield f"🔒 No entry for now in {first_few(locked)}"
+            yield f"🔒 {lock.breaker.capitalize()}: no entry {lock.lasts(desk.config.local)}"
+    if locked := [f"{lock.pair.base} {lock.lasts(desk.config.local)}" for lock in state.locks if lock.pair]:
+        yield f"🔒 Resting after an exit: {first_few(locked)}"

@@ -67,7 +67,7 @@ def _position(desk: Desk, position: Position) -> Iterator[str]:
         yield f"⚠️ {name} · no fresh price · {stop}"
         return
     pnl = position.expected_pnl(price := quote.exit(position.side))
-    result = f"{money(pnl, position.pair.quote, signed=True)} ({position.in_r(pnl):+.1f}R)"
+    result = f"{money(pnl, position.pair.quote, signed=True)} ({position.in_r(pnl):+z.1f}R)"
     yield f"{'🟢' if pnl >= 0 else '🔴'} {name} · {result}"
     yield f"Now {plain(price)} · {stop} ({position.resting_stop / price - 1:+.1%})"
 

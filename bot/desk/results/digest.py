@@ -50,9 +50,9 @@ class Digest:
                 await self._store.outbox.post(notice)
 
     async def compose(self) -> Notice:
-        """Of the past seven days."""
-        config, since = self._config, self._clock.now() - WEEK
-        statement, holding = await self._books.statement(since), await self._books.buy_and_hold(since)
+        """Of the past seven days, or of those in which the desk has been at work."""
+        config, statement = self._config, await self._books.statement(self._clock.now() - WEEK)
+        holding = await self._books.buy_and_hold(since := statement.since)
         by_source = grouped(statement.trades, await self._sources.naming(since))
         ranked = sorted(by_source.items(), key=lambda each: -abs(each[1].net))
         span = f"{config.in_zone(since):%d %b} to {config.in_zone(statement.until):%d %b}"
@@ -65,7 +65,9 @@ class Digest:
             ]
             lines += [f"and {len(ranked) - _MOST_SOURCES} more"] if len(ranked) > _MOST_SOURCES else []
         with suppress(Unavailable):
-            lines += ["", "Your own hand", *await self._own_hand(since)]
+            if own_hand := await self._own_hand(since):
+                lines += ["", "Your own hand", *own_hand]
+                lines.append("Against each plan as it was offered, followed to its end.")
         lines += ["", "One week proves nothing. /scorecard has the whole record."]
         return Notice(
             "digest", "\n".join(lines), buttons=(Button("Trades", "trades"), Button("Scorecard", "scorecard"))
@@ -107,16 +109,8 @@ class Digest:
         ):
             total = sum(gains, ZERO)
             verdict = f"{'gained' if total >= 0 else 'cost'} {money(abs(total), self._config.currency)}"
-            lines.append(
-                f"{name}: {verdict} on {counted(len(gains), 'plan')}"
-                if gains
-                else f"{name}: none has played out"
-            )
-        return (
-            [*lines, "Against each plan as it was offered, followed to its end."]
-            if vetoed or any(edits)
-            else lines
-        )
+            lines += [f"{name}: {verdict} on {counted(len(gains), 'plan')}"] if gains else []
+        return lines
 
     async def _gain_of_edit(self, shadow: ShadowTrade) -> Decimal | None:
         """None if the owner left it alone, or it is not over. A change of size is no part of it."""

@@ -52,12 +52,13 @@ class Learning:
             # Those beyond the batch go too: a backlog from a spell without the Reviewer is not worth a bill.
             await self._store.lessons.reviewed(waiting)
             if not isinstance(result, Answered):
-                await self._tell(f"⚠️ A review failed\n{result.cause}", next(iter(waiting)))
+                await self._tell(f"📓 No lessons from the latest trades\nThe Reviewer failed: {result.cause}")
                 return
             for finding in result.answer.lessons[:2]:
                 lesson, new = await self.learn(brief.lesson(finding, self._clock.now()))
                 if new:
-                    await self._tell(f"📓 Lesson {lesson.id}, on probation\n{lesson.text}", lesson.cites[0])
+                    text = f"📓 New lesson {lesson.id}, not yet proven\n{lesson.text}"
+                    await self._tell(f"{text}\nLater trades will test it: /lessons", lesson.cites[0])
 
     async def learn(self, lesson: Lesson) -> tuple[Lesson, bool]:
         """The lesson as stored, and whether it is new. A repeat only adds its trades to the first."""

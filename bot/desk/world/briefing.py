@@ -1,7 +1,7 @@
 """The daily briefing. Its figures come from code and arrive whether or not the agent does."""
 
 import asyncio
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -77,7 +77,8 @@ class Briefing:
         now, positions = self._clock.now(), await self._store.ledger.active()
         pairs = dict.fromkeys([*(position.pair for position in positions), *self._config.settings.pairs])
         views = dict(zip(pairs, await asyncio.gather(*(self._view(pair) for pair in pairs)), strict=True))
-        missed, settings = await self._missed(now), self._config.settings
+        held, settings = {position.pair for position in positions}, self._config.settings
+        missed = [card for card in await self._missed(now) if card.pair not in held]
         open_cards, day = (
             list(self._store.proposals.open.values()),
             await self._books.statement(now - DAY.span),
@@ -87,14 +88,15 @@ class Briefing:
             *await self._results(day),
             *_section("🏁 Closed", [_trade_line(trade, day.currency) for trade in day.trades]),
             *_section("📌 Open", [self._position_line(position) for position in positions]),
-            *_section("📈 Markets", await self._market_lines(views)),
+            *_section("📈 Markets", await self._market_lines(views, held)),
             *_section("📅 Next 24 hours", list(self._events(now))),
             *_section("📰 News", await self._news_lines(positions)),
             *_section("📨 Waiting for you", [self._card_line(card) for card in open_cards if card.pending]),
             *_section("⏳ Armed", [self._card_line(card) for card in open_cards if card.armed]),
             *_section("📭 Cards that you missed", [self._card_line(card) for card in missed]),
         ]
-        exits = {p.id: "the daily trend is against it" for p in positions if _against_trend(p, views[p.pair])}
+        turned = (position for position in positions if _trend_turned(position, views[position.pair], now))
+        exits = {position.id: "the daily trend has turned against it" for position in turned}
         brief = Brief(facts, {position.id for position in positions})
         said = Skipped(limited.reason) if limited else await self._runner.ask(BRIEFING, brief)
         comment = []
@@ -105,6 +107,8 @@ class Briefing:
             exits |= {suggestion.position: suggestion.reason for suggestion in note.exits}
         elif not self._runner.off(BRIEFING.name):
             comment = ["", f"⚠️ No comment: {said.cause if isinstance(said, Failed) else said.reason}"]
+        hands_off = {position.id for position in positions if position.hands_off}
+        exits = {key: reason for key, reason in exits.items() if key not in hands_off}
         _, month = await allowances(self._store, self._runner.policy, self._runner.clock.now())
         lines = [
             *facts,
@@ -112,8 +116,9 @@ class Briefing:
             *_section("🚪 Consider closing", [f"#{key}: {reason}" for key, reason in exits.items()]),
             *("", f"Models this month: {dollars(month.spent)} of {dollars(month.cap)}"),
         ]
-        buttons = [Button(f"Close #{key}", f"closing {key}") for key in exits]
-        again = {card.pair: card for card in missed if all(p.pair != card.pair for p in positions)}.values()
+        buttons = [Button("❓ Answer", "settle")] * any(position.discrepancy for position in positions)
+        buttons += [Button(f"Close #{key}", f"closing {key}") for key in exits]
+        again = {card.pair: card for card in missed}.values()
         buttons += [Button(f"🔄 Analyse {card.pair.base}", f"again {card.id} {card.token}") for card in again]
         return Notice("briefing", "\n".join(lines), buttons=tuple(buttons[:_LISTED]))
 
@@ -133,10 +138,11 @@ class Briefing:
             f"Open risk {at_risk:.1%} of {plain(self._config.settings.max_open_risk_pct)}%",
         ]
 
-    async def _market_lines(self, views: Mapping[Pair, View | None]) -> list[str]:
+    async def _market_lines(self, views: Mapping[Pair, View | None], held: Collection[Pair]) -> list[str]:
         """Where the list will be cut, those nearest to a signal come first."""
-        looks = dict(zip(views, await asyncio.gather(*map(self._strategies.looks, views)), strict=True))
-        markets = [_market(pair, views[pair], self._feed.last_quote(pair), looks[pair]) for pair in views]
+        free = [pair for pair in views if pair not in held]  # no signal gets a card in the others
+        looks = dict(zip(free, await asyncio.gather(*map(self._strategies.looks, free)), strict=True))
+        markets = [_market(pair, views[pair], self._feed.last_quote(pair), looks.get(pair)) for pair in views]
         return [text for _, text in (sorted(markets) if len(markets) > _LISTED else markets)]
 
     def _position_line(self, position: Position) -> str:
@@ -144,7 +150,8 @@ class Briefing:
         if self._feed.last_quote(position.pair):
             pnl = money(self._valuation.unrealized_pnl(position), position.pair.quote, signed=True)
         stop = f"stop {stop_text(position)}" if position.protected else "🚨 no confirmed stop"
-        return f"#{position.id} {position.side} {position.pair.base} {pnl} · {stop}"
+        asked = "\n   ❓ A question waits for your answer" if position.discrepancy else ""
+        return f"#{position.id} {position.side} {position.pair.base} {pnl} · {stop}{asked}"
 
     def _events(self, now: datetime) -> Iterator[str]:
         outlook = self._calendar.outlook()
@@ -179,23 +186,28 @@ class Briefing:
     def _card_line(self, card: Proposal) -> str:
         assert card.plan  # it was once pending
         plan = f"{card.plan.side} {card.pair.base} at {plain(card.plan.entry)}"
-        return f"#{card.id} {plan} · {self._config.local(card.created_at)}"
+        ends = "until" if card.is_open else "expired"
+        return f"#{card.id} {plan} · {ends} {self._config.local(card.expires_at)}"
 
 
 def _trade_line(trade: ClosedTrade, currency: str) -> str:
     pnl = "about " * trade.estimated + money(trade.pnl, currency, signed=True)
     name = f"#{trade.id} {trade.side} {Pair.parse(trade.pair).base}"
-    return f"{name} {pnl} ({trade.r_multiple:+.1f}R) · {trade.reason}"
+    return f"{name} {pnl} ({trade.r_multiple:+z.1f}R) · {trade.reason}"
 
 
-def _market(pair: Pair, view: View | None, quote: Quote | None, looks: list[Look]) -> tuple[float, str]:
-    """How far it is from a signal, as a share of its price, and its lines."""
+def _market(
+    pair: Pair, view: View | None, quote: Quote | None, looks: list[Look] | None
+) -> tuple[float, str]:
+    """How far it is from a signal, as a share of its price, and its lines. A held pair has no `looks`."""
     if view is None:
         return inf, f"{pair.base}: no data"
     price, candles = float(quote.bid) if quote else view.close, view.candles
     day_ago = candles.closed_by((quote.at if quote else view.closed_at) - DAY.span)
-    change = f" ({price / day_ago.close[-1] - 1:+.1%})" if day_ago else ""
+    change = f" ({price / day_ago.close[-1] - 1:+z.1%})" if day_ago else ""
     line = f"{pair.base} {rounded(price)}{change} · daily {view.daily_trend}"
+    if looks is None:
+        return 0, f"{line} · held"
     if signal := next((look for look in looks if look.signal), None):
         return 0, f"{line}\n   {signal.strategy.name} has a signal"
     triggers = [
@@ -208,10 +220,14 @@ def _market(pair: Pair, view: View | None, quote: Quote | None, looks: list[Look
     return abs(away), f"{line}\n   {look.strategy.name} trigger: {way} {rounded(nearest.level)} ({away:+.1%})"
 
 
-def _against_trend(position: Position, view: View | None) -> bool:
-    """A trade against the daily trend has lost its reason, unless its strategy has its own exit rule."""
+def _trend_turned(position: Position, view: View | None, now: datetime) -> bool:
+    """Since its entry and in the past day, so that it is said once. An exit rule knows better."""
+    if view is None or position.exits.rule:
+        return False
+    earlier = view.candles.closed_by(max(position.opened_at, now - DAY.span))
     contrary = Trend.DOWN if position.side is Side.LONG else Trend.UP
-    return view is not None and position.exits.rule is None and view.daily_trend is contrary
+    before = View(view.study, max(0, len(earlier) - 1)).daily_trend
+    return view.daily_trend is contrary and before is not contrary
 
 
 def _section(title: str, lines: Sequence[str]) -> list[str]:

@@ -93,9 +93,7 @@ async def test_status_shows_the_day_and_what_bars_entries(chat):
     await chat.send("/pause")
     await screen.tap("Refresh")
     closed = await chat.service.store.ledger.position(1)
-    in_order(
-        screen.text, f"Today     {closed.pnl:.2f}", "paused", "Daily loss until", "No entry for now in SOL"
-    )
+    in_order(screen.text, f"Today     {closed.pnl:.2f}", "paused", "Daily loss: no entry", "exit: SOL until")
     for button, words in (("Why", "latest look"), ("Profit", "Net -"), ("Positions", "No open")):
         await screen.tap(button)
         assert words in chat.last.text

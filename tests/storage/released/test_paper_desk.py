@@ -89,7 +89,7 @@ async def test_the_old_cards_take_every_answer(paper):
     [review] = chat.models.of("Review")  # #4 has had its review, and #3 was waiting for one
     studied = sorted(re.findall(r"^Trade (\d+):", review.prompt, re.MULTILINE))
     assert studied == ["1", "2", "3", "5"]  # the plans of #1 and #2 have ended during the wait for #5's path
-    [learned] = paper.said("Lesson 4")
+    [learned] = paper.said("New lesson 4")
     assert learned.replies_to is None  # the card of #3 was left behind in the old group
 
 
@@ -115,11 +115,11 @@ async def test_the_shadow_book_ends_its_plans_with_the_same_results(paper):
     paper.chat.clock.time = NOW + timedelta(days=9)
     await paper.chat.tick()
     scorecard = await paper.ask("/scorecard")
-    for figures in ("+58.43", "+1.48R a trade over 2", "+77.95", "+3.96R a trade over 1"):
+    for figures in ("+58.43", "+1.48R each over 2 trades", "+77.95", "+3.96R on 1 trade"):
         assert figures in scorecard
     vetoes = re.findall(r"(missed|saved) ([\d.]+)R", await paper.ask("scorecard vetoes"))
     assert vetoes == [("missed", "4.0"), ("missed", "1.9"), ("saved", "1.0"), ("saved", "1.0")]
-    assert "+2.93R a trade over 2" in await paper.ask("scorecard models")
+    assert "+2.93R each over 2 trades" in await paper.ask("scorecard models")
 
 
 async def test_the_command_line_reads_the_old_books_before_any_start(idle_chat, tmp_path, pages, vetodesk):

@@ -84,7 +84,7 @@ async def test_the_chart_comes_first_and_the_verdict_fills_it_in(holding, models
         assert words in asked.prompt
     assert (await position(chat)).exits.stop == 95
     await shown.tap("Apply")
-    assert (await position(chat)).resting_stop == 97
+    assert ((await position(chat)).resting_stop, list(shown.buttons)) == (97, ["Manage"])
 
 
 async def test_a_keep_has_nothing_to_apply_and_an_invented_figure_is_withheld(holding, models):
@@ -123,7 +123,7 @@ async def test_a_sale_is_applied_once_whatever_the_taps_and_restarts(holding, mo
     button = advice.data("Apply")
     assert "out of date" in (await dispatch(chat.desk, button[:-1], tapped=True)).text
     replies = await asyncio.gather(*(dispatch(chat.desk, button, tapped=True) for _ in range(2)))
-    assert sum(reply is None for reply in replies) == 1
+    assert sum(reply.toast for reply in replies) == 1
     await chat.deliver()
     await chat.restart()
     await advice.tap("Apply")
@@ -230,7 +230,7 @@ async def test_advice_is_scored_against_the_plan_though_nobody_applied_it(holdin
     # The plan sold at 110, the tighter stop at 97 and the exit at 100.
     assert (gain.count, running) == (2, 0)
     assert gain.mean == pytest.approx(-11.5 * float(held.open_qty / held.planned_loss), rel=0.01)
-    assert f"{gain.mean:+.2f}R a change over 2" in (await chat.send("/scorecard")).text
+    assert f"{gain.mean:+.2f}R each over 2 changes" in (await chat.send("/scorecard")).text
 
 
 async def test_a_short_mirrors_the_rules_and_a_plan_that_runs_on_is_valued_after_30_days(idle_chat, models):

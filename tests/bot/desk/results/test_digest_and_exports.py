@@ -29,6 +29,7 @@ async def test_the_digest_prices_a_veto_and_an_early_close_against_the_plans_as_
     await chat.price(BTC, 66_000)
     await chat.tick(days=2)
 
+    assert "05 Jan to 07 Jan" in (await chat.send("/week")).text  # holding starts when the desk did
     sol, vetoed = await chat.desk.positions.get(1), await chat.desk.cards.get(2)
     text = (await chat.send("/week")).text
     missed = float(text.split("Edits and exits by hand: cost ")[1].split(" on 1 plan")[0])
@@ -38,16 +39,16 @@ async def test_the_digest_prices_a_veto_and_an_early_close_against_the_plans_as_
     made = sol.pnl + (await chat.desk.positions.get(3)).pnl
     assert f"Your own ideas: {made:+.2f} on 2 trades" in text and "Holding BTC, ETH, SOL: +" in text
 
-    counts = []
+    counts, asked = [], len(chat.find("Your week"))
     for step in (timedelta(days=3), timedelta(hours=25), timedelta(hours=1)):  # Sunday, then Monday twice
         chat.clock.time += step
         await chat.restart()
         await chat.desk.digest.send_weekly()
         await chat.deliver()
         counts.append(len(chat.find("Your week")))
-    assert counts == [1, 2, 2]
+    assert counts == [asked, asked + 1, asked + 1]
     await chat.tick(days=4)
-    assert "Vetoes: none has played out" in (await chat.send("/week")).text
+    assert "Your own hand" not in (await chat.send("/week")).text
 
 
 async def test_the_briefing_names_yesterdays_trades_and_each_markets_price_and_trigger(chat):

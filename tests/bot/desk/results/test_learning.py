@@ -165,7 +165,7 @@ async def test_a_repeated_lesson_merges_and_cites_both_trades(idle_chat, models)
     assert listing.text.count("Skip pullbacks") == 1
     assert "From #1, #2" in listing.text
     assert "Test: pullbacks with volume ratio below 0.8 do worse" in listing.text
-    assert len(chat.find("📓 Lesson 1")) == 1
+    assert len(chat.find("📓 New lesson 1")) == 1
 
 
 async def test_a_retired_lesson_leaves_the_prompts_and_cannot_come_back(idle_chat, models):
@@ -225,4 +225,4 @@ async def test_a_failed_review_is_told_once_and_not_retried(agent_chat, models):
     models.script("Review", web.Response(status=404))
     await lose(agent_chat)
     await agent_chat.tick()
-    assert len(models.of("Review")) == len(agent_chat.find("A review failed")) == 1
+    assert len(models.of("Review")) == len(agent_chat.find("The Reviewer failed")) == 1

@@ -54,7 +54,7 @@ async def test_a_call_counts_whether_it_was_taken_vetoed_or_denied_a_card(chat):
     assert f"Your 1 pick: {won:+.2f} USDT" in (await chat.send("/sources")).text
     assert f"Alpha Calls  {won:+.2f}" in (await chat.send("/profit by source")).text
     await chat.send("/resume")
-    assert 'From "Beta"\nRecord: -0.99R a call over 1' in (await call(chat, SOL, BETA)).text
+    assert 'From "Beta"\nRecord: -0.99R on 1 call' in (await call(chat, SOL, BETA)).text
 
 
 async def test_a_renamed_channel_keeps_its_record_and_a_namesake_does_not_share_it(chat):

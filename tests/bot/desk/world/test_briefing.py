@@ -6,7 +6,7 @@ import pytest
 
 from tests.fakes.news import fear_greed, rss
 from tests.harness import ETH, SOL
-from tests.markets import then_flat, trending
+from tests.markets import then, then_flat, trending
 
 
 @pytest.fixture(autouse=True)
@@ -33,7 +33,19 @@ async def test_the_figures_arrive_without_the_agent(idle_chat):
     assert "daily down" in briefing.text
     assert "Cards that you missed\n#3 long BTC" in briefing.text
     assert "calendar unknown" in briefing.text
-    assert "#1: the daily trend is against it" in briefing.text
+    assert "Consider closing" not in briefing.text  # it was bought against the trend
+    assert "daily down · held" in briefing.text
+
+
+async def test_a_trend_that_turns_against_a_position_is_told_once(idle_chat):
+    chat = await idle_chat.start(history={SOL: then(trending(), *range(98, 38, -1))}, strategies="off")
+    await chat.open("SOL long stop 55 target 200")
+    told = []
+    for _ in range(9):
+        chat.clock.time += timedelta(days=1)
+        text = (await chat.send("/briefing")).text
+        told += ["#1: the daily trend has turned against it" in text] * ("daily down" in text)
+    assert told[:3] == [True, False, False]
 
 
 async def test_it_carries_the_news_and_the_sentiment_of_coins_held(idle_chat, pages, models):
