@@ -33,9 +33,10 @@ T = TypeVar("T")
 
 TOKEN, OWNERS = "TELEGRAM_BOT_TOKEN", "VETODESK_OWNER_IDS"
 MODEL, EXCHANGE, PAIRS = "VETODESK_MODEL", "VETODESK_EXCHANGE", "VETODESK_PAIRS"
-KEY, STRATEGIES = "VETODESK_EXCHANGE_KEY", "VETODESK_STRATEGIES"
+KEY, STRATEGIES, ZONE = "VETODESK_EXCHANGE_KEY", "VETODESK_STRATEGIES", "VETODESK_TIMEZONE"
 KEY_SETTINGS = {"apiKey": KEY, "secret": "VETODESK_EXCHANGE_SECRET", "password": "VETODESK_EXCHANGE_PASSWORD"}
 LINK_MINUTES = 10
+_NO_MODEL = "none", "no", "off", "skip"
 _KEY_PAGES = {
     "anthropic": "https://console.anthropic.com/settings/keys",
     "openai": "https://platform.openai.com/api-keys",
@@ -50,17 +51,19 @@ def setup(*, keychain: bool) -> None:
     interview = _Interview(given_settings())
     require_http_proxy()
     require_lasting_folder(interview.settings())  # or the answers would go with the container
-    print("Five short steps. No answer is saved until the end, and Ctrl-C leaves at any time.")
-    _heading("1/5 Your Telegram bot")
+    print("Six short steps. No answer is saved until the end, and Ctrl-C leaves at any time.")
+    _heading("1/6 Your Telegram bot")
     bot = _retry_until_valid(interview.bot)
-    _heading("2/5 Its owner")
+    _heading("2/6 Its owner")
     interview.owner()
-    _heading("3/5 A model for the agents")
+    _heading("3/6 A model for the agents")
     _retry_until_valid(interview.model)
-    _heading("4/5 Your exchange")
+    _heading("4/6 Your exchange")
     interview.exchange_key(interview.venue())
-    _heading("5/5 Where signals come from")
+    _heading("5/6 Where signals come from")
     _retry_until_valid(interview.strategies)
+    _heading("6/6 Your time zone")
+    _retry_until_valid(interview.zone)
     _save(interview, bot if keychain or _wants_keychain(interview) else None)
 
 
@@ -146,8 +149,8 @@ class _Interview:
         suggested = [f"{provider}:{models[0]}" for provider, models in SUGGESTED.items()]
         offers = [current, *suggested, "local (Ollama or the like)", "none (signals only, free)"]
         print("Spending is capped by day and by month, and /budget shows it. These are current and cheap:")
-        choice = _choose(list(dict.fromkeys(filter(None, offers))), "or provider:model")
-        if choice.startswith("none"):
+        choice = _choose(list(dict.fromkeys(filter(None, offers))), "none, or provider:model")
+        if choice.lower().partition(" ")[0] in _NO_MODEL:
             self.answers |= {MODEL: ""} if current else {}
             _passed("Signals only. Run setup again to add a model")
             return
@@ -244,13 +247,24 @@ class _Interview:
         self.answers |= {STRATEGIES: written(chosen) or "off"} if chosen != settings.strategies else {}
         _passed(f"Signals from {written(chosen)}" if chosen else "No signals")
 
+    def zone(self) -> None:
+        current = self.settings().timezone
+        print(
+            "It sets the times that you read, the hour of the briefing, and when a day's limits start afresh."
+        )
+        ask = partial(typer.prompt, "Such as Berlin, Asia/Tokyo or UTC+3", default=str(current))
+        typed = {ZONE: str(_unless_unattended(ask, str(current))).strip()}
+        if (chosen := self.settings(typed).timezone) != current:
+            self.answers[ZONE] = str(chosen)
+        _passed(f"Times are in {chosen}")
+
     def _secret(self, name: str, label: str) -> dict[str, str]:
         """Empty if the owner keeps the one that is already set."""
         prompt = f"{label} (hidden{'; Enter keeps the one already set' if name in self._given else ''})"
-        while True:
-            text = typer.prompt(prompt, default="", show_default=False, hide_input=sys.stdin.isatty()).strip()
-            if text or name in self._given:
-                return {name: text} if text else {}
+        text = typer.prompt(prompt, default="", show_default=False, hide_input=sys.stdin.isatty()).strip()
+        if not (text or name in self._given):
+            raise UserError(f"{label}: nothing was given.")  # its step starts again, with any other choice
+        return {name: text} if text else {}
 
 
 def _missing_from_keychain(name: str, text: str) -> bool:

@@ -100,11 +100,22 @@ async def test_it_offers_each_strategy_in_a_line_and_enter_keeps_the_choice(veto
     assert Path(".env").read_text() == f"{SAVED}VETODESK_STRATEGIES=trend\n"
 
 
+@pytest.mark.parametrize(("typed", "zone"), [("berlin", "Europe/Berlin"), ("utc+5:30", "UTC+05:30")])
+async def test_a_model_without_a_key_can_be_skipped_and_the_zone_is_asked_and_kept(
+    vetodesk, exchanges, monkeypatch, typed, zone
+):
+    monkeypatch.setattr("bot.ops.setup.OFFERED", [])
+    ran = await vetodesk("setup", typed=["", "", "1", "", "Skip", "n", "", "atlantis", typed])
+    assert "nothing was given" in ran.text and "Signals only" in ran.text and "a time zone such" in ran.text
+    assert f"Times are in {zone}" in (await vetodesk("setup", typed=[*EARLIER, "n", "", ""])).text
+    assert Path(".env").read_text() == f"{SAVED}VETODESK_TIMEZONE={zone}\n"
+
+
 @pytest.mark.parametrize(
     ("answer", "locked", "kept"), [("y", False, True), ("", False, False), ("y", True, False)]
 )
 async def test_it_offers_the_keychain_where_there_is_one(vetodesk, exchanges, keychain, answer, locked, kept):
     keychain.locked = locked
-    ran = await vetodesk("setup", typed=[*EARLIER, "", "n", "", answer])
+    ran = await vetodesk("setup", typed=[*EARLIER, "", "n", "", "", answer])
     assert ran.status == 0 and (TOKEN not in Path(".env").read_text()) == bool(keychain.secrets) == kept
     assert load_settings().telegram()[0] == TOKEN
