@@ -1,7 +1,7 @@
 """The notices that wait for the owner, and where in the chat each card was posted."""
 
 import asyncio
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 
 from bot.desk.entries.autonomy import PollLiveness
@@ -21,6 +21,8 @@ class Notices:
     _clock: Clock
     _liveness: PollLiveness
     previews: Previews
+    # Telegram does not tell a bot that a message was unpinned, or the chat cleared.
+    new_pin_wanted: bool = field(default=False, init=False)
 
     @property
     def posted(self) -> asyncio.Event:

@@ -178,7 +178,10 @@ class FakeTelegram(Server):
             case "deleteMessage":
                 self.messages[fields["message_id"] - 1] = Message(0, fields["chat_id"], {})
             case _:
-                self._require(method in ("deleteWebhook", "sendChatAction"), f"{method} is not faked")
+                self._require(
+                    method in ("deleteWebhook", "sendChatAction", "unpinChatMessage"),
+                    f"{method} is not faked",
+                )
         return True
 
     async def _poll(self, fields):

@@ -67,6 +67,7 @@ async def help_(request: Request) -> Reply:
 
 async def start(desk: Desk, request: Request) -> Reply:
     screen = await status.status(desk, request)
+    desk.notices.new_pin_wanted = True
     hello = "A card arrives when a signal fires. /help lists the commands."
     return Reply([*screen.lines, "", hello], screen.buttons)
 
@@ -74,7 +75,7 @@ async def start(desk: Desk, request: Request) -> Reply:
 SECTIONS = {
     "The desk": (
         *status.COMMANDS,
-        Command("start", start, "Say hello"),
+        Command("start", start, "Say hello, and pin the status again"),
         Command("help", help_, "Every command", "[TOPIC|all]"),
     ),
     "Trading": (

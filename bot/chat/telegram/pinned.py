@@ -1,6 +1,7 @@
 """The pinned message that keeps itself current. It goes beside the outbox, so no notice ever waits for it."""
 
 import logging
+from contextlib import suppress
 from datetime import datetime, timedelta
 
 from telegram import Bot
@@ -29,13 +30,17 @@ class Pinned:
         """May be called at any time. The minute is kept across restarts, and a failed try counts too."""
         notices, where, now = self._desk.notices, self._home.chat, self._desk.clock.now()
         last = notices.pinned(where.id)
-        if (last and abs(now - last.edited_at) < EVERY) or (self._rests_until and now < self._rests_until):
+        fresh = last and abs(now - last.edited_at) < EVERY and not notices.new_pin_wanted
+        if fresh or (self._rests_until and now < self._rests_until):
             return
         if await notices.next():
             return
         reply = await overview(self._desk)
         try:
-            if last and await self._edited(where, last.message, reply):
+            if last and notices.new_pin_wanted:
+                await self._post(where, reply)
+                await self._retire(where, last.message)
+            elif last and await self._edited(where, last.message, reply):
                 await notices.note_pinned(where.id, last.message)
             else:
                 await self._post(where, reply)
@@ -53,8 +58,17 @@ class Pinned:
             raise
         return True
 
+    async def _retire(self, where: Chat, message_id: int) -> None:
+        """Telegram lets a bot delete a message for only 48 hours."""
+        with suppress(BadRequest):
+            await self._bot.delete_message(where.id, message_id)
+            return
+        with suppress(BadRequest):
+            await self._bot.unpin_chat_message(where.id, message_id)
+
     async def _post(self, where: Chat, reply: Reply) -> None:
         message_id = await self._sender.send(where, reply)
+        self._desk.notices.new_pin_wanted = False
         await self._desk.notices.note_pinned(where.id, message_id)
         try:
             await self._bot.pin_chat_message(where.id, message_id, disable_notification=True)

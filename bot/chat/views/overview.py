@@ -22,10 +22,11 @@ async def overview(desk: Desk) -> Reply:
     warnings, troubles = await attention(desk, positions, state), list(_troubles(desk))
     sign = "🚨 " if any(line.startswith("🚨") for line in warnings) else ""
     equity, today = money(portfolio.equity, config.currency), money(state.today, config.currency, signed=True)
-    lines: list[str] = [
-        Bold(f"{sign}{equity} {config.currency} · today {today} · {config.settings.label}"),
-        "",
-    ]
+    standing = f"{sign}{equity} {config.currency} · today {today}"
+    if any(desk.feed.last_quote(position.pair) is None for position in positions):
+        # Such a position counts at its stop, and the bar would show that as a loss that has happened.
+        standing = f"{sign or '⚠️ '}No fresh price · equity unknown"
+    lines: list[str] = [Bold(f"{standing} · {config.settings.label}"), ""]
     lines += [line for position in positions[:_MOST_POSITIONS] for line in _position(desk, position)]
     lines += _more(len(positions) - _MOST_POSITIONS, "position") if positions else ["No open position"]
     lines += [

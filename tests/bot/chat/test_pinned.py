@@ -34,6 +34,7 @@ async def test_it_shows_the_account_each_stop_and_armed_plans_and_when_it_was_tr
 
     del chat.feed._quotes[SOL]
     assert "no fresh price" in (await refreshed(chat, minutes=1)).text and "Nothing is out" not in pinned.text
+    assert pinned.text.startswith("⚠️ No fresh price · equity unknown · PAPER\n")
 
 
 async def test_it_is_edited_at_most_once_a_minute_also_across_a_restart_and_after_a_failure(chat, telegram):
@@ -63,6 +64,19 @@ async def test_a_deleted_one_comes_back_and_a_refused_pin_is_told_once(chat, tel
         await refreshed(chat, minutes=1)
         await chat.deliver()
     assert len(chat.find("Last true")) == len(chat.find("could not pin")) == 1
+
+
+async def test_start_pins_a_new_one_and_deletes_or_unpins_the_old(chat, telegram):
+    first = await refreshed(chat)
+    await chat.send("/start")
+    second = await refreshed(chat)
+    assert second is not first and telegram.find("Last true") == [second]
+    assert await refreshed(chat, minutes=1) is second
+
+    telegram.faults["deleteMessage"] = [Refusal("Bad Request: message can't be deleted")]
+    await chat.send("/start")
+    assert await refreshed(chat) is not second
+    assert [call["message_id"] for call in telegram.called("unpinChatMessage")] == [second.id]
 
 
 async def test_approve_and_veto_are_coloured_and_expiry_is_in_the_readers_time(chat):
