@@ -13,6 +13,7 @@ from bot.settings import load_settings
 from market.clock import DAY, EPOCH
 from market.errors import UserError
 from market.history.archive import Archive
+from market.history.files import files_in
 from market.history.funding import FundingRates, is_funding_file, read_funding
 from market.pairs import Pair
 from trading.simulation.backtest import Backtest
@@ -41,6 +42,7 @@ def backtest(
         raise UserError("--from is after --to.")
     if plot and plot.suffix.lower() != ".png":
         raise UserError(f"--plot writes a PNG picture, so its name must end in .png, not {plot.name}.")
+    files = files_in(files)
     funding = [*funding, *filter(is_funding_file, files)]
     if not (files := [path for path in files if path not in funding]):
         raise UserError("Those are files of funding rates. Give candle files too.")

@@ -26,6 +26,7 @@ from market.data.replay import ReplayFeed
 from market.data.simulated import simulate
 from market.errors import UserError
 from market.history.archive import Archive
+from market.history.files import files_in
 from market.history.notes import summed_up
 from market.pairs import Pair
 from trading.model.caller import Caller
@@ -42,7 +43,7 @@ _HOW = "Type a button's number or a /command (try /help). Enter lets time run on
 
 
 async def demo(files: Sequence[Path], *, auto: bool, agents: bool) -> None:
-    archive = Archive.read(files) if files else _simulate()
+    archive = Archive.read(files_in(files)) if files else _simulate()
     with tempfile.TemporaryDirectory() as books:
         own = load_settings(mode="paper")
         if agents:
@@ -211,6 +212,8 @@ async def _converse(desk: Desk, screen: Screen) -> bool:
             await _run(desk, screen, typed)
         elif button := screen.button(typed):
             await _run(desk, screen, button.command, tapped=True)
+        elif typed.lower() in ("help", "?"):
+            await _run(desk, screen, "/help")
         elif " " in typed:
             await _hear(desk, screen, Incoming(typed, desk.clock.now()))
         elif screen.messages or sys.stdin.isatty():

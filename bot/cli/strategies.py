@@ -30,7 +30,9 @@ def strategies_on(archive: Archive, frame: Timeframe, sources: Sequence[str | Pa
         try:
             archive.timeframe(strategy.timeframe)
         except UserError as error:
-            raise UserError(f"{strategy.name} trades on {strategy.timeframe}. {error}") from error
+            fetch = f"vetodesk candles download PAIR... --timeframe {strategy.timeframe}"
+            cause = f"{strategy.name} trades on {strategy.timeframe}. {error}"
+            raise UserError(f"{cause} To fetch those: {fetch}") from error
         if sum(other.name == strategy.name for other in strategies) > 1:
             raise UserError(f"Two strategies are called {strategy.name}.")
     return strategies

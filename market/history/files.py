@@ -1,7 +1,7 @@
 """Candle files: what they are named for, how they are read, and the clean form that they are written in."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -86,3 +86,14 @@ def describe_gaps(candles: Candles) -> str:
     longest = max(missing, key=missing.__getitem__)
     gaps = f"{counted(sum(missing.values()), 'candle')} missing in {counted(len(missing), 'gap')}"
     return f"{gaps}; the longest is {missing[longest]:,} from {longest:%Y-%m-%d %H:%M} UTC"
+
+
+def files_in(paths: Iterable[Path]) -> list[Path]:
+    """A folder stands for the files in it."""
+    found = []
+    for path in paths:
+        inside = sorted(filter(Path.is_file, path.glob("[!.]*"))) if path.is_dir() else [path]
+        if not inside:
+            raise UserError(f"{path}: the folder is empty.")
+        found += inside
+    return found

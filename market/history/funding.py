@@ -16,7 +16,7 @@ from market.clock import MINUTE, from_ms, to_ms
 from market.currencies import is_dollar
 from market.errors import UserError
 from market.history.cells import numbers
-from market.history.files import read_file, reading, title_of
+from market.history.files import files_in, read_file, reading, title_of
 from market.history.notes import some_of
 from market.history.rows import data_rows, times_of
 from market.history.screening import BadRows
@@ -106,12 +106,8 @@ def read_funding(paths: Iterable[Path], pairs: Sequence[Pair]) -> tuple[dict[Pai
 
 def _files(paths: Iterable[Path]) -> Iterator[Path]:
     for path in paths:
-        if not path.is_dir():
-            yield path
-        elif inside := sorted(filter(is_funding_file, path.glob("[!.]*"))) or sorted(path.glob("[!.]*")):
-            yield from inside
-        else:
-            raise UserError(f"{path}: the folder is empty.")
+        inside = files_in([path])
+        yield from (path.is_dir() and list(filter(is_funding_file, inside))) or inside
 
 
 def _read(path: Path) -> tuple[dict[str, FundingRates], list[str]]:

@@ -55,7 +55,8 @@ def open_venue(
     for name in venue.needs:
         if not credentials.get(name):
             setting = f"VETODESK_EXCHANGE_{_SETTINGS[name]}"
-            raise UserError(f"{setting} is not set. Live trading on {exchange} needs it.")
+            how = "Run `vetodesk setup`, or put it in .env."
+            raise UserError(f"{setting} is not set. Live trading on {exchange} needs it. {how}")
     client = connect(exchange, pairs, url=url, testnet=testnet, credentials=credentials)
     client.milliseconds = lambda: to_ms(clock.now())
     if markets:

@@ -15,7 +15,7 @@ from market.text import sanitize
 EXAMPLE = (
     "/trade SOL long stop 95 target 110",
     "You may add any of these:",
-    "at 98 · wait for a dip, or at 96-98",
+    "at 98, at -2% or at 96-98 · wait for a dip",
     "above 104 · wait for a breakout",
     "valid 2d · wait that long (usually 3d)",
     "targets 110 115 3R · a ladder",
@@ -50,11 +50,15 @@ _SIZES = "sol size 200, or sol size 2 sol"
 _PREPOSITIONS = {"at", "@", "above", "below", "over", "under", "from", "between", "zone", "for"}
 _FILLERS = {"a", "and", "of", "rest", "the", "then", "to", "with", "-", "–", "/"}
 _NUMERIC = re.compile(r"[-+−(]?[$€£]?[\d.,][\d.,'_ \-–—/$€£kr%]*(?: ?usd[tc]?)?\)?", re.IGNORECASE)
+_DIP = r"\b(?:on\s+)?(?:(?:a|the)\s+)?(?:dip|pullback)"
 _PHRASES = (
     (r"\btake[\s-]?profits?\b", "target"),
     (r"(?<!stop )(?<!sl )\bat\s+(\S+)\s+or\s+(?:lower|less|below)\b", r"below \1"),
     (r"(?<!stop )(?<!sl )\bat\s+(\S+)\s+or\s+(?:higher|more|above)\b", r"above \1"),
     (r"\bor\s+better\b", ""),
+    (rf"{_DIP}\s+to\b", "at"),
+    (rf"{_DIP}\s+(?:of\s+)?-?([\d.,]{1, 9} ?%)", r"at -\1"),
+    (r"(?:\bon\s+)?(?:\ba\s+)?-?([\d.,]{1,9} ?%)\s+(?:dip|pullback)\b", r"at -\1"),
     (r"\bstop[\s-]loss\b", "stop"),
     (r"\btrailing\s+stop\b", "trail"),
     (r"\b(?:fixed\s+stop|no\s+break[\s-]?even|no\s+steps)\b", "steps off"),
@@ -126,7 +130,10 @@ def _idea(words: list[str], with_amount: bool, *coin: str) -> Idea:
     if len(sides) > 1:
         raise _unreadable("Long or short?")
     amounts = [word for word in others if with_amount and _NUMERIC.fullmatch(word)][:1]
-    if len(names := names_in(" ".join(word for word in (*coin, *others) if word not in amounts))) != 1:
+    names = names_in(" ".join(word for word in (*coin, *others) if word not in amounts))
+    if with_amount:  # `all my sol` is what no amount means, unless the coin is ALL
+        names = [name for name in names if name.lower() not in ("all", "my")] or names
+    if len(names) != 1:
         raise _unreadable(f"What is {sanitize(names[1], 30)}?" if names else "Which pair?")
     return Idea(names[0], next(iter(sides), None), terms, *amounts)
 

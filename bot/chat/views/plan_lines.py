@@ -136,7 +136,7 @@ def margin_lines(plan: Plan, sizing: Sizing, funding: float | None) -> Iterator[
 def stakes(sizing: Sizing, plan: Plan) -> str:
     currency = plan.pair.quote
     if sizing.gain is None:
-        return f"Lose {money(sizing.loss, currency)} at most; no target"
+        return f"Lose {money(sizing.loss, currency)} at the stop; no target"
     loss, gain = money(sizing.loss, currency), money(sizing.gain, currency)
     win = "be up" if plan.exits.leaves_a_rest else "make"  # on paper only, while the rest is still open
     return f"Lose {loss} or {win} {gain} · {sizing.reward_risk:.1f} to 1"

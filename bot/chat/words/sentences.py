@@ -24,6 +24,7 @@ _SPLITS = {"setup": r"breakouts?|pullbacks?|setups?", "pair": r"pairs?|coins?", 
 _TOPICS = (
     (rf"alerts|{_ALERT}", "alerts"),
     (r"why|skip(ped)?", "why {}"),
+    (r"adopt|protect|guard", "adopt"),
     (r"paused?|locked|locks?", "locks"),
     (r"los[et]|loss(es)?|made|make|earn(ed)?|w[io]n|profits?|pnl|results?", "profit"),
     (r"orders?|armed|cancel", "orders"),

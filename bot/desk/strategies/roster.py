@@ -35,6 +35,8 @@ from trading.strategies.loaded import LoadedStrategy, loaded, rulings_until
 
 log = logging.getLogger(__name__)
 
+OWN_FILE = "To run your own strategy, name its file in VETODESK_STRATEGIES in .env, and restart."
+
 T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
 
@@ -180,8 +182,7 @@ class Strategies:
             if member.name == name.lower():
                 return member
         names = ", ".join(member.name for member in self._members)
-        advice = "Your own file goes in VETODESK_STRATEGIES, with a restart."
-        raise UserError(f"There is no strategy {sanitize(name, 30)}, only {names}.\n{advice}")
+        raise UserError(f"There is no strategy {sanitize(name, 30)}, only {names}.\n{OWN_FILE}")
 
     def _in_setting(self, member: _Member) -> bool:
         return member.host.source in self._config.settings.strategies

@@ -9,6 +9,7 @@ from market.charts.renderer import Renderer
 from market.charts.scene import BARS
 from market.data.simulated import simulate
 from market.errors import Unavailable
+from market.text import rounded
 from tests.harness import SOL
 from tests.markets import FOUR_HOURS, NOW, then
 
@@ -73,3 +74,12 @@ async def test_a_positions_chart_keeps_its_entry_in_view_with_its_fills_the_pric
         assert [trade.buys for trade in scene.trades] == [True, False]
         assert marks["Now"] == scene.forming.close == 106 and scene.daily.support + scene.daily.resistance
     assert candlesticks.draw(view, marks, UTC, scene).startswith(b"\x89PNG")
+
+
+async def test_a_daily_charts_caption_gives_the_levels_that_it_draws(idle_chat):
+    drawn, history = Scenes(), {SOL: simulate(3, FOUR_HOURS, NOW, 1800, 100)}
+    chat = await idle_chat.start(renderer=drawn, history=history, pairs="SOL/USDT")
+    lines = (await chat.send("/chart sol 1d")).text.replace(",", "").splitlines()
+    said = {word for line in lines if line.startswith(("Support", "Resistance")) for word in line.split()[1:]}
+    daily = drawn.latest[2].daily
+    assert said and said == {rounded(level.price) for level in (*daily.support[:2], *daily.resistance[:2])}

@@ -211,6 +211,14 @@ async def test_a_file_not_named_for_a_pair_is_labelled_by_its_name_and_its_gaps_
         assert words in ran.text
 
 
+async def test_a_folder_stands_for_its_files(vetodesk, tmp_path):
+    (folder := tmp_path / "candles").mkdir()
+    assert "the folder is empty" in (await vetodesk("backtest", folder)).text
+    for name in ("SOL", "ETH"):
+        written(folder / f"{name}_USDT-4h.csv", *markets(f"{name}/USDT", 200).values())
+    assert "Backtest of 2 pairs" in (await vetodesk("backtest", folder)).text
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [

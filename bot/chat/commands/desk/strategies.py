@@ -9,7 +9,7 @@ from bot.chat.views.estimates import KEY, in_words
 from bot.desk.desk import Desk
 from bot.desk.results.sources import SourceRecord
 from bot.desk.strategies.mutes import LONGEST_MUTE
-from bot.desk.strategies.roster import Listed
+from bot.desk.strategies.roster import OWN_FILE, Listed
 from market.errors import UserError
 from market.pairs import Pair
 from market.text import counted, money
@@ -50,7 +50,7 @@ async def _switched(desk: Desk, words: list[str]) -> list[str]:
         reversed(words) if len(words) == 2 and words[0].lower() in ("on", "off") else (words[0], words[-1])
     )
     if len(words) != 2 or way.lower() not in ("on", "off"):
-        raise UserError("Write it like /strategies trend on, or /strategies swing off.")
+        raise UserError(f"Write it like /strategies trend on, or /strategies swing off.\n{OWN_FILE}")
     try:
         name = await desk.strategies.switch(name, on=way.lower() == "on")
     except StrategyFault as fault:

@@ -7,6 +7,7 @@ from bot.chat.paging import refreshable
 from bot.chat.reading.arguments import choose_pair, pair_listed
 from bot.chat.replies import Bold, Button, Command, Reply, Request, in_place
 from bot.desk.desk import Desk
+from market.analysis.evidence import Evidence
 from market.clock import DAY, TIMEFRAMES, Timeframe
 from market.errors import Unavailable, UserError
 from market.symbols import names_in
@@ -34,11 +35,11 @@ async def chart(desk: Desk, request: Request) -> Reply:
         Bold(f"{pair} · {timeframe} · {'' if label == 'Now' else 'closed at '}{plain(price)}"),
         f"{view.regime.capitalize()} · daily trend {view.daily_trend}",
     ]
+    now = float(price)
+    daily = Evidence(view, view.candles).daily_levels(now) if timeframe == DAY else None
+    drawn = daily or view.levels
     # Price may have crossed a level since the candle closed.
-    known, now = (
-        sorted(level.price for level in (*view.levels.support[:2], *view.levels.resistance[:2])),
-        float(price),
-    )
+    known = sorted(level.price for level in (*drawn.support[:2], *drawn.resistance[:2]))
     above, below = [at for at in known if at >= now], [at for at in reversed(known) if at < now]
     for name, prices in (("Resistance", above), ("Support", below)):
         if prices:

@@ -24,6 +24,7 @@ from trading.strategies.base import Trigger
 
 _WAYS = {"above": 1, "over": 1, "up": 1, ">": 1, "below": -1, "under": -1, "down": -1, "<": -1}
 _FILLERS = ("at", "@", "to", "=")
+_CANCELS = {"cancel", "off", "delete", "remove", "clear"}
 _OFFERED = ("+2%", "+5%", "+10%", "-2%", "-5%", "-10%")
 _PATIENCE_SECONDS = 3
 _USAGE = "Give one pair and one level, like /alert btc 110k or /alert eth -5%."
@@ -34,14 +35,16 @@ async def alert(desk: Desk, request: Request) -> Reply:
     text = re.sub(r"([<>@])=?", r" \1 ", " ".join(request.words))
     if not (names := names_in(text)):
         return choose_pair(desk.config.settings.pairs, Request(name="alert", page=request.page))
-    words = [
-        word for word in words_of(text.partition(names[0])[2].strip(" ,;")) if word.lower() not in _FILLERS
-    ]
+    if not _CANCELS.isdisjoint(map(str.lower, names)):
+        how = "Tap the one to cancel." if desk.price_alerts.all() else ""
+        return await alerts(desk, replace(request, name="alerts", text=""), how)
+    coin, rest = _coin_and_rest(text, names)
+    words = [word for word in words_of(rest.strip(" ,;")) if word.lower() not in _FILLERS]
     way = _WAYS.get(words[0].lower(), 0) if words else 0
     levels = words[1:] if way else words
     if len(levels) > 1 or (way and not levels):
         raise UserError(_USAGE)
-    pair = await pair_listed(desk, names[0])
+    pair = await pair_listed(desk, coin)
     price, name = (await desk.feed.quote(pair)).mark, desk.config.spelt_out(pair)
     if not levels:
         lines = [
@@ -58,6 +61,14 @@ async def alert(desk: Desk, request: Request) -> Reply:
     made, new = await desk.price_alerts.add(pair, level, price)
     lines = [Bold(f"🔔 {'Alert set' if new else 'Already set'}: {made}"), _distance(made, price)]
     return Reply(lines, [[Button("Cancel", f"unalert {made.token}"), Button("All alerts", "alerts")]])
+
+
+def _coin_and_rest(text: str, names: list[str]) -> tuple[str, str]:
+    """The coin may come last, as in `above 110k btc`."""
+    level_leads = read_number(names[0]) or names[0].lower() in (*_WAYS, *_FILLERS)
+    if level_leads and not read_number(names[-1]) and any(map(read_number, names)):
+        return names[-1], text.rpartition(names[-1])[0]
+    return names[0], text.partition(names[0])[2]
 
 
 def _level(word: str, way: int, pair: Pair, price: Decimal) -> Decimal:

@@ -4,6 +4,7 @@ import re
 from datetime import timedelta
 
 from bot.chat.replies import Bold, Command, Link, Reply, Request, in_rows
+from bot.desk.strategies.roster import OWN_FILE
 from bot.desk.world.filings import FilingReader, Paste
 from market.clock import Clock, to_ms
 from market.errors import UserError
@@ -23,6 +24,8 @@ _NEARLY_FULL, _SAME_PASTE = 3000, timedelta(seconds=10)
 
 async def filing(filings: FilingReader, request: Request) -> Reply:
     if request.file:
+        if request.file.name.lower().endswith(".py"):  # or the owner's code would go to a model
+            raise UserError(f"Code is never taken from the chat.\n{OWN_FILE}")
         return await _read(filings, request.file.content)
     if len(request.words) > 6:
         return await _read(filings, request.text.encode(errors="replace"))
