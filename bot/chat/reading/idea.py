@@ -57,7 +57,7 @@ _PHRASES = (
     (r"(?<!stop )(?<!sl )\bat\s+(\S+)\s+or\s+(?:higher|more|above)\b", r"above \1"),
     (r"\bor\s+better\b", ""),
     (rf"{_DIP}\s+to\b", "at"),
-    (rf"{_DIP}\s+(?:of\s+)?-?([\d.,]{1, 9} ?%)", r"at -\1"),
+    (rf"{_DIP}\s+(?:of\s+)?-?([\d.,]{{1,9}} ?%)", r"at -\1"),
     (r"(?:\bon\s+)?(?:\ba\s+)?-?([\d.,]{1,9} ?%)\s+(?:dip|pullback)\b", r"at -\1"),
     (r"\bstop[\s-]loss\b", "stop"),
     (r"\btrailing\s+stop\b", "trail"),
