@@ -36,10 +36,9 @@ _SENT_BEFORE = Denial(
 
 
 def _only_quoted(plan: Plan, quote: Quote) -> bool:
-    """A wide spread, or one wrong number, puts the ask past a breakout that no trade has reached."""
-    side, near_edge = plan.side, min(plan.zone, key=lambda edge: edge * plan.side.sign)
-    breaks_out = plan.wait is not None and not side.has_reached(plan.wait.price, near_edge)
-    return breaks_out and not side.has_reached(quote.mark, near_edge)
+    """A wide spread, or one wrong number, lifts the ask into a zone that no trade has risen to."""
+    side = plan.side
+    return not side.has_reached(quote.mark, min(plan.zone, key=lambda edge: edge * side.sign))
 
 
 def _voided_in(plan: Plan, bars: Sequence[Bar]) -> Denial | None:
