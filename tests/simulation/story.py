@@ -154,6 +154,9 @@ class Story:
             alarms = [alarm for alarm in alarms if "A sale was sent" not in alarm]
             # Or of an entry, whose coins then really wait for their stop.
             alarms = [a for a in alarms if not any(str(pair) in a for pair in self.referee.long_bare)]
+        # A gap can pass the bound of a stop, which then really has gone.
+        unfilled = {str(order.pair) for order in ours(world) if order.trigger and order.status == "expired"}
+        alarms = [a for a in alarms if not ("Unprotected" in a and any(pair in a for pair in unfilled))]
         # Another trade's fee can leave the coins short, and then a stop really is missing for a while.
         refused = self.engine.refusals or any(order.status == "rejected" for order in ours(world))
         require((refused and not self.exact) or not (self.calm and alarms), "no false alarms", alarms)

@@ -150,3 +150,59 @@ async def test_a_stop_sent_just_before_a_kill_is_looked_up_before_any_alarm(worl
     assert len(world.told("unprotected")) == alarms
     await world.live(30)
     await conditions.guarded(world, alerts_count=False)
+
+
+async def test_the_owners_stop_is_noticed_once_they_say_that_the_coins_are_there(world):
+    await holding_their_own(world)
+    card = await trade(world, stop=97, targets=(110,), coins=3)
+    await world.live(40)
+    world.engine.cancel(*world.engine.working())
+    world.engine.place(SOL, False, 3)
+    world.engine.place(SOL, False, 3, trigger=98)
+    await world.live(60)
+    await world.service.executor.answer(card.id, Discrepancy.SOLD, Resolution.ACCEPT)
+    await world.live(5)
+    assert (await world.desk.positions.get(card.id)).discrepancy is Discrepancy.OWNER_ORDER
+    assert [order.trigger for order in world.engine.orders if order.trigger] == [97, 98]  # no third, ever
+
+
+async def test_the_rest_of_a_stop_that_fired_does_not_fall_back_on_an_older_one(world):
+    card = await trade(world, PERP, stop=95, targets=(120,), coins=3)
+    await world.move(PERP, 104)
+    await world.live(5)
+    world.line.down = {"cancel"}
+    await world.desk.positions.move_stop(await world.desk.positions.get(card.id), D(103))
+    await world.live(2)
+    world.engine.markets[PERP].depth = [(0, 1)]
+    await world.move(PERP, "102.5")
+    world.engine.markets[PERP].depth = None
+    await world.live(20)
+    assert world.engine.held(PERP) == 0
+
+
+@pytest.mark.parametrize("also_down", [(), ("cancel",)], ids=["answered", "unanswered"])
+async def test_a_cancel_does_not_put_off_the_alarm_for_a_stop_that_had_gone(tmp_path, also_down):
+    async with World(tmp_path, stop_move=StopMove.AMEND) as world:
+        await world.cycle()
+        await trade(world, stop=99, targets=("101.9",), coins=1)
+        await world.live(20)
+        world.line.down = {"look_up", "open_stops", "open_orders", *also_down}
+        world.engine.cancel(*world.engine.working(), "expired")
+        await world.live(3)
+        await world.move(SOL, "101.95")
+        await world.live(7)
+        assert len(world.told("unprotected")) == 1
+
+
+async def test_an_ask_alone_does_not_bring_price_back_to_a_dip_that_it_fell_through(tmp_path):
+    async with World(tmp_path, "binance") as world:
+        await world.cycle()
+        await trade(world, at=("99.3", "99.6"), stop=96, targets=(110,))
+        await world.move(SOL, "98.8")
+        world.engine.markets[SOL].shown = {"ask": "99.5"}
+        await world.run(world.show(SOL))
+        await world.live(3)
+        assert world.engine.orders == []
+        await world.move(SOL, "99.4")
+        await world.live(3)
+        assert len(stops(world)) == 1

@@ -84,7 +84,7 @@ def _stop_seen(position: Position, before: Order, stop: Order, now: datetime) ->
 def at_last_stop(position: Position) -> Position:
     """Wants its stop where the exchange last had it."""
     stop = position.last_rested
-    if stop is None or stop.price == position.exits.stop:
+    if stop is None or stop.price == position.exits.stop or position.stop_fired:
         return position
     exits = replace(position.exits, stop=stop.price, stop_reason=stop.reason or CloseReason.STOP)
     return replace(position, exits=exits)

@@ -86,7 +86,9 @@ class PositionSync:
         last = position.last_rested
         found_gone = self._saved.owner_orders or (last and (last.dropped or last.missing_since))
         last_seen = max(self.stop_seen_at or now - STOP_CHECK, now - 2 * STOP_CHECK)
-        return position.unprotected_since or (min(last_seen, now) if found_gone else now)
+        # Our cancel hides that from the checks, until it is answered.
+        hidden = last and last.cancelling and self.unanswered
+        return min(position.unprotected_since or now, last_seen if found_gone or hidden else now)
 
     async def advance(self, owner_waits: Callable[[], bool]) -> None:
         """Brings the orders into line with what is wanted, as far as that can be done now."""

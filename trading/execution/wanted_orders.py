@@ -172,7 +172,10 @@ def _sale_withdrawn(position: Position, quote: Quote | None, now: datetime) -> P
         holds = not stops and _cannot_protect(position, now, _REFUSAL_HOLDS)
     elif sale.reason in OUR_STOPS and quote and not quote.sudden:
         waiting = [stop for stop in stops if stop.status is OrderStatus.OPEN]
-        holds = not waiting or crossed(position, quote, waiting[-1].price)
+        if waiting:
+            holds = crossed(
+                position, quote, position.exits.stop if position.stop_fired else waiting[-1].price
+            )
     elif sale.reason is CloseReason.TARGET:
         floor = target_floor(position)
         at_target = bool(quote and floor and position.side.has_reached(quote.exit(position.side), floor))
@@ -202,9 +205,10 @@ def _stop_breached(position: Position, quote: Quote | None, now: datetime) -> Po
     stops = position.live(Role.STOP)
     if position.selling_all or position.hands_off:
         return position
+    if (not stops or position.stop_fired) and crossed(position, quote, position.exits.stop):
+        return position.selling(position.exits.stop_reason)
     if not stops:
-        is_crossed = crossed(position, quote, position.exits.stop)
-        return position.selling(position.exits.stop_reason) if is_crossed else position
+        return position
     if not (stops[-1].status is OrderStatus.TRIGGERED or crossed(position, quote, stops[-1].price)):
         return replace(position, breached_at=None) if position.breached_at else position
     if position.breached_at is None:

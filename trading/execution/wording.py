@@ -174,7 +174,7 @@ def _sale_ended(sale: PendingSale, after: Position) -> Iterator[Notice]:
         headline = f"{_ENDINGS.get(sale.reason, '☑️ Reduced')}: {_name(after)}"
         exits, sold = after.exits, f"Part closed at {plain(after.exit_fills[-1].price)}; {_left(after)}"
         if sale.reason is CloseReason.TARGET:
-            headline = f"{_target_hit(exits)}: {_name(after)}"
+            headline = f"{_target_hit(exits) if exits.reached else '☑️ Reduced'}: {_name(after)}"
             sold += f"\nNext target {plain(exits.next_target.price)}" if exits.next_target else ""
         text = "\n".join((headline, sold, *_standing_lines(after)))
         yield Notice("reduced", text, after.id, buttons=manage)

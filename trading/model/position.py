@@ -256,6 +256,11 @@ class Position(PositionPnl):
         return self.last_rested.price if self.last_rested else None
 
     @property
+    def stop_fired(self) -> bool:
+        """A stop at the wanted price has sold some and ended, so the rest has no claim to a wider one."""
+        return any(stop.reported and not stop.live and stop.price == self.exits.stop for stop in self.stops)
+
+    @property
     def resting_stop(self) -> Decimal:
         """Where the exchange would sell first. It differs from `exits.stop` while a move is waiting."""
         prices = [stop.price for stop in self.live(Role.STOP) if stop.rested and not self.owner_orders]

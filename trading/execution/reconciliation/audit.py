@@ -47,7 +47,7 @@ def audited(position: Position, seen: AccountView) -> Position:
     # However long ago our stop was cancelled, this may be the first look since.
     looking_from = position.checked_at if position.stop_taken_since_check else None
     position = _with_balance(position, seen, theirs)
-    return _with_owner_order(position, seen, looking_from or seen.at)
+    return with_owner_order(position, seen, looking_from or seen.at)
 
 
 def as_expected(position: Position, coins: Decimal) -> bool:
@@ -377,7 +377,7 @@ def _asking(position: Position, discrepancy: Discrepancy) -> Position:
     return replace(position, discrepancy=standing if comes_first else discrepancy, pending_sale=sale)
 
 
-def _with_owner_order(position: Position, seen: AccountView, looking_from: datetime) -> Position:
+def with_owner_order(position: Position, seen: AccountView, looking_from: datetime) -> Position:
     known, found = position.owner_orders, None
     if _holds_coins(position):
         found = find_owner_orders(position, seen.orders, seen.coins, seen.price, looking_from)

@@ -6,7 +6,13 @@ from enum import StrEnum
 from market.errors import UserError
 from market.text import money, plain
 from trading.execution.bookkeeping import at_last_stop, gone
-from trading.execution.reconciliation.audit import AccountView, outside_sales, rebased, with_coins_kept
+from trading.execution.reconciliation.audit import (
+    AccountView,
+    outside_sales,
+    rebased,
+    with_coins_kept,
+    with_owner_order,
+)
 from trading.model.exits import CloseReason
 from trading.model.notices import Button
 from trading.model.order import OrderStatus, Role, total_value
@@ -117,7 +123,8 @@ def _coins_answered(position: Position, answer: Resolution, seen: AccountView) -
         position = gone(position, quantity, sales, seen.price, CloseReason.OUTSIDE, seen.at)
     else:
         position = with_coins_kept(position, seen)
-    return rebased(position, seen.coins, seen.at)
+    # While the coins were in dispute, no order of the owner's was sought for them.
+    return with_owner_order(rebased(position, seen.coins, seen.at), seen, seen.at)
 
 
 def _can_take_over(position: Position) -> bool:
