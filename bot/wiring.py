@@ -88,11 +88,7 @@ async def open_exchange_desk(settings: Settings) -> AsyncIterator[tuple[Service,
 
     clock = SystemClock()
     client = connect(
-        settings.exchange,
-        settings.pairs,
-        url=settings.exchange_url,
-        testnet=settings.exchange_testnet,
-        only_quote=settings.currency,
+        settings.exchange, settings.pairs, url=settings.exchange_url, testnet=settings.exchange_testnet
     )
     feed = ExchangeFeed(client, clock)
     broker = live_broker(settings, feed, clock, client) if settings.mode == "live" else None
@@ -100,6 +96,9 @@ async def open_exchange_desk(settings: Settings) -> AsyncIterator[tuple[Service,
 
     async with opening as service, AsyncExitStack() as stack:
         desk, jobs = service.desk, _exchange_jobs(service, feed, clock)
+        # A position, plan or alert from before a change of currency still needs its market.
+        watched = (pair.quote for pair in service.price_watch.pairs())
+        client.only_quotes = {settings.currency, *watched, *await service.store.reports.currencies()}
         stack.push_async_callback(feed.close)
         if broker:
             stack.push_async_callback(broker.close)

@@ -102,6 +102,12 @@ class Reports(Table):
             FROM trades WHERE account = ?1 AND currency = ?2 AND closed_at < ?3 ORDER BY closed_at, id"""
         return await self._db.scan(_closed, sql, self._account, currency, since, until)
 
+    async def currencies(self) -> list[str]:
+        """All in which the account has had a card, and so perhaps a position, or a shadow trade."""
+        sql = """SELECT currency FROM proposals WHERE account = ?1
+            UNION SELECT currency FROM shadow_trades WHERE account = ?1"""
+        return [row["currency"] for row in await self._db.rows(sql, self._account)]
+
     async def overrides(self, currency: str) -> list[ClosedTrade]:
         """The trades that the owner took over an agent's objection."""
         objected = "SELECT id FROM proposals WHERE objector IS NOT NULL"

@@ -38,12 +38,8 @@ def connect(
     url: str | None = None,
     testnet: bool = False,
     credentials: Mapping[str, str] | None = None,
-    only_quote: str | None = None,
 ) -> Client:
-    """A client that has made no request yet. Without credentials it cannot place an order.
-
-    With `only_quote`, it may know spot markets in other currencies by name alone, in `other_symbols`.
-    """
+    """A client that has made no request yet. Without credentials it cannot place an order."""
     if exchange not in ccxt.async_support.exchanges:
         near = get_close_matches(exchange, ccxt.async_support.exchanges, n=1)
         hint = f" Did you mean {near[0]}?" if near else ""
@@ -51,7 +47,6 @@ def connect(
     package = ccxt.pro if exchange in ccxt.pro.exchanges else ccxt.async_support  # only the first streams
     transport = _TRANSPORTS.get(exchange, Transport)
     client = type(exchange, (transport, getattr(package, exchange)), {})(dict(credentials or {}))
-    client.only_quote = only_quote
 
     # Only the lists that we need: Binance would otherwise make seven requests. Kraken's list of coins
     # says how many decimals it credits, which can be fewer than it trades.

@@ -52,7 +52,8 @@ class Transport(ccxt.pro.Exchange):  # type: ignore[misc]
     timeout_on_exit = 0
     session: aiohttp.ClientSession | None
     lists_perpetuals = False
-    only_quote: str | None = None
+    # If any are given, it may know the spot markets in other currencies by name alone, in `other_symbols`.
+    only_quotes: Collection[str] = ()
     other_symbols: Sequence[str] = ()
     deepest_book: int | None = None  # the levels on a side, where the exchange sends few whatever is asked
     perpetuals_refused: tuple[float, RegionRefused] | None = None  # until when, and the refusal

@@ -15,19 +15,20 @@ from trading.venues import VENUES
 SOL, CROSS = Pair("SOL", "USDT"), Pair("ETH", "BTC")
 
 
-async def listed(venue, *pairs, **options):
+async def listed(venue, *pairs, only_quotes=()):
     clock = ManualClock(NOW)
     exchange = FakeExchange(venue, clock=clock)
     for pair in pairs:
         exchange.engine.add(pair)
-    client = exchange.plug(connect(venue, pairs, **options))
+    client = exchange.plug(connect(venue, pairs))
+    client.only_quotes = only_quotes
     feed = ExchangeFeed(client, clock)
     await feed.refresh()
     return exchange, client, feed
 
 
 async def test_binances_markets_in_other_currencies_are_known_by_name_alone():
-    exchange, client, feed = await listed("binance", SOL, CROSS, only_quote="USDT")
+    exchange, client, feed = await listed("binance", SOL, CROSS, only_quotes={"USDT"})
     exchange.engine.add(later := Pair("SOL", "BTC"))
     await feed.refresh()
     assert (list(client.markets), feed.listed_pairs()) == (["SOL/USDT"], [SOL, CROSS, later])
@@ -35,7 +36,7 @@ async def test_binances_markets_in_other_currencies_are_known_by_name_alone():
 
 
 async def test_a_currency_that_binance_does_not_have_leaves_the_list_whole():
-    _, client, _ = await listed("binance", SOL, CROSS, only_quote="CHF")
+    _, client, _ = await listed("binance", SOL, CROSS, only_quotes={"CHF"})
     assert sorted(client.markets) == ["ETH/BTC", "SOL/USDT"]
 
 
