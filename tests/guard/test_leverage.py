@@ -65,6 +65,10 @@ async def test_a_stop_that_was_widened_in_the_app_is_warned_of(rig):
     await asyncio.sleep(70)
     assert "may liquidate it at 73.08, under 3 stop distances" in rig.said("Liquidation is near")[0].text
     assert "under 3 stop distances" in (await rig.type("/positions")).text
+    rig.market.leverage = 20
+    await asyncio.sleep(130)
+    _, worse = rig.said("Liquidation is near")
+    assert "before its stop is reached" in worse.text
 
 
 @pytest.mark.parametrize(

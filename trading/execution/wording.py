@@ -13,7 +13,7 @@ from trading.model.exits import OUR_STOPS, CloseReason, Exits
 from trading.model.notices import STOP_STEPPED, Button, Notice, Urgency
 from trading.model.order import Order, OrderStatus, Role, total_value
 from trading.model.position import Discrepancy, Entry, PendingSale, Position, Stage
-from trading.risk.margin import STOP_DISTANCES, liquidation_bound
+from trading.risk.margin import STOP_DISTANCES, liquidated_first, liquidation_bound
 
 UNPROTECTED, PROTECTED = "unprotected", "protected"
 _AT_ONCE = timedelta(seconds=10)
@@ -76,7 +76,7 @@ def unprotected(position: Position) -> Notice:
 def near_liquidation(position: Position) -> Notice:
     price, stop = position.liquidation or liquidation_bound(position), position.resting_stop
     where = f"The exchange {'would' if position.liquidation else 'may'} liquidate it at {plain(price)}"
-    first = position.side.has_reached(price, stop)
+    first = liquidated_first(position)
     how = "before its stop is reached" if first else f"under {STOP_DISTANCES} stop distances away"
     advice = "Tighten the stop, or give the position more margin in the exchange's app."
     lines = f"{where}, {how}. The stop is at {plain(stop)}.", advice

@@ -86,6 +86,12 @@ def liquidation_bound(position: Position) -> Decimal:
     return liquidation(position.instrument, position.side, entry, position.leverage)
 
 
+def liquidated_first(position: Position) -> bool:
+    """Price may meet liquidation before it meets the stop."""
+    price = position.liquidation or liquidation_bound(position)
+    return position.side.has_reached(price, position.resting_stop)
+
+
 def stop_near_liquidation(position: Position, stop: Decimal) -> Denial | None:
     instrument, side = position.instrument, position.side
     if theirs := position.liquidation:

@@ -5,13 +5,14 @@ from dataclasses import replace
 from decimal import Decimal
 from functools import partial
 
+from market.pairs import Pair
 from trading.broker import Ledger
 from trading.execution import wording
 from trading.execution.executor import Executor
 from trading.model.position import Position, Stage
-from trading.risk.margin import liquidation_bound, stop_near_liquidation
+from trading.risk.margin import liquidated_first, liquidation_bound, stop_near_liquidation
 
-_TOPIC = "liquidation"
+_NEAR, _FIRST = "liquidation", "liquidation first"
 
 
 async def check_liquidations(executor: Executor, ledger: Ledger, before: list[Position]) -> None:
@@ -23,7 +24,7 @@ async def check_liquidations(executor: Executor, ledger: Ledger, before: list[Po
     read_for = {position.id: position.fills for position in before}
     for pair in (pair for pair in holdings.coins if pair.perpetual):
         if (position := active.get(pair)) is None:
-            await ledger.post_once(_TOPIC, pair, None)
+            await _forget(ledger, pair)
             continue
         at_rest = position.stage is Stage.OPEN and position.quiet and not position.closing
         if not at_rest or read_for.get(position.id) != position.fills:
@@ -33,8 +34,21 @@ async def check_liquidations(executor: Executor, ledger: Ledger, before: list[Po
         if (theirs := _unexplained(position, holdings.liquidations.get(pair))) != position.liquidation:
             await executor.amend(position.id, partial(replace, liquidation=theirs))
             position = replace(position, liquidation=theirs)
-        near = stop_near_liquidation(position, position.resting_stop)
-        await ledger.post_once(_TOPIC, pair, wording.near_liquidation(position) if near else None)
+        await _tell(ledger, position)
+
+
+async def _tell(ledger: Ledger, position: Position) -> None:
+    """Once when it is too near, and once more if it then comes before the stop."""
+    if stop_near_liquidation(position, position.resting_stop):
+        topic = _FIRST if liquidated_first(position) else _NEAR
+        await ledger.post_once(topic, position.pair, wording.near_liquidation(position))
+    else:
+        await _forget(ledger, position.pair)
+
+
+async def _forget(ledger: Ledger, pair: Pair) -> None:
+    for topic in (_NEAR, _FIRST):
+        await ledger.post_once(topic, pair, None)
 
 
 def _unexplained(position: Position, theirs: Decimal | None) -> Decimal | None:
