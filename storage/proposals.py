@@ -59,6 +59,11 @@ class Proposals(Table):
         where = "pair = ? AND (? IS NULL OR strategy = ?) ORDER BY id DESC LIMIT 1"
         return next(iter(await self._select(where, pair, strategy, strategy)), None)
 
+    async def made_since(self, pair: Pair, strategy: str, since: datetime) -> list[Proposal]:
+        """Newest first."""
+        where = "currency = ? AND created_at >= ? AND pair = ? AND strategy = ? ORDER BY id DESC"
+        return await self._select(where, pair.quote, since, pair, strategy)
+
     async def approved(self, by: str, since: datetime) -> list[Proposal]:
         return await self._select(
             "decided_by = ? AND decided_at >= ? AND state = ?", by, since, ProposalState.APPROVED

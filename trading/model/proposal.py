@@ -18,7 +18,7 @@ from trading.strategies.base import SWING
 
 OWNER, AUTONOMY = "owner", "autonomy"  # who can approve one
 _CLOCK_SLACK = timedelta(minutes=1)
-_SAME_SIGNAL = 7  # candles after a card, in which a signal like its own is no news
+SAME_SIGNAL = 7  # candles after a card, in which a signal like its own is no news
 
 
 def new_token() -> str:
@@ -256,7 +256,7 @@ class Proposal:
     @property
     def repeats_until(self) -> datetime:
         timeframe = Timeframe.parse(self.timeframe)
-        return timeframe.floor(self.created_at) + _SAME_SIGNAL * timeframe.span
+        return timeframe.floor(self.created_at) + SAME_SIGNAL * timeframe.span
 
     def is_repeated_by(self, side: Side, setup: str, at: datetime) -> bool:
         """For a later signal of the same strategy and pair."""

@@ -260,7 +260,14 @@ class Review:
 def _same_no(card: Proposal, last: Proposal | None) -> bool:
     if not (last and card.idea and card.state in _NOES and last.state in _NOES):
         return False
+    # The owner may be able to lift a limit, such as too little cash, so each is told when it first refuses.
+    if card.state is ProposalState.BLOCKED and _rule(card) != _rule(last):
+        return False
     return last.is_repeated_by(card.idea.side, card.idea.setup, card.created_at)
+
+
+def _rule(card: Proposal) -> str | None:
+    return card.denial.rule if card.denial else None
 
 
 def _advised(card: Proposal, case: Case, advice: Advice) -> Proposal:

@@ -26,7 +26,7 @@ from storage.state import DeferredSignal
 from storage.store import Store
 from trading.model.notices import Button, Notice, Urgency
 from trading.model.plan import Denial
-from trading.model.proposal import Origin, Proposal, ProposalState, Scan, card_life
+from trading.model.proposal import SAME_SIGNAL, Origin, Proposal, ProposalState, Scan, card_life
 from trading.risk.gates import BLACKOUT, FREE_SLOT
 from trading.strategies.base import SWING
 from trading.strategies.loaded import LoadedStrategy
@@ -153,14 +153,14 @@ class Scanner:
             if card.state in _ANSWERED and on_this_candle:
                 return Denial(CARD, f"Card #{card.id} was {card.state} on this candle")
         denial = await self._gates.entry_denial(look.pair, await self._valuation.portfolio())
-        repeat = self._repeat(look, card) if card else None
+        repeat = await self._repeat(look) if card else None
         return repeat if repeat and (denial is None or denial.rule == BLACKOUT) else denial
 
-    def _repeat(self, look: Look, last: Proposal) -> Denial | None:
+    async def _repeat(self, look: Look) -> Denial | None:
         """A trend signals at close after close. An owner who has passed once is not asked each time."""
-        signal, close, timeframe = look.signal, look.view.closed_at, look.view.timeframe
-        if not (signal and last.is_repeated_by(signal.side, signal.setup or look.strategy.name, close)):
+        if (last := await self._card_repeated_by(look)) is None:
             return None
+        close, timeframe = look.view.closed_at, look.view.timeframe
         rest = f"The same signal gets no card before {self._config.local(last.repeats_until)}, unless you ask"
         if last.state is ProposalState.VETOED:
             return Denial(VETOED_BEFORE, f"You vetoed #{last.id}. {rest}")
@@ -170,6 +170,17 @@ class Scanner:
         if (running_out or expired) and self._config.settings.autonomy != "bounded":
             return Denial(PASSED_OVER, f"#{last.id} got no answer. {rest}")
         return None
+
+    async def _card_repeated_by(self, look: Look) -> Proposal | None:
+        """The latest for the same signal, unless the owner's last answer to one was a veto."""
+        if (signal := look.signal) is None:
+            return None
+        name, close = look.strategy.name, look.view.closed_at
+        since = close - SAME_SIGNAL * look.view.timeframe.span
+        cards = await self._store.proposals.made_since(look.pair, name, since)
+        alike = [card for card in cards if card.is_repeated_by(signal.side, signal.setup or name, close)]
+        answered = next((card for card in alike if card.state in _ANSWERED or card.armed_at), None)
+        return answered if answered and answered.state is ProposalState.VETOED else next(iter(alike), None)
 
     async def _analyse_best(self, candidates: list[Look]) -> dict[Pair, Denial]:
         """A card holds no slot, so signals get more cards than there are slots. Quiet candles do not."""
@@ -230,7 +241,9 @@ class Scanner:
         then = await self._strategies.look(strategy, deferred.pair, deferred.candle)
         if then.signal is None:  # the timeframe has been changed
             return Denial(NO_SIGNAL, then.reason)
-        if isinstance(card := await self._analysis.analyse_late(then), Denial) and card.rule not in _PASSING:
+        repeat = await self._repeat(then)  # the owner may have vetoed an earlier card while this one waited
+        card = repeat if repeat and repeat.rule == VETOED_BEFORE else await self._analysis.analyse_late(then)
+        if isinstance(card, Denial) and card.rule not in _PASSING:
             await self._shadows.book_signal(then, card.rule)
         return card
 

@@ -4,6 +4,8 @@ from datetime import timedelta
 
 import pytest
 
+from market.clock import DAY
+from storage.state import DeferredSignal
 from tests.bot.desk.strategies.test_trend_on_the_desk import next_day, offered
 from tests.harness import SOL
 
@@ -23,6 +25,24 @@ async def test_a_veto_holds_for_seven_candles_and_across_a_restart(idle_chat):
     assert "You vetoed #1" in (await chat.send("/why")).text
     await next_day(chat)
     assert len(cards(chat)) == 2
+
+
+async def test_a_veto_outlasts_a_look_that_the_owner_asked_for(idle_chat, models):
+    models.script("Assessment", {}, {"verdict": "reject", "risk_level": "high"}, {})
+    await (await offered(chat := idle_chat, *RALLY, agents=True, autonomy="bounded")).tap("Veto")
+    await chat.send("/analyze sol")
+    await next_day(chat)
+    assert (await chat.desk.cards.latest(SOL)).id == 2
+
+
+async def test_a_veto_also_holds_for_a_repeat_that_was_waiting(idle_chat):
+    card = await offered(chat := idle_chat, *RALLY)
+    await card.tap("Veto")
+    await next_day(chat)
+    close = DAY.floor(chat.clock.now())
+    await chat.service.store.deferred_signals.put(DeferredSignal(SOL, "trend", close))
+    await chat.tick(seconds=5)
+    assert len(cards(chat)) == 1 and not chat.service.store.deferred_signals.all()
 
 
 @pytest.mark.parametrize("early", [0, 3], ids=["expired", "seconds left"])
@@ -50,6 +70,15 @@ async def test_the_agents_no_is_told_once_and_their_yes_at_once(idle_chat, model
     assert (len(cards(chat)), (await chat.desk.cards.get(2)).state) == (1, "rejected")
     await next_day(chat)
     assert "✅ Approve" in cards(chat)[1].buttons
+
+
+async def test_a_limit_that_refuses_it_is_told_once_even_after_an_agents_no(idle_chat, models):
+    models.script("Assessment", {"verdict": "reject", "risk_level": "high"})
+    await offered(chat := idle_chat, *RALLY, agents=True)
+    await chat.restart(risk_per_trade_pct="0.01")
+    for _ in range(2):
+        await next_day(chat)
+    assert (len(cards(chat)), (await chat.desk.cards.get(3)).state) == (2, "blocked")
 
 
 async def test_a_signals_card_is_withdrawn_once_its_pair_is_held(idle_chat):
