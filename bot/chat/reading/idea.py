@@ -50,15 +50,19 @@ _SIZES = "sol size 200, or sol size 2 sol"
 _PREPOSITIONS = {"at", "@", "above", "below", "over", "under", "from", "between", "zone", "for"}
 _FILLERS = {"a", "and", "of", "rest", "the", "then", "to", "with", "-", "–", "/"}
 _NUMERIC = re.compile(r"[-+−(]?[$€£]?[\d.,][\d.,'_ \-–—/$€£kr%]*(?: ?usd[tc]?)?\)?", re.IGNORECASE)
-_DIP = r"\b(?:on\s+)?(?:(?:a|the)\s+)?(?:dip|pullback)"
+_ON_A = r"(?<![\w.%+–-])(?:on\s+)?(?:(?:a|the)\s+)?"
+_PERCENT = r"[\d.,]{1,9} ?%"
 _PHRASES = (
     (r"\btake[\s-]?profits?\b", "target"),
     (r"(?<!stop )(?<!sl )\bat\s+(\S+)\s+or\s+(?:lower|less|below)\b", r"below \1"),
     (r"(?<!stop )(?<!sl )\bat\s+(\S+)\s+or\s+(?:higher|more|above)\b", r"above \1"),
     (r"\bor\s+better\b", ""),
-    (rf"{_DIP}\s+to\b", "at"),
-    (rf"{_DIP}\s+(?:of\s+)?-?([\d.,]{{1,9}} ?%)", r"at -\1"),
-    (r"(?:\bon\s+)?(?:\ba\s+)?-?([\d.,]{1,9} ?%)\s+(?:dip|pullback)\b", r"at -\1"),
+    (rf"{_ON_A}(?:dip|pullback)\s+to\b", "at"),
+    (rf"{_ON_A}dip\s+(?:of\s+)?-?({_PERCENT})", r"at -\1"),
+    # A short's pullback is a rise, so one without a sign is asked about.
+    (rf"{_ON_A}pullback\s+(?:of\s+)?([-+]?{_PERCENT})", r"at \1"),
+    (rf"{_ON_A}-?({_PERCENT})\s+dip\b", r"at -\1"),
+    (rf"{_ON_A}([-+]?{_PERCENT})\s+pullback\b", r"at \1"),
     (r"\bstop[\s-]loss\b", "stop"),
     (r"\btrailing\s+stop\b", "trail"),
     (r"\b(?:fixed\s+stop|no\s+break[\s-]?even|no\s+steps)\b", "steps off"),

@@ -11,7 +11,7 @@ from tests.harness import SOL
     [
         ("sol dip 2% stop 3%", "-2%"),
         ("buy sol on a 2,5% dip, stop 3%", "-2,5%"),
-        ("sol stop 3% at 2% pullback", "-2%"),
+        ("sol stop 3% at -2% pullback", "-2%"),
         ("sol stop 3% dip of -2%", "-2%"),
         ("sol stop 3% on a dip to 98", "98"),
     ],
@@ -19,6 +19,17 @@ from tests.harness import SOL
 def test_a_dip_is_an_entry_below_the_price(typed, entry):
     idea = idea_typed(typed, [SOL])
     assert (idea.pair, idea.terms) == ("sol", {"at": [entry], "stop": ["3%"]})
+
+
+@pytest.mark.parametrize("words", ["on a 2% pullback", "pullback 2%"])
+async def test_a_shorts_pullback_is_never_taken_for_a_fall(idle_chat, words):
+    chat = await idle_chat.start(pairs="SOL/USDT:USDT")
+    await (await chat.send(f"/trade short sol {words} stop 108 target 90")).tap("2% higher")
+    assert (await chat.desk.cards.get(1)).plan.entry == pytest.approx(102, abs=1)
+
+
+async def test_a_range_before_dip_is_refused_in_the_owners_words(chat):
+    assert "2at" not in (text := (await chat.send("/trade sol stop 90 2-3% dip")).text) and "What is" in text
 
 
 @pytest.mark.parametrize(("typed", "coin"), [("sol all", "sol"), ("all my sol", "sol"), ("ALL", "ALL")])
