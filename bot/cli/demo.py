@@ -4,6 +4,7 @@ import sys
 import tempfile
 from collections.abc import AsyncIterator, Sequence
 from datetime import UTC, datetime
+from itertools import filterfalse
 from pathlib import Path
 from textwrap import indent
 
@@ -27,6 +28,7 @@ from market.data.simulated import simulate
 from market.errors import UserError
 from market.history.archive import Archive
 from market.history.files import files_in
+from market.history.funding import is_funding_file
 from market.history.notes import summed_up
 from market.pairs import Pair
 from trading.model.caller import Caller
@@ -43,7 +45,7 @@ _HOW = "Type a button's number or a /command (try /help). Enter lets time run on
 
 
 async def demo(files: Sequence[Path], *, auto: bool, agents: bool) -> None:
-    archive = Archive.read(files_in(files)) if files else _simulate()
+    archive = Archive.read(filterfalse(is_funding_file, files_in(files))) if files else _simulate()
     with tempfile.TemporaryDirectory() as books:
         own = load_settings(mode="paper")
         if agents:

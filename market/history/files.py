@@ -89,11 +89,15 @@ def describe_gaps(candles: Candles) -> str:
 
 
 def files_in(paths: Iterable[Path]) -> list[Path]:
-    """A folder stands for the files in it."""
+    """A folder stands for its data files, and not for a README, checksum or chart that lies beside them."""
     found = []
     for path in paths:
-        inside = sorted(filter(Path.is_file, path.glob("[!.]*"))) if path.is_dir() else [path]
+        inside = sorted(filter(_is_data_file, path.glob("[!.]*"))) if path.is_dir() else [path]
         if not inside:
-            raise UserError(f"{path}: the folder is empty.")
+            raise UserError(f"{path}: the folder has no data files, such as .csv or .zip.")
         found += inside
     return found
+
+
+def _is_data_file(path: Path) -> bool:
+    return path.is_file() and title_of(path) != path.name and title_of(path).lower() != "readme"

@@ -213,9 +213,11 @@ async def test_a_file_not_named_for_a_pair_is_labelled_by_its_name_and_its_gaps_
 
 async def test_a_folder_stands_for_its_files(vetodesk, tmp_path):
     (folder := tmp_path / "candles").mkdir()
-    assert "the folder is empty" in (await vetodesk("backtest", folder)).text
+    assert "the folder has no data files" in (await vetodesk("backtest", folder)).text
     for name in ("SOL", "ETH"):
         written(folder / f"{name}_USDT-4h.csv", *markets(f"{name}/USDT", 200).values())
+    for name in ("README.txt", "SOL_USDT-4h.csv.CHECKSUM", "equity.png"):
+        (folder / name).write_text("no candles")
     assert "Backtest of 2 pairs" in (await vetodesk("backtest", folder)).text
 
 
