@@ -63,5 +63,9 @@ class Outbox(Table):
     async def failed(self, message: OutboxMessage) -> None:
         await self._db.rows("UPDATE outbox SET failures = failures + 1 WHERE id = ?", message.id)
 
+    async def withdraw(self, kind: str) -> None:
+        """The notices of this kind that still wait. The audit trail keeps them."""
+        await self._db.rows("DELETE FROM outbox WHERE account = ? AND kind = ?", self._account, kind)
+
     async def delivered(self, message: OutboxMessage) -> None:
         await self._db.rows("DELETE FROM outbox WHERE id = ?", message.id)

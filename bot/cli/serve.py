@@ -12,7 +12,9 @@ from bot.chat.alarms import Alarms
 from bot.chat.notifier import Pace, Undelivered, deliver
 from bot.chat.replies import Reply, headed
 from bot.chat.telegram import Telegram
+from bot.desk.health.outages import Dependency
 from bot.desk.health.uptime import Absence
+from bot.desk.health.wording import COMMANDS_LOST
 from bot.jobs import SLOW, Job
 from bot.ops.failed_start import forget_failure, tell_failure
 from bot.scheduler import Scheduler
@@ -119,6 +121,7 @@ class Host:
 
     async def _chat(self, absence: Absence) -> None:
         await self._connect()
+        await self._drop_late_warning()
         self._spawn("greeting", self._greet(absence))
         posted, pace, trouble = self._desk.notices.posted, Pace(self._telegram.in_group), ""
         while True:
@@ -130,6 +133,7 @@ class Host:
                 if trouble != (trouble := str(failure)):
                     log.warning("A notice waits for Telegram: %s", failure)
                 await self._sit_out(failure.seconds)
+                await self._drop_late_warning()
             except Exception as error:
                 self._failed_once("delivery", error)
                 await asyncio.sleep(5)
@@ -137,6 +141,11 @@ class Host:
                 with suppress(TimeoutError):
                     async with asyncio.timeout(held_back):
                         await posted.wait()
+
+    async def _drop_late_warning(self) -> None:
+        """One that had to wait for Telegram would arrive once it is untrue. The outage's end tells of it."""
+        with suppress(StorageError):  # the next delivery tells of a failing database
+            await self._desk.notices.withdraw(COMMANDS_LOST)
 
     async def _sit_out(self, seconds: float) -> None:
         """A group's flood wait can last many minutes. A new alert ends it, since it can go elsewhere."""
@@ -156,6 +165,7 @@ class Host:
             except Undelivered as failure:
                 if trouble != (trouble := str(failure)):
                     log.warning("Telegram cannot be reached: %s. Trading goes on.", failure)
+                self._desk.outages.report(Dependency.COMMANDS, f"Telegram cannot be reached: {failure}")
                 await asyncio.sleep(failure.seconds)
             except UserError as error:
                 if not await self._desk.positions.active():
@@ -183,4 +193,5 @@ class Host:
         log.info("%s", " · ".join(lines))
         with suppress(TimeoutError):
             reply = Reply(lines, silent=notice.urgency is Urgency.SILENT)
-            await asyncio.wait_for(self._telegram.send_urgently(reply), _PARTING_SECONDS)
+            partings = self._telegram.send_urgently(reply), self._telegram.pinned.show_stopped(lines)
+            await asyncio.wait_for(asyncio.gather(*partings), _PARTING_SECONDS)

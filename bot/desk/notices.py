@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from bot.desk.entries.autonomy import PollLiveness
 from bot.desk.previews import Previews
-from market.clock import Clock
+from market.clock import EPOCH, Clock
 from storage.state import ChatMove, PinnedMessage
 from storage.store import Store
 from trading.model.notices import Notice, OutboxMessage, Urgency
@@ -37,6 +37,9 @@ class Notices:
 
     async def failed(self, message: OutboxMessage) -> None:
         await self._store.outbox.failed(message)
+
+    async def withdraw(self, kind: str) -> None:
+        await self._store.outbox.withdraw(kind)
 
     async def delivered(self, message: OutboxMessage) -> None:
         await self._store.outbox.delivered(message)
@@ -76,6 +79,10 @@ class Notices:
 
     async def note_pinned(self, chat: int, message_id: int) -> None:
         await self._store.pinned_messages.put(PinnedMessage(chat, message_id, self._clock.now()))
+
+    async def outdate_pinned(self, pinned: PinnedMessage) -> None:
+        """Its next edit is then due at once."""
+        await self._store.pinned_messages.put(replace(pinned, edited_at=EPOCH))
 
     def moved_to(self, chat: int) -> int | None:
         """The new id of a group that Telegram has upgraded."""

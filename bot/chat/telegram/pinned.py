@@ -1,13 +1,15 @@
 """The pinned message that keeps itself current. It goes beside the outbox, so no notice ever waits for it."""
 
+import asyncio
 import logging
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
 
 from telegram import Bot
 from telegram.error import BadRequest, TelegramError
 
-from bot.chat.replies import Reply
+from bot.chat.replies import Reply, Timed
 from bot.chat.telegram.home import Home
 from bot.chat.telegram.sender import Sender, retry_delay
 from bot.chat.views.overview import overview
@@ -25,9 +27,24 @@ class Pinned:
     def __init__(self, desk: Desk, bot: Bot, home: Home, sender: Sender) -> None:
         self._desk, self._bot, self._home, self._sender = desk, bot, home, sender
         self._rests_until: datetime | None = None
+        self._editing = asyncio.Lock()  # or a refresh under way could undo the last edit
 
     async def refresh(self) -> None:
         """May be called at any time. The minute is kept across restarts, and a failed try counts too."""
+        async with self._editing:
+            await self._refresh()
+
+    async def show_stopped(self, farewell: Sequence[str]) -> None:
+        """One try, with no buttons, as nothing would answer them."""
+        config, where, now = self._desk.config, self._home.chat, self._desk.clock.now()
+        async with self._editing:
+            if config.settings.pinned_status and (last := self._desk.notices.pinned(where.id)):
+                await self._desk.notices.outdate_pinned(last)
+                when = Timed("Stopped: ", now, f"{config.in_zone(now):%d %b %H:%M}", age=True)
+                with suppress(TelegramError):
+                    await self._sender.edit_text(where, last.message, Reply([*farewell, "", when]))
+
+    async def _refresh(self) -> None:
         notices, where, now = self._desk.notices, self._home.chat, self._desk.clock.now()
         last = notices.pinned(where.id)
         fresh = last and abs(now - last.edited_at) < EVERY and not notices.new_pin_wanted

@@ -221,7 +221,8 @@ class Monitor:
 
     def _back_notice(self, outages: list[DependencyOutage]) -> Notice:
         first = outages[0]
-        lasted = duration((first.well_since or self._clock.now()) - first.since)
-        urgency = max(WORDING[first.dependency].urgency, Urgency.NORMAL)
-        text = f"✅ {headline(outages, back=True)}\nAfter {lasted}."
+        wording, span = WORDING[first.dependency], (first.well_since or self._clock.now()) - first.since
+        lasted = wording.lasted.format(span=duration(span), since=self._config.local(first.since))
+        urgency = max(wording.urgency, Urgency.NORMAL)
+        text = f"✅ {headline(outages, back=True)}\n{lasted}"
         return Notice(f"{first.dependency} back", text, None, urgency)

@@ -15,7 +15,10 @@ class OutageWording:
     effect: str
     back: str
     urgency: Urgency = Urgency.NORMAL
+    lasted: str = "After {span}."
 
+
+COMMANDS_LOST = f"{Dependency.COMMANDS} lost"  # the kind of that notice
 
 WORDING = {
     Dependency.PRICES: OutageWording("No prices for {}", "Cards and entries wait.", "Prices are back for {}"),
@@ -45,7 +48,10 @@ WORDING = {
         "The desk's clock is checked again",
     ),
     Dependency.COMMANDS: OutageWording(
-        "Your commands are not reaching the desk", "Stops and targets go on.", "Commands reach the desk again"
+        "Your commands are not reaching the desk",
+        "Stops and targets go on.",
+        "Commands reach the desk again",
+        lasted="Telegram was out of reach for {span}, from {since}.",  # often all that the owner hears of it
     ),
     Dependency.ACCOUNT: OutageWording(
         "The exchange account fails its check",

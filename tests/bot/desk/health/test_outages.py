@@ -211,6 +211,32 @@ async def test_commands_that_cannot_be_fetched_are_told(running, monkeypatch):
     await running.hear("Commands reach the desk again")
 
 
+@pytest.mark.parametrize("first_back", ["getUpdates", "sendMessage"])
+async def test_an_outage_of_all_telegram_is_one_message_afterwards(running, monkeypatch, caplog, first_back):
+    monkeypatch.setattr("bot.chat.telegram.sender.RETRY_SECONDS", 0.02)
+    await running.start()
+    faults = running.telegram.faults
+    faults |= {method: [Refusal("Bad Gateway", 502)] * 1000 for method in ("getUpdates", "sendMessage")}
+    running.telegram.wake()
+    await until(lambda: "A notice waits for Telegram" in caplog.text)
+    del faults[first_back]
+    await asyncio.sleep(0.1)
+    faults.clear()
+    assert "Telegram was out of reach for " in (await running.hear("Commands reach the desk again")).text
+    assert running.headlines() == ["✅ Commands reach the desk again"]
+
+
+async def test_the_pinned_message_says_that_the_desk_is_stopped_until_it_runs_again(running):
+    await running.start(**LIVE, pinned_status="true")
+    await running.buy()
+    pinned = await running.hear("Last true")
+    await running.stop()
+    assert pinned.text.startswith("⏹ Desk stopped · LIVE") and "Nothing is out" not in pinned.text
+    assert "stops rest on the exchange" in pinned.text and "wait for a restart" in pinned.text
+    await running.start()
+    await until(lambda: "#1 SOL long" in pinned.text, 10)
+
+
 async def test_a_stuck_job_is_told_shown_and_stops_the_heartbeat(running, pages):
     pages.pages["/ping"], released = "OK", asyncio.Event()
     await running.start(
