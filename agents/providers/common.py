@@ -127,6 +127,8 @@ def refusal(
     wait = _seconds(retry_after, body) if temporary else math.inf
     said = f": {sanitize(message, 160)}" if message else ""
     cause = f"{endpoint.provider} answered {status}{said}"
+    if temporary:
+        cause = f"{endpoint.provider} is {'down' if status >= 500 else 'busy'} for now (error {status}{said})"
     return CallFailed(cause, retry_after=wait, maybe_billed=status == 504)
 
 

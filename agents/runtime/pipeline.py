@@ -66,7 +66,7 @@ class Advice:
             return None
         if isinstance(result, Failed):
             failure = Opinion(
-                agent, Stance.FAILED, "failed", result.cause, model=result.model, cost=result.cost
+                agent, Stance.FAILED, "failed", result.detail, model=result.model, cost=result.cost
             )
             self.opinions.append(failure)
             self.stop(
@@ -89,7 +89,7 @@ class Advice:
             return "unknown."
         opinion = partial(Opinion, "sentiment", model=reading.model, cost=reading.cost)
         if isinstance(reading, Failed):
-            self.opinions.append(opinion(Stance.FAILED, "unknown", reading.cause))
+            self.opinions.append(opinion(Stance.FAILED, "unknown", reading.detail))
             return "unknown."
         verdict = f"{reading.answer.score:+.1f} (-1 to +1)"
         said = opinions.as_stated(reading.answer.explanation, " ".join(each.title for each in news.headlines))

@@ -72,6 +72,11 @@ class Failed:
     model: str
     cost: Decimal = ZERO
     outage: bool = False  # the model was not reached, as opposed to answering badly
+    fault: str = ""  # what was wrong with a bad answer, for Details
+
+    @property
+    def detail(self) -> str:
+        return f"{self.cause}: {self.fault}" if self.fault else self.cause
 
 
 class Runner:
@@ -209,7 +214,9 @@ async def _ask_model(
     except CallFailed as error:
         return Failed(str(error), model, call.cost, outage=True)
     except BadAnswer as fault:
-        return Failed(sanitize(str(fault), 200), model, call.cost)
+        wrong = sanitize(str(fault), 200)
+        log.info("%s gave no usable answer: %s", call.agent, wrong)
+        return Failed("the model gave no usable answer", model, call.cost, fault=wrong)
     log.info("%s: %s", call.agent, answer.model_dump_json())
     return Answered(answer, model, call.cost)
 

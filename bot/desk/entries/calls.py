@@ -173,7 +173,7 @@ class Calls:
         result = await self._runner.ask(agent, brief, image=picture)
         if isinstance(result, Answered):
             return result.answer
-        raise UserError(result.cause if isinstance(result, Failed) else result.reason)
+        raise UserError(result.detail if isinstance(result, Failed) else result.reason)
 
     def _listed(self) -> Sequence[Pair]:
         return *self._config.settings.pairs, *self._feed.listed_pairs()

@@ -161,7 +161,9 @@ async def test_a_server_that_gives_no_finish_reason(idle_chat, other, stop, toke
 
     other.output_tokens = tokens
     other.script("Observation", answer)
-    assert shown in (await analyst_on(idle_chat, other, "local:small")).text
+    card = await analyst_on(idle_chat, other, "local:small")
+    await card.tap("Details")
+    assert shown in card.text + idle_chat.last.text
 
 
 async def test_openrouter_says_why_it_has_no_route(idle_chat, other):

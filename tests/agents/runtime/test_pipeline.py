@@ -29,9 +29,11 @@ async def test_a_failed_agent_is_neither_hold_nor_consent(agent_chat, models, ki
     models.script(kind, "Looks fine to me!")
     card = await agent_chat.send("/analyze sol")
     assert "ANALYSIS FAILED" in card.text
-    assert "no JSON object" in card.text
+    assert "the model gave no usable answer" in card.text and "JSON" not in card.text
     assert not approvable(card)
     assert len(models.of(kind)) == 2
+    await card.tap("Details")
+    assert "no JSON object" in agent_chat.last.text
 
 
 @pytest.mark.parametrize(
@@ -135,7 +137,8 @@ async def test_a_bar_applies_to_its_coins_and_to_a_tap_within_its_time(agent_cha
 async def test_a_cut_off_reply_is_never_used_and_its_retry_has_more_room(agent_chat, models):
     whole = '{"explanation": "Go.", "action": "OPEN_LONG", "confidence": 1}'
     models.script("Decision", lambda asked: models.reply(asked, whole, stop="length"))
-    assert "cut off" in (await agent_chat.send(TRADE)).text
+    await (await agent_chat.send(TRADE)).tap("Details")
+    assert "cut off" in agent_chat.last.text
     first, second = (asked.body["max_completion_tokens"] for asked in models.of("Decision"))
     assert second == 2 * first
 
@@ -162,7 +165,8 @@ async def test_a_hollow_reply_is_named_paid_for_and_not_cached(idle_chat, models
     models.script("Assessment", lambda asked: models.reply(asked, "", **changes))
     card = await chat.send(TRADE)
     assert "Not fully reviewed" in card.text and not approvable(card)
-    assert cause in card.text
+    await card.tap("Details")
+    assert cause in chat.last.text
     assert (await chat.service.store.proposals.latest(SOL)).opinion("risk").cost > 0
     models.script("Assessment", {})
     assert approvable(await chat.send(TRADE))
