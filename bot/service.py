@@ -142,7 +142,7 @@ def assemble(
                       config, reconciliation, companies, uptime, watch, strategies)
     positions = Positions(store, feed, executor, config, valuation, breakers, gates, cards)
     warnings = EventWarnings(store, clock, calendar, news, config)
-    second_looks = SecondLooks(store, clock, feed, runner, executor, calendar, news, charts,
+    second_looks = SecondLooks(store, clock, feed, runner, calendar, news, charts,
                                config, agents, valuation, gates, positions, warnings)
     # fmt: on
     price_alerts = PriceAlerts(store, clock, feed, config, watch)

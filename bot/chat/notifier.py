@@ -12,7 +12,7 @@ from bot.chat.replies import Reply, headed, in_rows
 from bot.chat.views.card import card_reply, preview_reply, ready_reply
 from bot.desk.config import Config
 from bot.desk.desk import Desk
-from bot.desk.levels import plan_levels
+from bot.desk.levels import charted
 from bot.desk.positions.second_look_wording import ANSWERED, LOOKING
 from market.clock import EPOCH
 from storage.errors import StorageError
@@ -182,7 +182,7 @@ async def _complete_card(
 ) -> None:
     """The verdict fills in the preview. An edit makes no sound, so one that may be missed is announced."""
     card = await desk.autonomy.offer(card)
-    same_chart = plan_levels(card.plan) == plan_levels(card.idea)
+    same_chart = charted(card.plan) == charted(card.idea)
     if not await _redrew(
         desk, channel, card, shown, None if same_chart else message.picture, edited=not same_chart
     ):
@@ -210,6 +210,8 @@ async def _complete_second_look(
 
 
 async def _tell_stop_move(desk: Desk, channel: Channel, card: Proposal, message: OutboxMessage) -> None:
+    if await desk.positions.move_was_answered(card.id):
+        return
     reply = _reply(desk, message)
     if shared := desk.notices.stop_message(card):
         at = desk.config.in_zone(message.at)

@@ -21,6 +21,11 @@ def plan_levels(plan: Plan | None) -> dict[str, Decimal]:
     return {"Entry": plan.entry} | _marks(plan.exits) | ({"Now": plan.wait.price} if plan.wait else {})
 
 
+def charted(plan: Plan | None) -> object:
+    """Equal for two plans that have the same chart."""
+    return tuple(plan_levels(plan).items()), plan.zone if plan and plan.wait else None
+
+
 def position_levels(position: Position) -> dict[str, Decimal]:
     """The entry as it was filled, and the exits as they are now."""
     exits = position.exits.with_stop(position.resting_stop)

@@ -1,5 +1,6 @@
 """Sizes a plan from its stop, or denies it. Limits only shrink a trade, and the tightest wins."""
 
+from bisect import bisect_left
 from collections.abc import Collection
 from dataclasses import replace
 from decimal import Decimal
@@ -225,6 +226,25 @@ def stop_for_reward(plan: Plan, instrument: Instrument, limits: Limits) -> Decim
         return plan.exits.stop
     too_much = per_coin.loss - per_coin.gain / (limits.min_reward_risk * _REWARD_TO_SPARE or ONE)
     return instrument.price(plan.exits.stop + plan.side.sign * too_much)
+
+
+def with_paying_zone(plan: Plan, sizing: Sizing, instrument: Instrument, limits: Limits) -> Plan:
+    """A plan that waits, with its zone cut off where an entry would be denied for its reward to risk."""
+    sign, (low, high) = plan.side.sign, plan.zone
+    ladders = plan, plan.with_targets(sizing.merged_targets or plan.exits.targets)
+
+    def price(ticks: int) -> Decimal:
+        return instrument.price(plan.entry + sign * ticks * instrument.tick, toward=-sign)
+
+    def poor(ticks: int) -> bool:
+        entered = (replace(each, entry=price(ticks)) for each in ladders)
+        return any(_poor_reward(sized(each, instrument, ONE), limits) for each in entered)
+
+    chase = int(((high - plan.entry) if sign > 0 else (plan.entry - low)) / instrument.tick)
+    if not plan.wait or chase <= 0 or not poor(chase):
+        return plan
+    edge = price(bisect_left(range(1, chase), True, key=poor))
+    return replace(plan, zone=(min(low, edge), edge) if sign > 0 else (edge, max(high, edge)))
 
 
 def _asked_quantity(asked: SizeRequest, basis: Decimal, loss: Decimal, cost: Decimal) -> Decimal:

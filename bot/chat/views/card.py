@@ -17,6 +17,7 @@ from bot.chat.views.plan_lines import (
     level_lines,
     margin_lines,
     size_lines,
+    trail_warning,
     waiting_terms,
 )
 from bot.desk.config import Config
@@ -211,7 +212,9 @@ def _plan_lines(config: Config, card: Proposal, plan: Plan, sizing: Sizing | Non
         yield "Parts too small to sell are merged"
     if card.is_open and card.addition and card.addition.exits.stop != plan.exits.stop:
         yield f"Its stop moves from {plain(card.addition.exits.stop)} once this is in"
-    yield from (*exit_terms(config, real.exits), *waiting_terms(plan))
+    if card.is_open and card.addition and card.addition.exits.targets not in ((), plan.exits.targets):
+        yield f"The targets of #{card.position_id} give way to this plan's"
+    yield from (*exit_terms(config, real.exits, plan.entry), *trail_warning(plan), *waiting_terms(plan))
     if plan.wait and card.pending:
         yield f"Once approved, waits up to {duration(plan.wait.valid)}"
     yield from map(Vital, size_lines(real, sizing, adopted=card.adoption is not None))
@@ -297,7 +300,7 @@ def _panel(card: Proposal) -> Iterator[str]:
 def _marks(card: Proposal, unheard: str) -> tuple[str, str]:
     stances, decision = {opinion.agent: mark(opinion) for opinion in card.opinions}, card.opinion("decision")
     marks = [f"{AGENTS[name]} {stances.get(name, unheard)}" for name in PANEL]
-    sure = f" {decision.confidence:.0%}" if decision and decision.confidence is not None else ""
+    sure = f" {decision.confidence:.0%} sure" if decision and decision.confidence is not None else ""
     return " ".join(marks[:3]), " ".join(marks[3:]) + sure
 
 

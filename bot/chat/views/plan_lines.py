@@ -9,9 +9,9 @@ from bot.desk.levels import exit_levels
 from market.pairs import ONE, Side, exact
 from market.text import duration, money, plain, rounded
 from trading.model.close_rule import CloseRule
-from trading.model.exits import Exits
+from trading.model.exits import TRAIL_STEP, Exits
 from trading.model.ladder import parts
-from trading.model.plan import Plan, Sizing, WaitKind
+from trading.model.plan import MAX_DRIFT, Plan, Sizing, WaitKind
 from trading.risk.sizing import ASKED, SHOWN, SLOT
 
 _LIMITS = {
@@ -48,7 +48,7 @@ def level_lines(exits: Exits, price: Decimal | None, *, named: str = "") -> Iter
         yield Mono(f"{name:<7}{level:>{width}.{places}f}{away}")
 
 
-def exit_terms(config: Config, exits: Exits) -> Iterator[str]:
+def exit_terms(config: Config, exits: Exits, price: Decimal | None) -> Iterator[str]:
     shares = [f"{rounded(part * 100, 3)}%" for part in parts(exits.targets)]
     if len(shares) > 1:
         equal = len(set(shares)) == 1 and not exits.leaves_a_rest
@@ -57,7 +57,9 @@ def exit_terms(config: Config, exits: Exits) -> Iterator[str]:
         yield f"Closes {shares[0]} at the target"
     yield from _steps(exits)
     if trail := exits.active_trail:
-        yield f"The stop trails {plain(trail.distance)} behind"
+        yield f"The stop trails {plain(trail.distance)} behind" + (
+            f" ({trail.distance / price:.1%})" if price else ""
+        )
     elif (trail := exits.trail) and exits.leaves_a_rest:
         share = trail.distance / exits.targets[-1].price
         yield f"The rest trails {rounded(trail.distance, 3)} behind ({share:.1%})"
@@ -91,7 +93,16 @@ def _steps(exits: Exits) -> Iterator[str]:
         yield from ["After each later one, to the one before"] if moves > 1 else []
 
 
+def trail_warning(plan: Plan) -> Iterator[str]:
+    if (trail := plan.exits.active_trail) and plan.stop_distance >= trail.distance * (1 + TRAIL_STEP):
+        stop = plain(plan.entry - plan.side.sign * trail.distance)
+        yield Vital(f"⚠️ The trail is tighter than the stop, and moves it to about {stop} at once")
+
+
 def waiting_terms(plan: Plan) -> Iterator[str]:
+    cut_short = plan.zone[1] - plan.zone[0] < plan.stop_distance * MAX_DRIFT
+    if plan.wait and plan.wait.kind is WaitKind.BREAKOUT and cut_short:
+        yield "The zone is narrow, to keep your minimum reward to risk"
     if plan.wait and plan.wait.holding:
         yield f"Closes {duration(plan.wait.holding)} after its entry"
     stop, target = plan.void_levels

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from decimal import Decimal
 
 from bot.chat.replies import Bold, Reply, in_place
 from bot.chat.views.plan_lines import exit_terms, level_lines
@@ -36,7 +37,7 @@ def position_lines(desk: Desk, position: Position) -> Iterator[str]:
         yield "🚨 Untradable: its value is unknown" if position.untradable else "⚠️ No fresh price"
     stop = position.resting_stop
     yield from level_lines(position.exits.with_stop(stop), price)
-    yield from _exit_lines(desk, position.exits)
+    yield from _exit_lines(desk, position.exits, price)
     yield from _leverage_lines(position)
     if position.pending_sale:
         yield "⏳ Closing" + ("" if position.selling_all else " part of it")
@@ -51,12 +52,12 @@ def position_lines(desk: Desk, position: Position) -> Iterator[str]:
         yield "✋ No target, trail or sale for now: /settle"
 
 
-def _exit_lines(desk: Desk, exits: Exits) -> Iterator[str]:
+def _exit_lines(desk: Desk, exits: Exits, price: Decimal | None) -> Iterator[str]:
     if (rule := exits.rule) and rule.asks and not desk.strategies.working(rule.strategy):
-        yield from exit_terms(desk.config, replace(exits, rule=replace(rule, asks=False)))
+        yield from exit_terms(desk.config, replace(exits, rule=replace(rule, asks=False)), price)
         yield f"⚠️ {rule.strategy} is not running, so it makes no exit: /strategies"
     else:
-        yield from exit_terms(desk.config, exits)
+        yield from exit_terms(desk.config, exits, price)
 
 
 def _leverage_lines(position: Position) -> Iterator[str]:
@@ -71,9 +72,11 @@ def _leverage_lines(position: Position) -> Iterator[str]:
 
 def position_reply(desk: Desk, position: Position, *, replaces: bool, alone: bool, news: str = "") -> Reply:
     """`news` heads it, after a change. When it is `alone`, there is no list to go back to."""
+    holds = position.stage is Stage.OPEN and position.open_qty > 0
+    can_lose = holds and not position.side.is_stopped(position.break_even, position.exits.stop)
     rows = (
         (("Close", "closing"), ("Close half", "halving")),
-        (("Break-even", "breakeven"), ("Trail", "trail")),
+        (*[("Break-even", "breakeven")] * can_lose, ("Trail", "trail")),
         (("Move stop", "sl"), ("Move target", "tp")),
     )
     buttons = [[in_place(label, f"{command} {position.id}") for label, command in row] for row in rows]

@@ -22,7 +22,7 @@ from trading.model.plan import Denial, Plan, SizeRequest, SizeUnit
 from trading.model.position import Entry
 from trading.model.proposal import OWNER, Proposal, ProposalState
 from trading.risk.gates import BLACKOUT, DRIFT, FREE_SLOT, OPEN_RISK, ZONE, drifted, voided
-from trading.risk.sizing import MINIMUM_ORDER
+from trading.risk.sizing import MINIMUM_ORDER, with_paying_zone
 
 MOST_ARMED = 20
 WAITED_OUT = ZONE, DRIFT, BLACKOUT, RESTRICTION  # a tap that meets one of these is offered to arm the plan
@@ -85,6 +85,8 @@ class Approvals:
             return
         card, plan, instrument, quote = found
         waiting = plan if plan.wait else plan.waiting(quote.entry(plan.side), instrument)
+        if card.sizing and not plan.wait:
+            waiting = with_paying_zone(waiting, card.sizing, instrument, self._config.settings.limits)
         if card.adoption:
             await self._adoptions.take(card, instrument, partial(self._claim, card, by))
         elif plan.wait or wait:

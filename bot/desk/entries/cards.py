@@ -150,7 +150,7 @@ class Cards:
                 await self.decide(card, ProposalState.EXPIRED, "")
 
     async def tell_held_back(self, seen: Proposal, denial: Denial) -> None:
-        """Once for each rule that keeps an armed plan from firing."""
+        """Once for each rule that keeps an armed plan from firing. Only the first sounds."""
         async with self._store.transaction():
             card = await self.find(seen.id, seen.token)
             if card is None or not card.armed or denial.rule in card.told:
@@ -160,7 +160,8 @@ class Cards:
             )
             lines = f"⏸ Order held back: #{card.id} {card.pair}", f"{denial.reason}.", "It stays armed."
             buttons = Button("Cancel it", f"veto {card.id} {card.token}"), Button("Orders", "orders")
-            await self._store.outbox.post(Notice("held back", "\n".join(lines), card.id, buttons=buttons))
+            urgency = Urgency.SILENT if card.told else Urgency.NORMAL
+            await self._store.outbox.post(Notice("held back", "\n".join(lines), card.id, urgency, buttons))
 
     async def note_prices(self, seen: Proposal, *prices: Decimal) -> None:
         """Remembers that price has come to its zone, if it has."""

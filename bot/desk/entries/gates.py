@@ -31,7 +31,7 @@ from trading.model.proposal import Proposal
 from trading.risk.breakers import correlated
 from trading.risk.gates import BLACKOUT, adopted_past_limit, halted, no_room
 from trading.risk.portfolio import Portfolio
-from trading.risk.sizing import size
+from trading.risk.sizing import size, with_paying_zone
 
 PAUSED, RESTRICTION = "paused", "restriction"
 _BOOK_SECONDS = 2
@@ -110,6 +110,7 @@ class Gates:
         sizing = sizer(plan, share=share, book=book if isinstance(book, OrderBook) else None)
         if isinstance(sizing, Denial):
             return sizing
+        plan = with_paying_zone(plan, sizing, instrument, self._config.settings.limits)
         unknown, reason = isinstance(book, Unavailable), blocked.reason if blocked else ""
         return replace(card, plan=plan, sizing=sizing, book_unknown=unknown, blocked_now=reason)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from agents.runtime.pipeline import Advice
 from bot.desk.charts import Charts
-from bot.desk.levels import plan_levels
+from bot.desk.levels import charted
 from bot.desk.previews import Previews
 from market.analysis.study import View
 from trading.model.plan import Plan
@@ -29,7 +29,7 @@ class Progress:
             self.chart(self._card.idea).add_done_callback(lambda _: self._post())
 
     def chart(self, plan: Plan | None) -> asyncio.Task[bytes | None]:
-        if (key := tuple(plan_levels(plan).items())) not in self._drawn:
+        if (key := charted(plan)) not in self._drawn:
             self._drawn[key] = asyncio.create_task(self._charts.of_plan(self._view, plan))
         return self._drawn[key]
 

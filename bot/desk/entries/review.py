@@ -176,6 +176,7 @@ class Review:
                 if isinstance(priced, Denial)
                 else priced
             )
+            picture = await progress.chart(card.plan)  # drawn again only if its zone was cut short
         if card.pending and card.origin.unasked and (denial := self._unwanted(card)):
             card = replace(card, state=ProposalState.BLOCKED, denial=denial)
         _log_verdict(card)

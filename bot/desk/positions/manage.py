@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 
 from bot.desk.config import Config
@@ -44,6 +44,7 @@ class Positions:
     _breakers: BreakerWatch
     _gates: Gates
     _cards: Cards
+    _asked_stops: dict[int, Decimal] = field(default_factory=dict)  # by position
 
     async def close(self, position_id: int, reason: CloseReason = CloseReason.MANUAL) -> Position | None:
         """The position afterwards, or None if it had closed. Coins that may be the owner's are not sold."""
@@ -165,10 +166,32 @@ class Positions:
     async def price_of(self, position: Position) -> Decimal:
         return (await self._feed.quote(position.pair)).exit(position.side)
 
+    async def move_was_answered(self, position_id: int) -> bool:
+        """True, once, if its stop rests where the owner has just put it: their reply has said so."""
+        position = await self.get(position_id) if position_id in self._asked_stops else None
+        return position is not None and position.resting_stop == self._asked_stops.pop(position_id, None)
+
     async def _change_exits(self, seen: Position, asked: str, exits: Callable[[Position], Exits]) -> Position:
-        after = await self._executor.change(
-            seen.id, lambda p: replace(p, exits=exits(_manageable(p))), f"You asked for {asked}"
+        return await self.change(
+            seen, lambda p: replace(p, exits=exits(_manageable(p))), f"You asked for {asked}"
         )
+
+    async def change(self, seen: Position, change: Callable[[Position], Position], note: str) -> Position:
+        """For a request whose reply shows the stop as it then rests."""
+
+        def noted(position: Position) -> Position:
+            wanted = change(position)
+            if wanted.exits.stop != position.exits.stop:
+                self._asked_stops[seen.id] = wanted.exits.stop
+            return wanted
+
+        after = None
+        try:
+            after = await self._executor.change(seen.id, noted, note)
+        finally:
+            # The reply cannot confirm such a move, so its notice must.
+            if not (after and after.protected and after.resting_stop == self._asked_stops.get(seen.id)):
+                self._asked_stops.pop(seen.id, None)
         if after is None:
             raise UserError(f"#{seen.id} has closed.")
         return after

@@ -28,7 +28,7 @@ from market.news.calendar import Calendar
 from market.news.feeds import News
 from storage.second_looks import Occasion, SecondLook
 from storage.store import Store
-from trading.execution.executor import Executor, together
+from trading.execution.executor import together
 from trading.model.position import Position
 from trading.model.proposal import Opinion
 from trading.risk.adjustment import Action, Adjustment
@@ -56,7 +56,6 @@ class SecondLooks:
     _clock: Clock
     _feed: Feed
     _runner: Runner
-    _executor: Executor
     _calendar: Calendar
     _news: News
     _charts: Charts
@@ -121,11 +120,10 @@ class SecondLooks:
         if not (look and look.token == token and (advice := look.advice)):
             raise UserError("That button is out of date. /review takes a new look.")
         used = UserError("That advice has been used already.")
-        closed = UserError(f"#{look.position} has closed.")
         if look.claimed_at:
             raise used
         if (seen := await self._positions.get(look.position)) is None or not seen.active:
-            raise closed
+            raise UserError(f"#{look.position} has closed.")
         if not look.at <= self._clock.now() < look.at + LIFE:
             raise Outdated("That advice has expired", seen.id)
         if any(later.told and later.id > look.id for later in await looks.of_position(seen.id, look.at)):
@@ -141,9 +139,7 @@ class SecondLooks:
         change(seen)  # a refusal that may pass must not use the advice up
         if not await looks.claim(look):
             raise used
-        after = await self._executor.change(seen.id, change, f"You applied the second look: {advice.action}")
-        if after is None:
-            raise closed
+        after = await self._positions.change(seen, change, f"You applied the second look: {advice.action}")
         return advice, after
 
     def _occasion(self, position: Position, earlier: Sequence[SecondLook]) -> Occasion | None:
@@ -207,11 +203,7 @@ class SecondLooks:
         except Exception:  # the chart in the chat must not wait for ever, nor the job pay every turn
             log.exception("#%d: the second look broke", position.id)
             return "a fault in vetodesk; see the log"
-        return (
-            f"the model gave no usable answer: {result.cause}"
-            if isinstance(result, Failed)
-            else result.reason
-        )
+        return result.cause if isinstance(result, Failed) else result.reason
 
     async def _brief(self, position: Position, view: View, price: Decimal) -> Brief:
         evidence = await evidence_on(self._feed, view, self._gates.order_book(position.pair))

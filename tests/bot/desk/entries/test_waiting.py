@@ -51,6 +51,20 @@ async def test_an_armed_plan_enters_once_at_its_price_for_no_more_than_the_cards
     assert await positions(chat) == []
 
 
+@pytest.mark.parametrize(
+    "plan", ["long above 103 stop 99 target 108.2", "short below 97 stop 101 target 91.8"]
+)
+async def test_a_breakout_near_one_to_one_enters_at_the_far_edge_of_the_zone_on_its_card(idle_chat, plan):
+    chat = await idle_chat.start(pairs=PERP)
+    await chat.open(f"sol {plan}")
+    armed = (await chat.desk.cards.get(1)).plan
+    edge = max(armed.zone, key=lambda price: price * armed.side.sign)
+    assert 0 < abs(edge - armed.entry) < 1
+    assert f"to {edge.normalize()}" in chat.find("The zone is narrow")[0].text
+    await chat.price(PERP, edge)
+    assert (len(await positions(chat)), chat.find("held back")) == (1, [])
+
+
 @pytest.mark.parametrize("price", [93.9, 110])
 async def test_a_gap_through_its_stop_or_a_run_to_its_target_voids_it(chat, price):
     await chat.open(DIP)

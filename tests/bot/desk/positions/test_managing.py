@@ -79,9 +79,34 @@ async def test_break_even_covers_the_costs(idle_chat, pairs, idea, good):
     await chat.price(pair, good)
     await (await screen(chat)).tap("Break-even")
     assert "already" in (await chat.send("/sl sol be")).text
+    assert "Break-even" not in (await screen(chat)).buttons
     await chat.price(pair, await resting_stop(chat))
     closed = await chat.service.store.ledger.position(1)
     assert 0 <= closed.pnl < Decimal("0.1")
+
+
+async def test_a_stop_moved_by_hand_is_told_once_and_the_trails_next_move_still_is(chat):
+    await chat.open()
+    reply = await chat.send("/sl sol 96")
+    await chat.send("/trail sol 3")
+    assert chat.find("Stop moved") == [reply]
+    await chat.price(SOL, 102)
+    assert "97 → 99" in chat.last.text
+
+
+@pytest.mark.parametrize(("trail", "warned"), [(3, True), (5, False)])
+async def test_a_card_says_when_its_trail_will_move_its_stop_at_once(chat, trail, warned):
+    card = await chat.send(f"/trade sol long stop 95 target 110 trail {trail}")
+    assert ("moves it to about 97 at once" in card.text) is warned
+    await card.tap("Approve")
+    await chat.price(SOL, 100)
+    assert await resting_stop(chat) == 100 - trail
+
+
+async def test_an_addition_says_when_its_targets_replace_the_positions(chat):
+    await chat.open("sol long stop 95 target 110 size 100")
+    assert "give way" not in (await chat.send("/trade sol long size 20")).text
+    assert "The targets of #1 give way" in (await chat.send("/trade sol long size 20 target 120")).text
 
 
 async def test_a_trail_follows_up_never_down_and_survives_a_restart(chat):
