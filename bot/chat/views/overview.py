@@ -40,8 +40,8 @@ async def overview(desk: Desk) -> Reply:
         *(f"⚠️ {each}" for each in troubles if not any(each in line for line in warnings)),
     ]
     if not (troubles or any(line.startswith(("🚨", "⚠️")) for line in warnings)):
-        lines.append("✅ Nothing is out of order")
-    lines.append(Timed("Last true: ", now, f"{config.in_zone(now):%d %b %H:%M}", age=True))
+        lines.append("✅ No faults")
+    lines.append(Timed("Updated: ", now, f"{config.in_zone(now):%d %b %H:%M}", age=True))
     buttons = [
         Button("Positions", "positions"),
         *[Button("Orders", "orders")] * bool(armed),
@@ -68,7 +68,7 @@ def _position(desk: Desk, position: Position) -> Iterator[str]:
         yield f"⚠️ {name} · no fresh price · {stop}"
         return
     pnl = position.expected_pnl(price := quote.exit(position.side))
-    result = f"{money(pnl, position.pair.quote, signed=True)} ({position.in_r(pnl):+z.1f}R)"
+    result = f"{money(pnl, position.pair.quote, signed=True)} ({position.in_r(pnl):+.2f}R)"
     yield f"{'🟢' if pnl >= 0 else '🔴'} {name} · {result}"
     yield f"Now {plain(price)} · {stop} ({position.resting_stop / price - 1:+.1%})"
 

@@ -66,8 +66,8 @@ class Digest:
             lines += [f"and {len(ranked) - _MOST_SOURCES} more"] if len(ranked) > _MOST_SOURCES else []
         with suppress(Unavailable):
             if own_hand := await self._own_hand(since):
-                lines += ["", "Your own hand", *own_hand]
-                lines.append("Against each plan as it was offered, followed to its end.")
+                lines += ["", "Your own decisions", *own_hand]
+                lines.append("Compared with following each plan as offered.")
         lines += ["", "One week proves nothing. /scorecard has the whole record."]
         return Notice(
             "digest", "\n".join(lines), buttons=(Button("Trades", "trades"), Button("Scorecard", "scorecard"))
@@ -87,9 +87,9 @@ class Digest:
             yield f"Still open: {self._amount(statement.open)} since their entries"
         if holding:
             gain, coins = holding.growth[-1][1] - 1, ", ".join(pair.base for pair in holding.pairs)
-            yield f"Holding {coins}: {self._amount(exact(gain) * start)} ({gain:+.1%})"
+            yield f"Had you just held {coins}: {self._amount(exact(gain) * start)} ({gain:+.1%})"
         else:
-            yield "Holding: unknown, for lack of prices"
+            yield "Buy and hold: unknown, for lack of prices"
         if statement.model_cost:
             yield f"Models cost {dollars(statement.model_cost)}"
 

@@ -171,7 +171,7 @@ class Briefing:
         scores = {coin: reading.answer.score for coin, reading in readings if isinstance(reading, Answered)}
         return [
             *(f"• {headline.title}" for headline in digest.headlines[:_HEADLINES]),
-            *(f"{coin} sentiment {score:+.1f}" for coin, score in scores.items()),
+            *(f"{coin} sentiment {score:+.1f} (-1 to +1)" for coin, score in scores.items()),
             *([f"{FEAR_GREED}: {digest.fear_greed}"] if digest.fear_greed else []),
             *(["⚠️ Some news is unavailable: /status"] if any(self._news.troubles().values()) else []),
         ]
@@ -209,7 +209,7 @@ def _market(
     if looks is None:
         return 0, f"{line} · held"
     if signal := next((look for look in looks if look.signal), None):
-        return 0, f"{line}\n   {signal.strategy.name} has a signal"
+        return 0, f"{line}\n   {signal.strategy.name} signal is on: see /why"
     triggers = [
         (look, each) for look in looks for each in (look.near_miss.triggers if look.near_miss else ())
     ]

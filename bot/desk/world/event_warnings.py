@@ -84,7 +84,7 @@ class EventWarnings:
                     await sent.remove(old)
             for position, matter in told:
                 await sent.put(SentNotice(_WARNING, _key(position, matter), now + 2 * RECENT))
-            text = "\n".join((*lines, "", *listed, "Nothing was changed."))
+            text = "\n".join((*lines, "", *listed, "Stops and targets stay as they are."))
             await self._store.outbox.post(Notice(kind, text, about, buttons=buttons))
 
 

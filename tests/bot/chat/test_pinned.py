@@ -27,13 +27,13 @@ async def test_it_shows_the_account_each_stop_and_armed_plans_and_when_it_was_tr
         "#1 SOL long · +12.",
         "Now 104 · stop 95 (-8.7%)",
         "#2 ETH: Buy at 2900 or lower",
-        "Nothing is out",
+        "No faults",
     ):
         assert words in pinned.text
     assert f'<tg-time unix="{int(chat.clock.now().timestamp())}" format="r">' in pinned.html
 
     del chat.feed._quotes[SOL]
-    assert "no fresh price" in (await refreshed(chat, minutes=1)).text and "Nothing is out" not in pinned.text
+    assert "no fresh price" in (await refreshed(chat, minutes=1)).text and "No faults" not in pinned.text
     assert pinned.text.startswith("⚠️ No fresh price · equity unknown · PAPER\n")
 
 
@@ -63,14 +63,14 @@ async def test_a_deleted_one_comes_back_and_a_refused_pin_is_told_once(chat, tel
     for _ in range(3):
         await refreshed(chat, minutes=1)
         await chat.deliver()
-    assert len(chat.find("Last true")) == len(chat.find("could not pin")) == 1
+    assert len(chat.find("Updated: ")) == len(chat.find("could not pin")) == 1
 
 
 async def test_start_pins_a_new_one_and_deletes_or_unpins_the_old(chat, telegram):
     first = await refreshed(chat)
     await chat.send("/start")
     second = await refreshed(chat)
-    assert second is not first and telegram.find("Last true") == [second]
+    assert second is not first and telegram.find("Updated: ") == [second]
     assert await refreshed(chat, minutes=1) is second
 
     telegram.faults["deleteMessage"] = [Refusal("Bad Request: message can't be deleted")]

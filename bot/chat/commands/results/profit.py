@@ -165,7 +165,8 @@ def _against(config: Config, statement: Statement, holding: BuyAndHold | None) -
         return "No candles to compare with holding."
     (began, _), (_, growth) = holding.growth[0], holding.growth[-1]
     late = f" since {config.in_zone(began):%d %b %Y}" if began > statement.since else ""
-    return f"Holding {', '.join(dict.fromkeys(pair.base for pair in holding.pairs))}{late}: {growth - 1:+.1%}"
+    coins = ", ".join(dict.fromkeys(pair.base for pair in holding.pairs))
+    return f"Had you just held {coins}{late}: {growth - 1:+.1%}"
 
 
 async def _split(desk: Desk, request: Request, period: Period, group: str) -> Reply:

@@ -74,7 +74,7 @@ def _overview(config: Config, compared: Comparison) -> Iterator[str]:
     if compared.holding:
         gain = compared.holding.growth[-1][1] - 1
         pnl = money(exact(gain) * statement.start, currency, signed=True)
-        yield from ("", Bold(f"Holding: {pnl} {currency}"))
+        yield from ("", Bold(f"Just holding: {pnl} {currency}"))
         yield f"{', '.join(pair.base for pair in compared.holding.pairs)}: {gain:+,.1%} after fees"
     bill = "is counted" if statement.in_dollars else f"is not counted, as results are in {currency}"
     since = config.in_zone(statement.since)

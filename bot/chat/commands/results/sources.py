@@ -12,7 +12,7 @@ from trading.model.notices import Button
 
 _VERDICTS = {1: " · ✅ has paid", -1: " · ❌ has lost", 0: ""}
 _METHOD = (
-    "Each call is followed as it was written, taken or not, after costs. "
+    "Each call or signal is followed as it was written, taken or not, after costs. "
     "One that was over when it came is left out, so forward them promptly."
 )
 

@@ -41,7 +41,7 @@ async def settle(desk: Desk, request: Request) -> Reply:
             lines += [Bold(f"🚨 #{position.id} {position.pair}"), "No longer listed; value unknown.", ""]
             buttons.append((Button(f"Write off #{position.id}", f"writeoff {position.id}"),))
     if not buttons:
-        lines.append(Bold("Nothing to settle"))
+        lines.append(Bold("Nothing more to settle" if answered else "Nothing to settle"))
     return Reply([*lines, f"Exchange: {desk.reconciliation.health()}"], buttons, settles=answered)
 
 

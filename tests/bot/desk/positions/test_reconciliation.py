@@ -97,7 +97,7 @@ async def test_coins_that_leave_without_a_trade_lock_their_pair_until_the_owner_
 
     screen = await chat.send("/settle")
     await screen.tap("They are gone")
-    assert chat.find("Result unknown") and chat.find("Nothing to settle")
+    assert chat.find("Result unknown") and chat.find("Nothing more to settle")
     assert (await opened(chat)).pair == SOL
 
 

@@ -37,7 +37,7 @@ async def test_the_digest_prices_a_veto_and_an_early_close_against_the_plans_as_
     saved = float(text.split("Vetoes: gained ")[1].split(" on 1 plan")[0])
     assert saved == pytest.approx(float(vetoed.sizing.loss), rel=0.03)
     made = sol.pnl + (await chat.desk.positions.get(3)).pnl
-    assert f"Your own ideas: {made:+.2f} on 2 trades" in text and "Holding BTC, ETH, SOL: +" in text
+    assert f"Your own ideas: {made:+.2f} on 2 trades" in text and "Had you just held BTC, ETH, SOL: +" in text
 
     counts, asked = [], len(chat.find("Your week"))
     for step in (timedelta(days=3), timedelta(hours=25), timedelta(hours=1)):  # Sunday, then Monday twice
@@ -48,7 +48,7 @@ async def test_the_digest_prices_a_veto_and_an_early_close_against_the_plans_as_
         counts.append(len(chat.find("Your week")))
     assert counts == [asked, asked + 1, asked + 1]
     await chat.tick(days=4)
-    assert "Your own hand" not in (await chat.send("/week")).text
+    assert "Your own decisions" not in (await chat.send("/week")).text
 
 
 async def test_the_briefing_names_yesterdays_trades_and_each_markets_price_and_trigger(chat):

@@ -62,12 +62,12 @@ async def test_holding_is_equal_parts_from_the_periods_start(idle_chat):
     chat.clock.time += timedelta(hours=1)
     await chat.price(SOL, 130)
     await chat.price(Pair("ADA", "USDT"), 90)
-    says(await chat.send("/profit"), "Holding SOL, ADA: +10.0%")
+    says(await chat.send("/profit"), "Had you just held SOL, ADA: +10.0%")
 
 
 async def test_holding_says_when_its_candles_begin_after_the_trades(chat):
     await book(chat.service, SOL, 110, at=ago(900))
-    assert "Holding BTC, ETH, SOL since 1" in (await chat.send("/profit")).text
+    assert "Had you just held BTC, ETH, SOL since 1" in (await chat.send("/profit")).text
 
 
 async def test_period_buttons_redraw_the_report_and_its_chart(traded):
