@@ -229,9 +229,9 @@ async def test_an_outage_of_all_telegram_is_one_message_afterwards(running, monk
 async def test_the_pinned_message_says_that_the_desk_is_stopped_until_it_runs_again(running):
     await running.start(**LIVE, pinned_status="true")
     await running.buy()
-    pinned = await running.hear("Last true")
+    pinned = await running.hear("Updated: ")
     await running.stop()
-    assert pinned.text.startswith("⏹ Desk stopped · LIVE") and "Nothing is out" not in pinned.text
+    assert pinned.text.startswith("⏹ Desk stopped · LIVE") and "No faults" not in pinned.text
     assert "stops rest on the exchange" in pinned.text and "wait for a restart" in pinned.text
     await running.start()
     await until(lambda: "#1 SOL long" in pinned.text, 10)
