@@ -67,6 +67,12 @@ class SqlLedger(Table):
     async def all(self) -> list[Position]:
         return await self._load("TRUE")
 
+    async def closed_with_a_past(self, since: datetime, opened_before: datetime) -> list[Position]:
+        """Of those closed since then, the ones that were opened earlier or have adopted coins."""
+        adopted = "SELECT 1 FROM json_each(p.body, '$.entries') WHERE json_extract(value, '$.adopted')"
+        where = f"p.stage = 'closed' AND p.closed_at >= ? AND (p.opened_at < ? OR EXISTS ({adopted}))"
+        return await self._load(where, since, opened_before)
+
     async def realized(self, currency: str) -> Decimal:
         """The sum of the closed positions' P&L in one quote currency, since an account may change it."""
         if currency not in self._realized:

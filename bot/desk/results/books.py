@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from decimal import Decimal
 from heapq import merge
@@ -15,16 +15,17 @@ from bot.desk.config import Config
 from bot.desk.positions.valuation import Valuation
 from bot.desk.results.exports import Sheet, fills_sheet, koinly_sheet, trades_sheet
 from market.analysis.study import WINDOW
-from market.clock import DAY, NEVER, Clock, from_ms, to_ms
+from market.clock import DAY, NEVER, Clock, Timeframe, from_ms, to_ms
 from market.currencies import is_dollar
 from market.data.feed import Feed
 from market.errors import Unavailable
-from market.pairs import ZERO, Pair
+from market.pairs import ZERO, Pair, exact
 from market.runtime.worker import in_background
 from storage.reports import JournalEntry, Totals
 from storage.store import Store
 from trading.analytics.performance import ClosedTrade, Drawdown, Performance, drawdown
 from trading.model.caller import ADOPTIONS
+from trading.model.position import Position
 
 HELD_PAIRS = 3  # each costs a request to the exchange
 EXPORTS = "trades", "fills", "koinly"
@@ -58,6 +59,10 @@ class Statement:
     @property
     def net(self) -> Decimal:
         return self.totals.pnl + self.open - (self.model_cost if self.in_dollars else ZERO)
+
+    def share(self, result: Decimal) -> str:
+        """To follow that amount, as in `+18.00 (+1.8%)`."""
+        return f" ({result / self.start:+.1%})" if self.start > 0 else ""
 
     @property
     def performance(self) -> Performance:
@@ -126,9 +131,7 @@ class Books:
     async def buy_and_hold(self, since: datetime, until: datetime = NEVER) -> BuyAndHold | None:
         """From the last close before `since`, or as far back as the candles go. None without prices."""
         settings, now = self._config.settings, self._clock.now()
-        pairs, timeframe = tuple(settings.pairs[:HELD_PAIRS]), settings.timeframe
-        if now - since > timeframe.span * (WINDOW - 2):
-            timeframe = DAY
+        pairs, timeframe = tuple(settings.pairs[:HELD_PAIRS]), self._timeframe_back_to(since)
         try:
             runs = await asyncio.gather(*(self._feed.candles(pair, timeframe) for pair in pairs))
         except Unavailable:
@@ -146,6 +149,33 @@ class Books:
         latest = [(float(q.bid) if q else path[-1]) / path[0] for q, path in zip(quotes, paths, strict=True)]
         closes = [(max(since, from_ms(ms)), value) for ms, value in zip(times, growth.tolist(), strict=True)]
         return BuyAndHold(pairs, [*closes, (end, float(np.mean(latest)))])
+
+    async def made_earlier(self, statement: Statement) -> Decimal | None:
+        """The part of a running period's results that holding had no chance to make. None without prices.
+
+        That is what its positions stood at when holding set out, and what coins made before their adoption.
+        """
+        timeframe = self._timeframe_back_to(statement.since)
+        start, ended = timeframe.floor(statement.since), {trade.id for trade in statement.trades}
+        positions = [p for p in await self._valuation.positions_in_books() if p.id not in ended]
+        closed = await self._store.ledger.closed_with_a_past(statement.since, start)
+        total = ZERO
+        for position in (*positions, *(p for p in closed if p.id in ended)):
+            then = _as_of(position, start)
+            total += position.carried - then.carried
+            if then.entry_fills:
+                try:
+                    candles = (await self._feed.candles(position.pair, timeframe)).closed_by(start)
+                except Unavailable:
+                    return None
+                if not len(candles):
+                    return None
+                total += then.pnl_if_sold(exact(candles.close.item(-1)))
+        return total
+
+    def _timeframe_back_to(self, since: datetime) -> Timeframe:
+        timeframe = self._config.settings.timeframe
+        return DAY if self._clock.now() - since > timeframe.span * (WINDOW - 2) else timeframe
 
     async def any_trades(self) -> bool:
         return await self._store.reports.began(self._config.currency) is not None
@@ -177,3 +207,10 @@ class Books:
             "koinly": (reports.export_for_tax, koinly_sheet),
         }[kind]
         return await read(write, since, until)
+
+
+def _as_of(position: Position, moment: datetime) -> Position:
+    """With only the fills and the funding that it had by then."""
+    orders = (replace(o, fills=tuple(fill for fill in o.fills if fill.at < moment)) for o in position.orders)
+    payments = (payment for payment in position.payments if payment.at < moment)
+    return replace(position, orders=tuple(orders), payments=tuple(payments))

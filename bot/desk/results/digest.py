@@ -56,7 +56,8 @@ class Digest:
         by_source = grouped(statement.trades, await self._sources.naming(since))
         ranked = sorted(by_source.items(), key=lambda each: -abs(each[1].net))
         span = f"{config.in_zone(since):%d %b} to {config.in_zone(statement.until):%d %b}"
-        lines = [f"📆 Your week · {span} · {config.settings.label}", *self._results(statement, holding)]
+        lines = [f"📆 Your week · {span} · {config.settings.label}"]
+        lines += self._results(statement, await self._books.made_earlier(statement), holding)
         if ranked:
             lines += ["", "By source"]
             lines += [
@@ -76,15 +77,22 @@ class Digest:
     def _amount(self, value: Decimal) -> str:
         return money(value, self._config.currency, signed=True)
 
-    def _results(self, statement: Statement, holding: BuyAndHold | None) -> Iterator[str]:
+    def _results(
+        self, statement: Statement, earlier: Decimal | None, holding: BuyAndHold | None
+    ) -> Iterator[str]:
         totals, start = statement.totals, statement.start
-        share = f" ({totals.pnl / start:+.1%})" if start > 0 else ""
+        share = statement.share(totals.pnl)
         closed = (
             f"{self._amount(totals.pnl)} {statement.currency}{share} on {counted(totals.trades, 'trade')}"
         )
         yield f"Closed: {closed}, {statement.performance.wins} won" if totals.trades else "Nothing closed"
         if statement.open:
             yield f"Still open: {self._amount(statement.open)} since their entries"
+        if earlier is None:
+            yield "Made this week alone: unknown, for lack of prices"
+        elif earlier or statement.open:
+            made = totals.pnl + statement.open - earlier
+            yield f"Made this week alone: {self._amount(made)}{statement.share(made)}"
         if holding:
             gain, coins = holding.growth[-1][1] - 1, ", ".join(pair.base for pair in holding.pairs)
             yield f"Had you just held {coins}: {self._amount(exact(gain) * start)} ({gain:+.1%})"

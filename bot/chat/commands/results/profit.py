@@ -1,4 +1,4 @@
-"""Results: the statement with its equity chart, and the same trades split in several ways."""
+"""Results: the statement with its chart, and the same trades split in several ways."""
 
 import re
 from collections.abc import Iterator
@@ -90,8 +90,11 @@ async def _summary(desk: Desk, request: Request, period: Period) -> Reply:
     holding = await desk.books.buy_and_hold(statement.since, until)
     figures, curves = await in_background(lambda: (list(_figures(statement)), _curves(statement, holding)))
     subtitle = f"{label} · {statement.currency}"
-    picture = await desk.renderer.curves(f"Equity · {period}", curves, zone, subtitle)
-    lines = [Bold(f"Profit · {period} · {label}"), *figures, "", _against(desk.config, statement, holding)]
+    picture = await desk.renderer.curves(f"Capital + results · {period}", curves, zone, subtitle)
+    lines = [Bold(f"Profit · {period} · {label}"), *figures, ""]
+    if statement.until < until:
+        lines += _alone(statement, await desk.books.made_earlier(statement))
+    lines.append(_against(desk.config, statement, holding))
     counted_in = await desk.positions.active() if statement.until < until else []
     if any(desk.feed.last_quote(position.pair) is None for position in counted_in):
         lines.append("⚠️ A position with no fresh price is counted at its stop.")
@@ -110,7 +113,7 @@ def _figures(statement: Statement) -> Iterator[str]:
     def amount(label: str, value: Decimal) -> Mono:
         return figure(label, money(value, currency, signed=bool(value)))
 
-    share = f" ({statement.net / statement.start:+.1%})" if statement.start > 0 else ""
+    share = statement.share(statement.net)
     yield from (Bold(f"Net {money(statement.net, currency, signed=True)} {currency}{share}"), "")
     # From the rounded figures, so that the column adds up.
     parts = (totals.pnl, totals.fees, -totals.funding)
@@ -158,6 +161,16 @@ def _curves(statement: Statement, holding: BuyAndHold | None) -> _Curves:
         stake = statement.start + sum(trade.pnl for trade in statement.trades if trade.closed_at < began)
         curves["Holding"] = [(at, float(stake) * growth) for at, growth in holding.growth]
     return curves
+
+
+def _alone(statement: Statement, earlier: Decimal | None) -> Iterator[str]:
+    """The figure to set against holding, where that is not the net."""
+    if earlier is None:
+        yield "Net of this period alone: unknown, for lack of prices"
+    elif earlier:
+        net, currency = statement.net - earlier, statement.currency
+        yield f"{money(earlier, currency, signed=True)} dates from before this period or an adoption."
+        yield f"Net of this period alone: {money(net, currency, signed=True)}{statement.share(net)}"
 
 
 def _against(config: Config, statement: Statement, holding: BuyAndHold | None) -> str:
