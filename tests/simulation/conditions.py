@@ -320,10 +320,8 @@ class Referee:
         prices = [price * sign for at, price in tape if at < since][-1:]
         prices += (price * sign for at, price in tape if at >= since)
         orders = [order for order in ours(self.world, pair) if order.at >= since]
-        last = next(
-            (t.price * sign for order in orders[::-1] for t in order.trades if not t.order.buys ^ (sign < 0)),
-            None,
-        )
+        sales = (t for order in orders[::-1] for t in order.trades if order.buys == (sign < 0))
+        last = next((t.price * sign for t in sales if t.at <= to_ms(position.ended_at)), None)
         match position.close_reason:
             case "stop" | "moved stop" | "trailing stop" | "stepped stop" | "missed step":
                 fired = any(order.triggered for order in (*orders, *self.owner.stops))

@@ -154,9 +154,12 @@ class Story:
             alarms = [alarm for alarm in alarms if "A sale was sent" not in alarm]
             # Or of an entry, whose coins then really wait for their stop.
             alarms = [a for a in alarms if not any(str(pair) in a for pair in self.referee.long_bare)]
-        # A gap can pass the bound of a stop, which then really has gone.
-        unfilled = {str(order.pair) for order in ours(world) if order.trigger and order.status == "expired"}
-        alarms = [a for a in alarms if not ("Unprotected" in a and any(pair in a for pair in unfilled))]
+        # A gap can pass the bound of a stop, which then really fails to sell.
+        unfilled = {
+            str(order.pair) for order in ours(world) if order.triggered and order.filled < order.quantity
+        }
+        about_those = [a for a in alarms if any(pair in a for pair in unfilled)]
+        alarms = [a for a in alarms if not (a in about_those and re.search("Unprotected|put back", a))]
         # Another trade's fee can leave the coins short, and then a stop really is missing for a while.
         refused = self.engine.refusals or any(order.status == "rejected" for order in ours(world))
         require((refused and not self.exact) or not (self.calm and alarms), "no false alarms", alarms)
@@ -456,6 +459,8 @@ class Story:
         """The desk's own time is wrong until it has been measured again."""
         self.world.clock.offset = timedelta(seconds=self.random.choice((-3600, -45, 45, 150)))
         self.referee.excused_until = self.world.time.seconds + 3
+        # No trade dates an adoption, so a slow clock takes in funding that the owner paid before it.
+        self.exact &= not (self.owner.handing_over and self.world.clock.offset < timedelta())
         await self.happen("drift", "manage", "reach")
         await self.world.live(2)
         self.world.clock.offset = timedelta()

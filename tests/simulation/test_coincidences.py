@@ -1,10 +1,12 @@
 """Two mishaps at once, each of a kind that only one seed in thousands draws."""
 
 import asyncio
+from contextlib import suppress
 from decimal import Decimal as D
 
 import pytest
 
+from market.errors import Unavailable, UserError
 from market.pairs import Side
 from tests.simulation import conditions
 from tests.simulation.test_plans import sales, stops, trade
@@ -206,3 +208,34 @@ async def test_an_ask_alone_does_not_bring_price_back_to_a_dip_that_it_fell_thro
         await world.move(SOL, "99.4")
         await world.live(3)
         assert len(stops(world)) == 1
+
+
+async def test_a_target_that_fills_at_a_limit_of_five_figures_is_taken_once(tmp_path):
+    async with World(tmp_path, "hyperliquid") as world:
+        await world.cycle()
+        await trade(world, pair := world.pairs[0], stop=97, targets=("103.27", 120), coins=2)
+        await world.live(5)
+        world.exchange.fail(lambda: world.engine.move(pair, "102.94"), "place")
+        await world.move(pair, "103.3")
+        await world.live(5)
+        await world.move(pair, "103.3")
+        await world.live(15)
+        assert sales(world) == [1]
+
+
+async def test_a_targets_sale_that_a_close_overtook_is_not_made_again_once_the_close_is_off(world):
+    card = await trade(world, PERP, stop=97, targets=(102, 120), coins=2)
+    await world.live(5)
+    world.line.down = {"look_up"}
+    world.line.faults["order"].append("lost reply")
+    await world.move(PERP, "101.5")
+    await world.move(PERP, 102)
+    with suppress(UserError, Unavailable):
+        await world.desk.positions.close(card.id)
+    world.engine.cancel(*world.engine.working())
+    theirs = world.engine.place(PERP, False, 1, trigger=98, reduce_only=True)
+    world.line.down = set()
+    await world.live(30)
+    world.engine.cancel(theirs)
+    await world.cycle(20, times=6)
+    assert sales(world) == [1]

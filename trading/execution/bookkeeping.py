@@ -7,7 +7,7 @@ from decimal import Decimal
 
 from market.pairs import ZERO, Instrument
 from trading.account import AccountTrade
-from trading.model.exits import CloseReason
+from trading.model.exits import CloseReason, after_sale
 from trading.model.order import ExecutionReport, Fill, Order, OrderStatus, Role, total_quantity, total_value
 from trading.model.pnl import Funding
 from trading.model.position import ABOUT_COINS, Discrepancy, Position, Stage
@@ -30,7 +30,15 @@ def reported(position: Position, order: Order, report: ExecutionReport, now: dat
         return _stop_seen(position, order, after, now)
     if after.role is Role.STOP:
         return position.with_order(*(amendment.given_up(now) for amendment in position.live(Role.AMEND)))
+    if after.reason is CloseReason.TARGET and after.fills and not order.fills and _overtaken(position):
+        return replace(position, exits=after_sale(position.exits, CloseReason.TARGET))
     return position
+
+
+def _overtaken(position: Position) -> bool:
+    """A close has taken the place of a target's sale. If it is called off, that target stays taken."""
+    sale = position.pending_sale
+    return sale is not None and sale.reason is not CloseReason.TARGET and position.sellable_qty > 0
 
 
 def _with_sole_claim(position: Position, order: Order) -> Position:

@@ -154,7 +154,7 @@ def _sale_ended(position: Position) -> Position:
     # Judged by size first: one tick can cross two targets, and the first one's sale is then past both.
     if sale and sale.target_qty and position.sellable_qty < sale.from_qty:
         prices = [o.fills[-1].price for o in position.orders if o.reason is sale.reason and o.fills]
-        worst = floor and floor - side.sign * position.instrument.tick
+        worst = floor and position.instrument.price(floor, toward=-side.sign)  # as the sale's limit was
         at_target = worst and prices and side.has_reached(prices[-1], worst)
         if at_target if sale.reason is CloseReason.TARGET else prices:
             exits = after_sale(exits, sale.reason)

@@ -236,8 +236,10 @@ def _stops(before: Position, after: Position) -> Iterator[Notice]:
     elif replaced and rested[-2].dropped and not (before.owner_orders or resized):
         cause = _cause(rested[-2], f"the exchange shows it {rested[-2].status}")
         gone = f"The one at {plain(old)} had ended: {cause}."
-        advice = "To sell in the app, cancel it again. /writeoff leaves the coins to you."
-        yield _alert(after, "stop lost", "⚠️ Stop put back", gone, f"A new one rests at {plain(new)}.", advice)
+        lines = [gone, f"A new one rests at {plain(new)}."]
+        if rested[-2].status is OrderStatus.CANCELED:
+            lines.append("To sell in the app, cancel it again. /writeoff leaves the coins to you.")
+        yield _alert(after, "stop lost", "⚠️ Stop put back", *lines)
     elif old != new:
         if_hit = f"{_amount(after, after.pnl_if_sold(new))} if hit"
         lines = [f"🛡 Stop moved: {_name(after)}", f"{plain(old)} → {plain(new)}", if_hit]
