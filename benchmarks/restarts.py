@@ -134,7 +134,7 @@ class Story:
         await self.restart("DIP", 111.1)
         await self.guarded("DIP", 108, "0.8")
         await self.restart("DIP", 107.9)
-        await self.ended("DIP", "Stepped stop hit", 2)
+        await self.ended("DIP", "Stop hit after a target", 2)
 
     async def void_and_alert(self):
         await self.approve("/trade void long at 99 stop 96 target 110", killed=False)

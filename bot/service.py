@@ -136,7 +136,7 @@ def assemble(
     armed = ArmedPlans(clock, broker, store.ledger, cards, approvals)
     watch.watchers.append(armed)
     briefing = Briefing(store, clock, feed, runner, pipeline, calendar, news,
-                        config, agents, valuation, books, strategies)
+                        config, agents, valuation, books, strategies, breakers)
     uptime = Uptime(store, clock, feed, executor, config, gates, review)
     monitor = Monitor(store, clock, feed, reconciler, runner, calendar, news, outages, liveness,
                       config, reconciliation, companies, uptime, watch, strategies)

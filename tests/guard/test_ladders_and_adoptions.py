@@ -35,7 +35,7 @@ async def test_an_add_and_a_ladder_of_three_under_one_stop(rig):
         assert size == rig.coins == Decimal(left) and lowest <= trigger <= highest
     await rig.move_unseen(105.9)
     await asyncio.sleep(20)
-    assert rig.coins == 0 and len(rig.said("Stepped stop hit")) == 1
+    assert rig.coins == 0 and len(rig.said("Stop hit after a target")) == 1
 
 
 @on_every_venue

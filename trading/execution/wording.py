@@ -21,7 +21,7 @@ _ENDINGS: dict[CloseReason | None, str] = {
     CloseReason.STOP: "🛑 Stop hit",
     CloseReason.MOVED_STOP: "🛑 Moved stop hit",
     CloseReason.TRAILING_STOP: "🛑 Trailing stop hit",
-    CloseReason.STEPPED_STOP: "🛑 Stepped stop hit",
+    CloseReason.STEPPED_STOP: "🛑 Stop hit after a target",
     CloseReason.MISSED_STEP: "🛑 Sold, as price turned before the stop could move",
     CloseReason.RELEASED: "☑️ Released",
     CloseReason.OWNER_STOP: "🛑 Your own stop hit",
@@ -320,6 +320,8 @@ def _fill_lines(position: Position) -> Iterator[str]:
     yield f"{plain(position.quantity)} {position.pair.base} at {_price(position, position.entry)}"
     if position.quantity < (approved := position.entries[0].sizing.quantity):
         yield f"Only part of {plain(approved)} was on offer"
+    if any(fill.fee_coins for fill in position.entry_fills):
+        yield f"The fee was paid in {position.pair.base}, which leaves {plain(position.sellable_qty)}"
     yield _exits_line(position.exits)
 
 

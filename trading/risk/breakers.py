@@ -66,6 +66,10 @@ class Lock:
     def lasts(self, local: Callable[[datetime], str]) -> str:
         return f"until {local(self.until)}" if self.until else "until you lift it"
 
+    def line(self, local: Callable[[datetime], str]) -> str:
+        """For one that covers every pair."""
+        return f"🔒 {self.breaker.capitalize()}: no entry {self.lasts(local)}"
+
 
 @dataclass(frozen=True)
 class Breakers:

@@ -66,8 +66,6 @@ def _barred(desk: Desk, state: Breakers) -> Iterator[str]:
         yield f"⏸ Entries are paused {why}. /resume"
     if event := desk.calendar.outlook().blackout(desk.clock.now()):
         yield f"📅 Blackout for {event.title} until {desk.config.local(event.blackout_ends)}"
-    for lock in state.locks:
-        if lock.pair is None:
-            yield f"🔒 {lock.breaker.capitalize()}: no entry {lock.lasts(desk.config.local)}"
+    yield from (lock.line(desk.config.local) for lock in state.locks if lock.pair is None)
     if locked := [f"{lock.pair.base} {lock.lasts(desk.config.local)}" for lock in state.locks if lock.pair]:
         yield f"🔒 Resting after an exit: {first_few(locked)}"

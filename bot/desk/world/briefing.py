@@ -15,6 +15,7 @@ from agents.runtime.sentiment_scores import brief_for
 from bot.desk.agents import Agents
 from bot.desk.config import Config
 from bot.desk.levels import stop_text
+from bot.desk.positions.breakers import BreakerWatch
 from bot.desk.positions.valuation import Valuation
 from bot.desk.results.books import Books, Statement
 from bot.desk.strategies.roster import Look, Strategies
@@ -50,6 +51,7 @@ class Briefing:
     _valuation: Valuation
     _books: Books
     _strategies: Strategies
+    _breakers: BreakerWatch
 
     async def send_daily(self) -> None:
         """By the date on the owner's wall, so that no restart or change of the clocks repeats or skips it."""
@@ -132,10 +134,13 @@ class Briefing:
         at_risk = portfolio.share_at_risk(self._config.settings.limits)
         pnl, trades = money(day.totals.pnl, day.currency, signed=True), day.totals.trades
         closed = f"{pnl} on {counted(trades, 'trade')}" if trades else "nothing closed"
+        breakers, paused = await self._breakers.at_equity(portfolio.equity), self._store.state.now.paused
         return [
             f"Equity {money(portfolio.equity, day.currency)} {day.currency}",
             f"Past 24 hours: {closed}",
             f"Open risk {at_risk:.1%} of {plain(self._config.settings.max_open_risk_pct)}%",
+            *([f"⏸ Entries are paused {paused}"] if paused else []),
+            *(lock.line(self._config.local) for lock in breakers.locks if lock.pair is None),
         ]
 
     async def _market_lines(self, views: Mapping[Pair, View | None], held: Collection[Pair]) -> list[str]:

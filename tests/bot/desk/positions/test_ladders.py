@@ -45,7 +45,7 @@ async def test_the_stop_goes_to_break_even_and_then_to_the_target_before_across_
     assert await standing(chat) == (1, 105)
     await (await chat.send("/close sol 25%")).tap("Yes")
     await chat.price(SOL, 105)
-    assert "Stepped stop hit" in chat.last.text and "Closed the rest at 104.9" in chat.last.text
+    assert "Stop hit after a target" in chat.last.text and "Closed the rest at 104.9" in chat.last.text
 
 
 async def test_one_tick_across_two_targets_sells_both_parts_once(chat):

@@ -37,6 +37,16 @@ async def test_the_figures_arrive_without_the_agent(idle_chat):
     assert "daily down · held" in briefing.text
 
 
+async def test_it_says_what_bars_entries(idle_chat):
+    chat = await idle_chat.start(max_daily_loss_pct=1)
+    await chat.open()
+    assert "no entry" not in (await chat.send("/briefing")).text
+    await chat.price(SOL, 94)
+    await chat.send("/pause")
+    text = (await chat.send("/briefing")).text
+    assert "Entries are paused" in text and "🔒 Daily loss: no entry until" in text
+
+
 async def test_a_trend_that_turns_against_a_position_is_told_once(idle_chat):
     chat = await idle_chat.start(history={SOL: then(trending(), *range(98, 38, -1))}, strategies="off")
     await chat.open("SOL long stop 55 target 200")
