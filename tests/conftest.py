@@ -1,10 +1,11 @@
+import os
 import socket
 import ssl
 
 import pytest
 from hypothesis import settings
 
-from tests import thrift
+from tests import repeats, thrift
 from tests.fakes.models import FakeModels
 from tests.fakes.server import Pages
 from tests.fakes.telegram import FakeTelegram
@@ -19,20 +20,23 @@ _LOOPBACK = ("127.0.0.1", "::1", "localhost", None)
 
 
 def pytest_addoption(parser):
-    parser.addoption("--every-site", action="store_true", help="repeat OKX's tests on its regional sites")
+    parser.addoption(
+        "--other-venues", action="store_true", help="run only the repeats that are usually left out"
+    )
 
 
 def pytest_collection_modifyitems(config, items):
-    """The regional sites run OKX's own code, so by default only the tests about them are run there."""
+    left_out = repeats.among(items)
+    if config.getoption("--other-venues"):
+        left_out = set(items) - left_out
+    config.hook.pytest_deselected(items=list(left_out))
+    items[:] = [item for item in items if item not in left_out]
 
-    def repeats(item):
-        given = item.callspec.params.values() if hasattr(item, "callspec") else ()
-        regional = any(isinstance(value, str) and value in ("myokx", "okxus") for value in given)
-        return regional and item.path.name != "test_okx_sites.py"
 
-    if not config.getoption("--every-site"):
-        config.hook.pytest_deselected(items=[item for item in items if repeats(item)])
-        items[:] = [item for item in items if not repeats(item)]
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """One more than the cores, as a fifth of the time goes to waiting for real processes."""
+    return (os.cpu_count() or 1) + 1
 
 
 def pytest_configure():

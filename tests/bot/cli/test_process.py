@@ -72,7 +72,7 @@ async def test_from_a_candles_close_to_a_lesson_in_the_next_prompt(world, telegr
     assert await guarding.stop() == 0
     world.set_time(NOW + timedelta(days=5, minutes=10))
     await world.run(**MODELS)
-    lesson = (await world.process.until(lambda: telegram.find("📓 Lesson")))[0].text.splitlines()[1]
+    lesson = (await world.process.until(lambda: telegram.find("📓 New lesson")))[0].text.splitlines()[1]
     assert not any(lesson in asked.prompt for asked in models.asked)
     await world.send("/analyze eth", "Decision ✅")  # its chart comes before any agent is asked
     assert any(lesson in asked.prompt for asked in models.asked if asked.pair == "ETH/USDT")

@@ -116,11 +116,10 @@ async def toured(kind):
 
 
 @pytest.mark.parametrize("venue", sorted(set(map(dialect_of, LIVE))))
-async def test_requests_keep_to_the_specifications_and_replies_to_the_examples(venue, pytestconfig):
+async def test_requests_keep_to_the_specifications_and_replies_to_the_examples(venue):
     assert any(each.request for each in endpoints(venue).values()) == (venue not in NO_REQUEST_SPEC)
     used, of_requests, of_replies = set(), set(), set()
-    kinds = [kind for kind in LIVE if dialect_of(kind) == venue]
-    for kind in [k for k in kinds if k.split()[0] == venue or pytestconfig.getoption("--every-site")]:
+    for kind in (kind for kind in LIVE if dialect_of(kind) == venue):
         exchange, talk, _ = await toured(kind)
         for request, (status, reply) in talk:
             used.add(address(request.method, request.path, request.params))
