@@ -63,9 +63,8 @@ async def arm(world, greeting, pair):
     await world.process.until(lambda: count("proposals", f"pair = '{pair}' AND state = 'armed'"))
 
 
-async def keep_reading(world, edgar):
-    """An annual report of 13.5 MB, filed anew each time so that nothing of it is remembered."""
-    document = report(pages=2000).encode()
+async def keep_reading(world, edgar, document):
+    """It is filed anew each time, so that nothing of it is remembered."""
     while True:
         edgar.file("MSTR", "10-K", NOW, document)
         read = len(world.models.of("FilingReport"))
@@ -88,7 +87,8 @@ async def entries(rounds, venue, latency, jump, busy):
         await asyncio.sleep(10)
         exchange.latency = latency
         coins = [pair.base for pair in pairs[PLANS:]]
-        loads = [keep_analysing(world, coins), keep_reading(world, edgar)] if busy else []
+        annual_report = report(pages=2000).encode()  # 13.5 MB
+        loads = [keep_analysing(world, coins), keep_reading(world, edgar, annual_report)] if busy else []
         loads = list(map(asyncio.create_task, loads))
         gc.freeze()  # or a full collection here, among the fakes, would count against the desk
         for _, pair in zip(range(rounds), cycle(pairs[:PLANS])):

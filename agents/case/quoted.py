@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from decimal import Decimal
 from enum import Enum, auto
+from functools import lru_cache
 
 from market.numbers import read_number
 
@@ -99,6 +100,7 @@ def _figures(text: str) -> Iterator[tuple[tuple[Decimal, ...], Unit]]:
         yield from [(sizes, unit)] if (sizes := _sizes(found["number"])) else []
 
 
+@lru_cache(maxsize=2048)  # every agent's brief has much the same 400 figures, and orders wait meanwhile
 def _sizes(number: str) -> tuple[Decimal, ...]:
     """Every way to read it. A date such as 12.03.2026 has none."""
     if re.fullmatch(r"[\d.]+e-?\d+", number, re.IGNORECASE) and number.count(".") < 2:

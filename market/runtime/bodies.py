@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import AsyncIterable
 from contextlib import suppress
+from io import BytesIO
 from typing import Any
 
 from market.errors import Unavailable
@@ -17,12 +18,12 @@ class TooLarge(Unavailable):
 
 
 async def read_body(chunks: AsyncIterable[bytes], max_bytes: int) -> bytes:
-    parts, size = [], 0
+    body = BytesIO()  # joining the chunks of a large one at the end would hold up orders
     async for chunk in chunks:
-        if (size := size + len(chunk)) > max_bytes:
+        if body.tell() + len(chunk) > max_bytes:
             raise TooLarge(max_bytes)
-        parts.append(chunk)
-    return b"".join(parts)
+        body.write(chunk)
+    return body.getvalue()
 
 
 async def take_body(response: Any, max_bytes: int) -> bytes:

@@ -95,7 +95,8 @@ class Worker:
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             env=environment,
-            start_new_session=True,  # Ctrl-C is for the bot
+            # Ctrl-C is for the bot. In a session of its own, Linux would not rank it behind the bot.
+            process_group=0,
         )
 
     def _end_process(self) -> int | None:

@@ -29,6 +29,13 @@ async def test_a_result_or_an_error_comes_back_whatever_the_job_prints(worker):
     assert await worker.run(os.getpid) != os.getpid()
 
 
+async def test_a_worker_yields_the_processor_to_the_bot_and_misses_its_ctrl_c(worker):
+    """Linux shares time evenly between sessions, and heeds a low priority only within one."""
+    assert await worker.run(os.getsid, 0) == os.getsid(0)
+    assert await worker.run(os.nice, 0) == min(os.nice(0) + 5, 19)
+    assert await worker.run(os.getpgrp) != os.getpgrp()
+
+
 @pytest.mark.parametrize(
     ("job", "why"),
     [
