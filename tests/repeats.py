@@ -8,7 +8,7 @@ _VENUES_EACH = 2
 
 
 def among(items):
-    """All on OKX's regional sites, and each guard test beyond two venues, which differ from test to test."""
+    """All on OKX's regional sites, and each slow test beyond two venues, which differ from test to test."""
     found, venues_of = set(), defaultdict(list)
     for item in items:
         given = item.callspec.params if hasattr(item, "callspec") else {}
@@ -18,6 +18,8 @@ def among(items):
             found.add(item)
         elif item.path.parent.name == "guard" and "rig" in given:
             venues_of[item.path, item.name.replace(given["rig"], "")].append(item)
+        elif item.path.name == "test_live_desk.py" and "kind" in given:  # each starts a real process
+            venues_of[item.path, item.originalname].append(item)
     for same in venues_of.values():
         found.update(sorted(same, key=lambda item: crc32(item.name.encode()))[_VENUES_EACH:])
     return found

@@ -79,7 +79,8 @@ class Trader:
         one = Terms(targets=self.random.choice(((), (Rung(away("0.03")),))), number=number)
         with self.promises.retargeting(position):
             terms = self.random.choice((ladder, ladder, one, Terms(targets=())))
-            await self.world.desk.positions.move_targets(position, terms)
+            if not (self.world.copy.desk and len(terms.targets) > 2):  # see `Story.second_copy`
+                await self.world.desk.positions.move_targets(position, terms)
 
     async def call_off(self):
         """Cancel, /pause or /panic, just as an armed plan's price comes."""
