@@ -15,6 +15,7 @@ from storage.outbox import Outbox
 from storage.reports import record_trade
 from storage.state import Records, SentNotice, SentNotices
 from storage.table import Codec, Table, field_names
+from trading.model.caller import ADOPTIONS
 from trading.model.ladder import Target
 from trading.model.notices import Notice
 from trading.model.order import Fill, Order, Stray
@@ -69,9 +70,12 @@ class SqlLedger(Table):
 
     async def closed_with_a_past(self, since: datetime, opened_before: datetime) -> list[Position]:
         """Of those closed since then, the ones that were opened earlier or have adopted coins."""
-        adopted = "SELECT 1 FROM json_each(p.body, '$.entries') WHERE json_extract(value, '$.adopted')"
-        where = f"p.stage = 'closed' AND p.closed_at >= ? AND (p.opened_at < ? OR EXISTS ({adopted}))"
-        return await self._load(where, since, opened_before)
+        sql = """SELECT id FROM trades WHERE account = ?1 AND closed_at >= ?2 AND (opened_at < ?3 OR id IN (
+            SELECT coalesce(json_extract(body, '$.addition.position'), id) FROM proposals
+            WHERE account = ?1 AND caller = ?4))"""
+        values = self._account, since, opened_before, ADOPTIONS.key
+        keys = await self._db.scan(lambda rows: [key for (key,) in rows], sql, *values)
+        return await self._load(f"p.id IN ({', '.join('?' * len(keys))})", *keys) if keys else []
 
     async def realized(self, currency: str) -> Decimal:
         """The sum of the closed positions' P&L in one quote currency, since an account may change it."""

@@ -37,6 +37,13 @@ async def test_a_rise_before_the_week_is_not_set_against_holding(idle_chat, monk
     assert "this week alone: unknown" in (await chat.send("/week")).text
 
 
+async def test_nor_is_that_of_coins_adopted_into_a_position_that_has_closed(chat):
+    await chat.open("sol long stop 95 target 120 size 50")
+    await (await chat.send("/adopt sol 2 entry 12")).tap("Approve")
+    await chat.send("/close sol")
+    assert "dates from before this period or an adoption" in (await chat.send("/profit")).text
+
+
 @pytest.mark.parametrize("closed", [False, True])
 async def test_a_gain_from_before_an_adoption_is_not_compared_or_called_equity(chat, monkeypatch, closed):
     titles, draw = [], chat.desk.renderer.curves
