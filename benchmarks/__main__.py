@@ -22,7 +22,7 @@ peer = [given.freqtrade] if given.freqtrade else []
 for module, *arguments in (
     ("running", *(["--freqtrade", *peer] if peer else [])),
     ("armed",),
-    ("armed", "--busy"),
+    ("armed", "--busy", "--rounds", "40"),
     (
         "memory",
         *(["--freqtrade", *peer] if peer else []),

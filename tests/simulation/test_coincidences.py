@@ -239,3 +239,19 @@ async def test_a_targets_sale_that_a_close_overtook_is_not_made_again_once_the_c
     world.engine.cancel(theirs)
     await world.cycle(20, times=6)
     assert sales(world) == [1]
+
+
+async def test_a_denied_stop_whose_sale_is_listed_is_not_sold_a_second_time(tmp_path):
+    async with World(tmp_path, "okx") as world:
+        await holding_their_own(world)
+        world.line.unlisted_for *= 9
+        world.line.faults["order"].extend([None, "unlisted"])
+        await trade(world, stop=99, targets=(110,), coins=1)
+        await world.live(3)
+        world.engine.stops_stall = True
+        await world.move(SOL, "98.5")
+        await world.live(15)
+        world.engine.stops_stall = False
+        await world.move(SOL, "98.4")
+        await world.live(100)
+        assert (sales(world), world.engine.spot["SOL"]) == ([1], 20)

@@ -79,7 +79,7 @@ class Trader:
         one = Terms(targets=self.random.choice(((), (Rung(away("0.03")),))), number=number)
         with self.promises.retargeting(position):
             terms = self.random.choice((ladder, ladder, one, Terms(targets=())))
-            if not (self.world.copy.desk and len(terms.targets) > 2):  # see `Story.second_copy`
+            if not self.world.copy.desk:  # two copies with different ladders would sell in one instant
                 await self.world.desk.positions.move_targets(position, terms)
 
     async def call_off(self):

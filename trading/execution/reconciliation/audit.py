@@ -178,6 +178,9 @@ def _with_our_stops(position: Position, seen: AccountView) -> Position:
     known = {order.client_id: order for order in position.orders}
     for listed in seen.orders:
         key, trigger = listed.client_id or "", listed.trigger
+        if not trigger and (fired := known.get(key)) and fired.role is Role.STOP and fired.unconfirmed:
+            # Its look-up is denied, but the sale that it has become is at work.
+            position = position.with_order(fired.updated(ExecutionReport(OrderStatus.TRIGGERED)))
         if not (is_ours(key) and trigger and reduces(position, listed) and _holds_coins(position)):
             continue
         quantity, stop = listed.quantity, known.get(key)
