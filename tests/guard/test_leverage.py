@@ -69,6 +69,10 @@ async def test_a_stop_that_was_widened_in_the_app_is_warned_of(rig):
     await asyncio.sleep(130)
     _, worse = rig.said("Liquidation is near")
     assert "before its stop is reached" in worse.text
+    for leverage in (3, 20):  # more margin, which leaves it near, and then less again
+        rig.market.leverage = leverage
+        await asyncio.sleep(130)
+    assert (len(rig.said("Liquidation is near")), len(rig.said("before its stop is reached"))) == (3, 2)
 
 
 @pytest.mark.parametrize(

@@ -38,10 +38,12 @@ async def check_liquidations(executor: Executor, ledger: Ledger, before: list[Po
 
 
 async def _tell(ledger: Ledger, position: Position) -> None:
-    """Once when it is too near, and once more if it then comes before the stop."""
+    """Once when it is too near, and once more each time that it comes before the stop."""
     if stop_near_liquidation(position, position.resting_stop):
         topic = _FIRST if liquidated_first(position) else _NEAR
         await ledger.post_once(topic, position.pair, wording.near_liquidation(position))
+        if topic == _NEAR:
+            await ledger.post_once(_FIRST, position.pair, None)
     else:
         await _forget(ledger, position.pair)
 
