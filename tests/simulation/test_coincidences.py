@@ -168,18 +168,39 @@ async def test_the_owners_stop_is_noticed_once_they_say_that_the_coins_are_there
     assert [order.trigger for order in world.engine.orders if order.trigger] == [97, 98]  # no third, ever
 
 
-async def test_the_rest_of_a_stop_that_fired_does_not_fall_back_on_an_older_one(world):
+@pytest.mark.parametrize("depth", [[(0, 1)], []], ids=["sold some", "sold nothing"])
+async def test_the_rest_of_a_stop_that_fired_does_not_fall_back_on_an_older_one(world, depth):
     card = await trade(world, PERP, stop=95, targets=(120,), coins=3)
     await world.move(PERP, 104)
     await world.live(5)
     world.line.down = {"cancel"}
     await world.desk.positions.move_stop(await world.desk.positions.get(card.id), D(103))
     await world.live(2)
-    world.engine.markets[PERP].depth = [(0, 1)]
+    world.engine.markets[PERP].depth = depth
     await world.move(PERP, "102.5")
     world.engine.markets[PERP].depth = None
     await world.live(20)
     assert world.engine.held(PERP) == 0
+
+
+async def test_a_stop_that_once_sold_a_part_does_not_pull_a_later_one_back(world):
+    await holding_their_own(world)
+    card = await trade(world, stop=97, targets=(120,), coins=3)
+    await world.live(40)
+    world.engine.markets[SOL].depth = [(0, 1)]
+    world.engine.move(SOL, "96.9")
+    world.engine.markets[SOL].depth = None
+    await world.move(SOL, 99)
+    await world.live(40)
+    await world.move(SOL, 108)
+    await world.desk.positions.move_stop(await world.desk.positions.get(card.id), D(105))
+    await world.live(10)
+    world.engine.cancel(*world.engine.working())
+    world.engine.place(SOL, False, 2, trigger=90)
+    await world.live(20)
+    await world.service.executor.answer(card.id, Discrepancy.OWNER_ORDER, Resolution.ACCEPT)
+    await world.live(10)
+    assert stops(world) == [(2, 90), (2, 105)]
 
 
 @pytest.mark.parametrize("also_down", [(), ("cancel",)], ids=["answered", "unanswered"])

@@ -257,8 +257,11 @@ class Position(PositionPnl):
 
     @property
     def stop_fired(self) -> bool:
-        """A stop at the wanted price has sold some and ended, so the rest has no claim to a wider one."""
-        return any(stop.reported and not stop.live and stop.price == self.exits.stop for stop in self.stops)
+        """The newest stop was at the wanted price and has ended, so the rest has no claim to a wider one."""
+        stop = next((s for s in reversed(self.stops) if s.rested or s.reported or s.live), None)
+        if stop is None or stop.live or stop.price != self.exits.stop:
+            return False
+        return bool(stop.reported or stop.dropped)
 
     @property
     def resting_stop(self) -> Decimal:
