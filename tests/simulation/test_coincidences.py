@@ -262,6 +262,44 @@ async def test_a_targets_sale_that_a_close_overtook_is_not_made_again_once_the_c
     assert sales(world) == [1]
 
 
+@pytest.mark.parametrize("pair", [SOL, PERP], ids=["spot", "perpetual"])
+async def test_a_close_that_is_off_before_the_targets_fills_are_listed_leaves_it_taken(world, pair):
+    card = await trade(world, pair, stop=97, targets=(102, 120), coins=2)
+    await world.live(5)
+    await world.move(pair, "101.5")
+    world.broker.trade_lag = 40
+    await world.move(pair, 102)
+    await world.desk.positions.close(card.id)
+    await world.restart()
+    world.engine.cancel(*world.engine.working())
+    theirs = world.engine.place(pair, False, 1, trigger=98, reduce_only=pair.perpetual)
+    await world.live(60)
+    world.engine.cancel(theirs)
+    await world.cycle(20, times=6)
+    assert sales(world) == [1]
+    assert any("No more closed" in text for text in world.told("reduced"))
+
+
+async def test_a_target_that_had_sold_most_of_its_share_before_a_close_stays_taken(world):
+    card = await trade(world, PERP, stop=97, targets=(102, 120), coins=2)
+    await world.live(5)
+    await world.move(PERP, "101.5")
+    world.engine.markets[PERP].depth = [(0, "0.8")]
+    world.line.faults["order"].extend([None, "lost request"])
+    world.line.down = {"look_up"}
+    await world.move(PERP, 102)
+    world.engine.markets[PERP].depth = None
+    await world.desk.positions.close(card.id)
+    world.engine.cancel(*world.engine.working())
+    theirs = world.engine.place(PERP, False, "1.2", trigger=98, reduce_only=True)
+    world.line.down = {"place"}
+    await world.live(30)
+    world.line.down = set()
+    world.engine.cancel(theirs)
+    await world.cycle(20, times=6)
+    assert sales(world) == [D("0.8")]
+
+
 async def test_a_denied_stop_whose_sale_is_listed_is_not_sold_a_second_time(tmp_path):
     async with World(tmp_path, "okx") as world:
         await holding_their_own(world)

@@ -7,10 +7,10 @@ from decimal import Decimal
 
 from market.pairs import ZERO, Instrument
 from trading.account import AccountTrade
-from trading.model.exits import CloseReason, after_sale
+from trading.model.exits import CloseReason
 from trading.model.order import ExecutionReport, Fill, Order, OrderStatus, Role, total_quantity, total_value
 from trading.model.pnl import Funding
-from trading.model.position import ABOUT_COINS, Discrepancy, Position, Stage
+from trading.model.position import ABOUT_COINS, Discrepancy, PendingSale, Position, Stage
 
 SETTLING = timedelta(seconds=30)  # a balance or a payment may trail the trade behind it by this much
 LOST_ORDER_SOUGHT = timedelta(minutes=10)
@@ -30,15 +30,7 @@ def reported(position: Position, order: Order, report: ExecutionReport, now: dat
         return _stop_seen(position, order, after, now)
     if after.role is Role.STOP:
         return position.with_order(*(amendment.given_up(now) for amendment in position.live(Role.AMEND)))
-    if after.reason is CloseReason.TARGET and after.fills and not order.fills and _overtaken(position):
-        return replace(position, exits=after_sale(position.exits, CloseReason.TARGET))
     return position
-
-
-def _overtaken(position: Position) -> bool:
-    """A close has taken the place of a target's sale. If it is called off, that target stays taken."""
-    sale = position.pending_sale
-    return sale is not None and sale.reason is not CloseReason.TARGET and position.sellable_qty > 0
 
 
 def _with_sole_claim(position: Position, order: Order) -> Position:
@@ -51,12 +43,19 @@ def _with_sole_claim(position: Position, order: Order) -> Position:
         kept = tuple(fill for fill in other.fills if fill.trade_id not in ids)
         if other.client_id != order.client_id and kept != other.fills:
             position = position.with_order(replace(other, fills=kept, reported=total_quantity(kept)))
-    after, sale = position.with_order(order), position.pending_sale
-    if order.role is Role.ENTRY and sale and sale.target_qty:  # a part that is being sold does not grow
+    after = position.with_order(order)
+    if order.role is Role.ENTRY and position.pending_sale:
         added = after.sellable_qty - position.sellable_qty
-        sale = replace(sale, from_qty=sale.from_qty + added, target_qty=sale.target_qty + added)
-        return replace(after, pending_sale=sale)
+        sale, overtaken = (_leaving(added, each) for each in (after.pending_sale, after.overtaken_sale))
+        return replace(after, pending_sale=sale, overtaken_sale=overtaken)
     return after
+
+
+def _leaving(added: Decimal, sale: PendingSale | None) -> PendingSale | None:
+    """A part that is being sold does not grow with an addition."""
+    if sale is None or not sale.target_qty:
+        return sale
+    return replace(sale, from_qty=sale.from_qty + added, target_qty=sale.target_qty + added)
 
 
 def _misfilled(entry: Order) -> bool:

@@ -158,7 +158,7 @@ def _sale_ended(position: Position) -> Position:
         at_target = worst and prices and side.has_reached(prices[-1], worst)
         if at_target if sale.reason is CloseReason.TARGET else prices:
             exits = after_sale(exits, sale.reason)
-    return replace(position, exits=exits, pending_sale=None)
+    return replace(position.without_sale(), exits=exits)
 
 
 def _sale_withdrawn(position: Position, quote: Quote | None, now: datetime) -> Position:

@@ -178,7 +178,7 @@ def _sale_ended(sale: PendingSale, after: Position) -> Iterator[Notice]:
             sold += f"\nNext target {plain(exits.next_target.price)}" if exits.next_target else ""
         text = "\n".join((headline, sold, *_standing_lines(after)))
         yield Notice("reduced", text, after.id, buttons=manage)
-    elif sale.reason in (CloseReason.MANUAL, CloseReason.PANIC) and not after.pending_sale:
+    elif sale.reason in (CloseReason.MANUAL, CloseReason.PANIC) and not after.selling_all:
         cause = "The part is under the exchange's minimum"
         if after.hands_off:
             cause = "It is not clear whose the coins are"

@@ -87,6 +87,7 @@ class Position(PositionPnl):
     opened_at: datetime
     stage: Stage = Stage.OPENING
     pending_sale: PendingSale | None = None
+    overtaken_sale: PendingSale | None = None  # a partial target's, whose place `pending_sale` has taken
     closed_at: datetime | None = None
     close_reason: CloseReason | None = None
     breached_at: datetime | None = None  # since when price is past a stop that has not filled
@@ -356,7 +357,13 @@ class Position(PositionPnl):
             lowest = min(lowest, self.exits.next_target.price)
         divisible = self.instrument.can_split(self.sellable_qty, sell, lowest)
         left = self.sellable_qty - sell if divisible else ZERO
-        return replace(self, pending_sale=PendingSale(self.sellable_qty, left, reason))
+        sale = PendingSale(self.sellable_qty, left, reason)
+        overtaken = self.pending_sale if self.taking_target else self.overtaken_sale
+        return replace(self, pending_sale=sale, overtaken_sale=overtaken)
+
+    def without_sale(self) -> "Position":
+        """A target's sale that it overtook is pending again, so that what that has sold counts."""
+        return replace(self, pending_sale=self.overtaken_sale, overtaken_sale=None)
 
     def tick(self, price: Decimal | None, now: datetime) -> Tick:
         quantity = self.sellable_qty if self.quiet and not self.pending_sale else None
@@ -387,6 +394,7 @@ class Position(PositionPnl):
             close_reason=reason,
             left_at=price if reason is CloseReason.TOO_SMALL else None,
             pending_sale=None,
+            overtaken_sale=None,
             owner_orders=None,
             disputed_qty=ZERO,
             disputed_since=None,

@@ -376,8 +376,8 @@ def _asking(position: Position, discrepancy: Discrepancy) -> Position:
     """
     standing = position.discrepancy
     comes_first = standing in ABOUT_FILLS or (standing in ABOUT_COINS and discrepancy not in ABOUT_COINS)
-    sale = position.pending_sale if position.taking_target else None
-    return replace(position, discrepancy=standing if comes_first else discrepancy, pending_sale=sale)
+    position = position if position.taking_target else position.without_sale()
+    return replace(position, discrepancy=standing if comes_first else discrepancy)
 
 
 def with_owner_order(position: Position, seen: AccountView, looking_from: datetime) -> Position:
