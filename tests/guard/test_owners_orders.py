@@ -84,6 +84,29 @@ async def test_a_stray_stop_that_was_left_to_them_is_not_the_next_positions(rig)
     assert rig.triggers == [90, 95]
 
 
+@on("binance")
+@pytest.mark.parametrize("written_off", [False, True], ids=["answered", "written off"])
+async def test_a_sale_by_a_stop_that_was_left_to_them_is_booked_at_its_price(rig, written_off):
+    empty = rig.machine.disk.serialize()
+    await rig.buy("sol long stop 97 target 120")
+    await rig.start(empty)
+    await asyncio.sleep(30)
+    await rig.tap(rig.said("not in these books")[0], "Leave")
+    await rig.buy("sol long stop 95 target 110")
+    await asyncio.sleep(120)
+    rig.engine.cancel(rig.stops[-1])
+    await rig.move("96.5", 30)
+    await rig.move(104, 60)
+    if written_off:
+        await rig.tap(await rig.type("/writeoff sol"), "Yes")
+    else:
+        await rig.tap(rig.said("Was it this position")[0], "I sold")
+    await asyncio.sleep(10)
+    position = await rig.desk.positions.get(1)
+    assert not position.estimated
+    assert {fill.price for fill in position.exit_fills} == {D("96.5")}
+
+
 @on("bybit")
 @pytest.mark.parametrize("terms", [{"limit": 150}, {"trigger": 60}], ids=str)
 @pytest.mark.parametrize("event", ["503 on the sale", "stop expires"])

@@ -20,7 +20,14 @@ from trading.broker import Broker, Ledger, OutcomeUnknown, RequestRejected
 from trading.execution.actions import Amend, Audit, Cancel, Context, Place, Replace
 from trading.execution.bookkeeping import at_last_stop, reported
 from trading.execution.order_planner import next_action
-from trading.execution.reconciliation.audit import FEE_SIZED, AccountView, as_expected, audited, outside_sales
+from trading.execution.reconciliation.audit import (
+    FEE_SIZED,
+    AccountView,
+    as_expected,
+    audited,
+    outside_sales,
+    without_leftovers,
+)
 from trading.execution.wanted_orders import STOP_ATTEMPTS, OrderTerms, refusals
 from trading.execution.wording import notices
 from trading.model.order import ExecutionReport, Order, OrderStatus, Role, client_id_after
@@ -181,13 +188,16 @@ class PositionSync:
         """Books what the account shows and the books lack. None if it could not be read."""
         for _ in range(_TRIES):
             before, seen = self.position, await self._read_account()
-            if seen and await self._owner_order_changed(seen):
+            if seen is None:
+                break
+            position, seen = without_leftovers(before, seen)
+            if await self._owner_order_changed(seen):
                 continue
             # Asked last: if our own stop has filled meanwhile, that is the explanation.
-            if seen is None or not await self.look_up():
+            if not await self.look_up():
                 break
             if self.position == before:
-                self.position = audited(before, seen)
+                self.position = audited(position, seen)
                 self._audited_at, self._verified_at = seen.at, self.clock.now()
                 return seen
         if self.position.pair.perpetual and self.position.quiet:  # its orders can only reduce it

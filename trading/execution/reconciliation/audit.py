@@ -38,7 +38,6 @@ class AccountView:
 
 def audited(position: Position, seen: AccountView) -> Position:
     """The position with all that the account shows and the books lacked."""
-    position, seen = _without_leftovers(position, seen)
     trades = seen.trades or ()
     position, theirs = _with_our_sales(position, trades)
     # An entry of ours that these books lack opened a later position, and the listed stops are that one's.
@@ -102,7 +101,7 @@ def _received(buys: Trades) -> Decimal:
     return _total(buys) - sum(trade.fill.fee_coins for trade in buys)
 
 
-def _without_leftovers(position: Position, seen: AccountView) -> tuple[Position, AccountView]:
+def without_leftovers(position: Position, seen: AccountView) -> tuple[Position, AccountView]:
     """An order with our prefix from before the position was left to the owner, and counts as theirs."""
     known = {*position.unrelated_orders, *(order.client_id for order in position.orders)}
     older = (order.client_id or "" for order in seen.orders if predates(position, order))
