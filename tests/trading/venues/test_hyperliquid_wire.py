@@ -52,6 +52,13 @@ async def test_no_builder_fee_and_no_referrer_is_ever_sent(live):
     assert not re.search("(?i)builder|referr|ccxt", "".join(r.body for r in live.exchange.requests))
 
 
+async def test_nor_would_they_be_if_those_actions_were_allowed(live, monkeypatch):
+    allowed = ("order", "cancel", "updateLeverage", "approveBuilderFee", "setReferrer")
+    monkeypatch.setattr("market.data.hyperliquid._ACTIONS", allowed)
+    await trade_every_way(live)
+    assert not re.search("(?i)builder|referr", "".join(r.body for r in live.exchange.requests))
+
+
 async def test_nor_if_ccxt_finds_another_way_to_ask_for_them(live):
     client, theirs = live.broker.client, ccxt.async_support.hyperliquid.initialize_client
     client.initialize_client, client.options["builderFee"] = lambda: theirs(client), True
